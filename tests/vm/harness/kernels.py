@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The guests' kernels: unpacked or built in the cache, never installed."""
+
+import functools
+import hashlib
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .host import CACHE, JOBS, ROOT, HarnessError, locked, output, say, step
+
+# Debian's metapackages are linux-image-<flavour> and linux-headers-<flavour>.
+DEBIAN_FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64"}
+SOURCE_PACKAGE = "linux-source-6.12"
+DEBUG_CONFIG = ROOT / "tests/vm/debug.config"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str       # "6.1", "6.12" or "debug"
+    release: str    # uname -r
+    root: Path      # holds lib/modules/<release>
+    image: Path
+    headers: Path   # the KDIR to build modules against
+
+
+@functools.cache
+def get(name: str) -> Kernel:
+    return _debug() if name == "debug" else _debian(name)
+
+
+def _cached(key: str, fill: Callable[[Path], None]) -> Path:
+    """A folder in the cache, filled anew unless an earlier fill finished."""
+    folder = CACHE / key
+    with locked(folder):
+        if not (folder / "complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            fill(folder)
+            (folder / "complete").touch()
+    return folder
+
+
+def _dependencies(package: str, prefix: str) -> list[str]:
+    return re.findall(rf"Depends: ({prefix}\S*)",
+                      output("apt-cache", "depends", package))
+
+
+def _unpack(folder: Path, *packages: str) -> None:
+    step(f"Fetching {', '.join(packages)} into {folder}", folder / "fetch.log",
+         "apt-get", "download", *packages, cwd=folder)
+    for deb in folder.glob("*.deb"):
+        step(f"Unpacking {deb.name}", folder / "unpack.log",
+             "dpkg-deb", "-x", deb, folder)
+        deb.unlink()
+
+
+def _debian(name: str) -> Kernel:
+    metapackage = f"linux-image-{DEBIAN_FLAVOURS[name]}"
+    image, = _dependencies(metapackage, "linux-image-")
+    release = image.removeprefix("linux-image-")
+    headers = f"linux-headers-{release}"
+
+    def fill(folder: Path) -> None:
+        _unpack(folder, image, headers,
+                *_dependencies(headers, "linux-(?:headers|kbuild)-"))
+        makefile = folder / "usr/src" / headers / "Makefile"
+        makefile.write_text(
+            makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
+        if not (folder / "lib").exists():
+            (folder / "lib").symlink_to("usr/lib")
+        output("depmod", "-b", folder, release)
+
+    folder = _cached(release, fill)
+    return Kernel(name, release, folder, folder / f"boot/vmlinuz-{release}",
+                  folder / "usr/src" / headers)
+
+
+def _check_config(tree: Path) -> None:
+    """Kconfig drops an option without a word if it lacks a dependency."""
+    wanted = set(re.findall(r"^CONFIG_.*", DEBUG_CONFIG.read_text(), re.M))
+    lost = wanted - set((tree / ".config").read_text().splitlines())
+    if lost:
+        raise HarnessError(f"the debug kernel would lack {sorted(lost)}")
+
+
+def _build_debug(folder: Path) -> None:
+    tree = folder / "linux"
+    log = folder / "build.log"
+    say("The debug kernel is built once, in about 15 minutes on two cores.")
+    _unpack(folder, SOURCE_PACKAGE)
+    tree.mkdir()
+    step("Unpacking the kernel's source", log, "tar", "-C", tree,
+         "--strip-components=1", "-xf",
+         folder / f"usr/src/{SOURCE_PACKAGE}.tar.xz")
+    shutil.rmtree(folder / "usr")
+    step("Configuring the debug kernel", log, "sh", "-ec",
+         'make tinyconfig; scripts/kconfig/merge_config.sh .config "$0"',
+         DEBUG_CONFIG, cwd=tree)
+    _check_config(tree)
+    # UBSAN is for our modules: findings in the rest are not ours to fix.
+    step("Building the debug kernel", log, "make", JOBS, "UBSAN_SANITIZE=n",
+         "bzImage", "modules", cwd=tree)
+    step("Collecting its modules", folder / "modules.log", "make",
+         f"INSTALL_MOD_PATH={folder}", "modules_install", cwd=tree)
+    # We run stock but never read it, so keep it out of searches of the tree.
+    for stock in ("cm.c", "cm_msgs.h"):
+        (tree / "drivers/infiniband/core" / stock).unlink()
+
+
+def _debug() -> Kernel:
+    version = re.findall(r"^Version: (\S+)", output(
+        "apt-cache", "show", "--no-all-versions", SOURCE_PACKAGE), re.M)[0]
+    options = re.findall(r"^.*CONFIG_.*", DEBUG_CONFIG.read_text(), re.M)
+    digest = hashlib.sha256("".join(sorted(options)).encode()).hexdigest()
+    folder = _cached(f"debug-{version}-{digest[:8]}", _build_debug)
+    tree = folder / "linux"
+    release = (tree / "include/config/kernel.release").read_text().strip()
+    return Kernel("debug", release, folder, tree / "arch/x86/boot/bzImage",
+                  tree)
