@@ -3,7 +3,9 @@
 
 import contextlib
 import fcntl
+import logging
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -17,6 +19,8 @@ CACHE = Path(os.environ.get("IBCM_CACHE") or
 BUILD = ROOT / "build"
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 PROGRESS_SECONDS = 30
+KEPT_RUNS = 10
+LOG = logging.getLogger("harness")
 
 # Debian keeps depmod and modinfo outside an ordinary user's PATH.
 os.environ["PATH"] += ":/usr/sbin:/sbin"
@@ -30,7 +34,13 @@ class HarnessError(Exception):
 
 
 def say(text: str) -> None:
+    """Tell the person who is waiting."""
     print(text, file=sys.stderr, flush=True)
+
+
+def note(text: str) -> None:
+    """Write to the running test's log."""
+    LOG.info(text.rstrip())
 
 
 def output(*command: str | Path, cwd: Path | None = None) -> str:
@@ -71,3 +81,13 @@ def locked(folder: Path) -> Iterator[None]:
     with open(f"{folder}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def run_folder(kind: str) -> Path:
+    """A new folder for one run's logs. Only the latest few are kept."""
+    logs = BUILD / "logs"
+    for old in sorted(logs.glob(f"{kind}-*"))[:-KEPT_RUNS]:
+        shutil.rmtree(old)
+    folder = logs / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    folder.mkdir(parents=True)
+    return folder

@@ -1,0 +1,65 @@
+#!/bin/busybox sh
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=dash
+#
+# A guest's first process. It mounts the host's root, then starts each job that
+# the control port names and answers with "<job> <exit status>".
+set -e
+/bin/busybox --install -s /bin
+mkdir -p /dev /proc /host
+mount -t devtmpfs dev /dev
+mount -t proc proc /proc
+for module in /modules/*; do
+	[ ! -e "$module" ] || insmod "$module"
+done
+
+virtio=trans=virtio,version=9p2000.L,msize=512000
+mount -t 9p -o "$virtio,ro,cache=loose" host /host
+mount -t proc proc /host/proc
+mount -t sysfs sys /host/sys
+mount -t debugfs debug /host/sys/kernel/debug
+mount -t devtmpfs dev /host/dev
+mount -t tmpfs run /host/run
+mkdir /host/dev/shm /host/run/share /host/run/tmp
+mount -t tmpfs shm /host/dev/shm
+mount -t 9p -o "$virtio" share /host/run/share
+ln -s /proc/self/fd /host/dev/fd
+ln -s "$(readlink /kernel)" /host/run/kernel
+ip link set lo up
+dmesg -n 8
+
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/run/tmp TMPDIR=/run/tmp
+export MODPROBE_OPTIONS="-d /run/kernel -C /dev/null"
+# shellcheck disable=SC3045 # BusyBox has it
+ulimit -l unlimited
+
+until port=$(ls /dev/vport*p1 2>/dev/null); do
+	sleep 0.1
+done
+exec 3<>"$port"
+set +e
+echo "boot 0" >&3
+while read -r verb job text <&3; do
+	case $verb in
+	start)
+		(
+			setsid chroot /host /bin/sh -e "/run/share/$job.sh" \
+				>"/host/run/share/$job.out" 2>&1 3>&- &
+			echo $! >"/$job.pid"
+			wait $! 2>/dev/null
+			echo "$job $?" >&3
+		) &
+		;;
+	signal)
+		until [ -s "/$job.pid" ]; do
+			sleep 0.1
+		done
+		read -r pid <"/$job.pid"
+		# A job that has only just started has no process group yet.
+		kill "-$text" "-$pid" 2>/dev/null || kill "-$text" "$pid" 2>/dev/null
+		;;
+	mark)
+		echo "$job $text" >/dev/kmsg
+		;;
+	esac
+done

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""What it takes to boot a guest: an initramfs and QEMU's command line."""
+
+import lzma
+import os
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from .host import output
+from .kernels import Kernel
+
+BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p")
+KERNEL_ARGS = ("console=ttyS0", "loglevel=5", "panic=-1", "oops=panic",
+               "printk.devkmsg=on", "mitigations=off", "no_timer_check",
+               "cryptomgr.notests", "net.ifnames=0")
+DEBUG_KERNEL_ARGS = ("kmemleak=on", "kasan_multi_shot")
+
+
+@dataclass(frozen=True)
+class Options:
+    cpus: int = 2
+    memory_mb: int = 1024
+    kernel_args: tuple[str, ...] = ()
+    qemu_args: tuple[str, ...] = ()
+    emulate: bool = False   # even where KVM works, as -icount needs
+    capture: bool = False   # record a pair's cable in Guest.pcap
+
+
+def kvm_works() -> bool:
+    """Some sandboxes offer a /dev/kvm that opens but cannot run a guest."""
+    return os.access("/dev/kvm", os.R_OK | os.W_OK) and bool(
+        re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()))
+
+
+def quote(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def _initramfs(kernel: Kernel, archive: Path) -> None:
+    plan = output("modprobe", "-d", kernel.root, "-S", kernel.release, "-C",
+                  "/dev/null", "--show-depends", "-a", *BOOT_MODULES)
+    modules = dict.fromkeys(re.findall(r"^insmod (.*?) *$", plan, re.M))
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        (root / "bin").mkdir()
+        (root / "modules").mkdir()
+        (root / "kernel").symlink_to(kernel.root)
+        shutil.copy("/bin/busybox", root / "bin")
+        shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
+        for order, module in enumerate(modules):
+            code = Path(module).read_bytes()
+            (root / f"modules/{order:02}.ko").write_bytes(
+                lzma.decompress(code) if module.endswith(".xz") else code)
+        output("sh", "-c", 'find . | busybox cpio -o -H newc >"$0"', archive,
+               cwd=root)
+
+
+def command(kernel: Kernel, options: Options, folder: Path,
+            control: int) -> list[str]:
+    """Prepare a guest's folder; control is a socket's file descriptor."""
+    _initramfs(kernel, folder / "initramfs")
+    kernel_args = KERNEL_ARGS + options.kernel_args
+    if kernel.name == "debug":
+        kernel_args = DEBUG_KERNEL_ARGS + kernel_args
+    kvm = kvm_works() and not options.emulate
+    share = "local,security_model=none,multidevs=remap"
+    return [
+        "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
+        *(("-accel", "kvm", "-cpu", "host") if kvm else ("-accel", "tcg")),
+        "-nodefaults", "-display", "none", "-no-reboot",
+        # The debug kernel has no ACPI, and finds only sockets without it.
+        "-smp", f"{options.cpus},sockets={options.cpus}",
+        "-m", str(options.memory_mb),
+        "-kernel", str(kernel.image), "-initrd", str(folder / "initramfs"),
+        "-append", " ".join(kernel_args),
+        "-serial", f"file:{folder / 'console.log'}",
+        "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
+        "-virtfs", f"{share},mount_tag=share,path={quote(folder / 'share')}",
+        "-device", "virtio-serial-pci,max_ports=2",
+        "-chardev", f"socket,id=control,fd={control}",
+        "-device", "virtserialport,chardev=control",
+        *options.qemu_args]
+
+
+def cable(plug: int, number: int, pcap: Path | None) -> list[str]:
+    """An Ethernet adapter whose frames pass through the socket plug."""
+    dump = f"filter-dump,id=dump,netdev=cable,file={quote(pcap or Path())}"
+    return [
+        "-netdev", f"stream,id=cable,server=off,addr.type=fd,addr.str={plug}",
+        "-device",
+        f"virtio-net-pci,netdev=cable,romfile=,mac=52:54:00:00:00:{number:02}",
+        *(("-object", dump) if pcap else ())]

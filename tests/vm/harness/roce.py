@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Soft-RoCE in a guest: device rxe0, on the cable or on loopback."""
+
+from . import cm
+from .guest import Guest
+
+
+def ipv4(guest: Guest) -> str:
+    return f"192.0.2.{guest.number}"
+
+
+def ipv6(guest: Guest) -> str:
+    return f"2001:db8::{guest.number}"
+
+
+def netdev(guest: Guest) -> str:
+    return "eth0" if guest.cabled else "d0"
+
+
+def add_device(guest: Guest) -> None:
+    """Add rxe0, and wait until both addresses are in its GID table."""
+    guest.run(f"""
+        rdma link add rxe0 type rxe netdev {netdev(guest)}
+        gids=/sys/class/infiniband/rxe0/ports/1/gids
+        for prefix in 0000:ffff:c000 2001:0db8; do
+            until grep -qs $prefix $gids/[0-7]; do sleep 0.1; done
+        done""")
+
+
+def set_up(*guests: Guest) -> None:
+    """Give each guest its addresses and rxe0. This loads no CM."""
+    jobs = [guest.start(f"""
+        modprobe -a crc32_generic rdma_rxe ib_uverbs \\
+            {"virtio_net" if guest.cabled else "dummy"}
+        {"" if guest.cabled else "ip link add d0 type dummy"}
+        echo 0 >/proc/sys/net/ipv6/conf/{netdev(guest)}/accept_dad
+        ip address add {ipv4(guest)}/24 dev {netdev(guest)}
+        ip address add {ipv6(guest)}/64 dev {netdev(guest)} nodad
+        ip link set {netdev(guest)} up""") for guest in guests]
+    for job in jobs:
+        job.wait()
+        add_device(job.guest)
+
+
+def use(guest: Guest, which: str = cm.OURS) -> None:
+    """Have this CM loaded, with rdma_cm and its user interface on top."""
+    if cm.loaded(guest) != which:
+        cm.unload(guest)
+        cm.load(guest, which)
+    guest.run("[ -e /sys/module/rdma_ucm ] || modprobe rdma_ucm")
+
+
+def wait_for_listener(guest: Guest, port: int) -> None:
+    """Wait until something listens on a port of the RDMA CM."""
+    guest.run(f"until rdma resource show cm_id | grep -q 'LISTEN.*:{port} '\n"
+              "do sleep 0.1; done")
