@@ -22,3 +22,15 @@ packages:
 
 test: packages
 	@$(PYTHON) tests/vm/run_tests.py --suites="$$SUITE" --tests="$$TESTS"
+
+.PHONY: lib install uninstall install-lib uninstall-lib clean-lib
+
+lib:
+	$(MAKE) -C lib
+
+install: install-lib
+uninstall: uninstall-lib
+clean: clean-lib
+
+install-lib uninstall-lib clean-lib:
+	$(MAKE) -C lib $(@:-lib=)
