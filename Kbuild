@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+include $(src)/cm_objects.mk
+
+obj-m += ib_cm.o
+ib_cm-y := cm.o cm_clock.o $(CM_OBJECTS)
+
+ccflags-y := $(call cm_flags,$(src))
+
+kernel-symvers := $(objtree)/Module.symvers
+$(obj)/cm.o: private genksyms = $(src)/compat/stock-symvers $(kernel-symvers)
+
+# The kernel's configuration is not read for "make clean".
+ifdef CONFIG_MODULES
+obstacle := $(shell $(src)/compat/check-kernel $(kernel-symvers) $(src)/cm.c)
+$(if $(obstacle),$(error Cannot replace the ib_cm of Linux $(KERNELRELEASE): $(obstacle)))
+endif

@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The InfiniBand Connection Manager: the calls of <rdma/ib_cm.h>, which documents
+ * them, and the module's start and stop.
+ *
+ * A call builds its message from its parameters, and gives it to the state
+ * machine as an input. This file exports these calls and no others, because its
+ * symbol versions are copied from the kernel's own; see Kbuild.
+ */
+#include <linux/module.h>
+#include <linux/random.h>
+
+#include "cm_alt.h"
+#include "cm_connect.h"
+#include "cm_crossing.h"
+#include "cm_encode.h"
+#include "cm_listen.h"
+#include "cm_qp.h"
+#include "cm_record.h"
+#include "cm_step.h"
+#include "cm_work.h"
+
+struct ib_cm_id *ib_create_cm_id(struct ib_device *device,
+				 ib_cm_handler cm_handler, void *context)
+{
+	struct cm_device *dev = cm_device_get(device);
+	struct cm_id *id;
+
+	if (!dev)
+		return ERR_PTR(-ENODEV);
+	id = cm_id_create(dev, cm_handler, context, GFP_KERNEL_ACCOUNT);
+	cm_device_put(dev);
+	return id ? &id->public : ERR_PTR(-ENOMEM);
+}
+EXPORT_SYMBOL(ib_create_cm_id);
+
+void ib_destroy_cm_id(struct ib_cm_id *cm_id)
+{
+	might_sleep();
+	cm_id_destroy(to_cm_id(cm_id), 0);
+}
+EXPORT_SYMBOL(ib_destroy_cm_id);
+
+int ib_cm_listen(struct ib_cm_id *cm_id, __be64 service_id)
+{
+	return cm_listen(to_cm_id(cm_id), service_id, 0, NULL);
+}
+EXPORT_SYMBOL(ib_cm_listen);
+
+struct ib_cm_id *ib_cm_insert_listen(struct ib_device *device,
+				     ib_cm_handler cm_handler, __be64 service_id)
+{
+	struct ib_cm_id *cm_id = ib_create_cm_id(device, cm_handler, NULL);
+	struct cm_id *listener;
+
+	if (IS_ERR(cm_id))
+		return cm_id;
+	listener = cm_listen_shared(to_cm_id(cm_id), service_id);
+	if (listener != to_cm_id(cm_id))
+		ib_destroy_cm_id(cm_id);
+	return IS_ERR(listener) ? ERR_CAST(listener) : &listener->public;
+}
+EXPORT_SYMBOL(ib_cm_insert_listen);
+
+int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
+{
+	return cm_connect(to_cm_id(cm_id), param, false);
+}
+EXPORT_SYMBOL(ib_send_cm_req);
+
+int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+	struct ib_mad msg;
+	struct cm_step step = { .input = CM_CALL_REP, .msg = &msg };
+	unsigned long flags;
+	int ret;
+
+	spin_lock_irqsave(&id->lock, flags);
+	ret = cm_encode_rep(&msg, id, param) ?: cm_step(id, &step);
+	if (!ret) {
+		id->local_qpn = param->qp_num & cm_field_max(CM_FIELD_REP_LOCAL_QPN);
+		id->rq_psn = CM_GET(REP_STARTING_PSN, &msg);
+		id->responder_resources = param->responder_resources;
+		id->initiator_depth = param->initiator_depth;
+	}
+	spin_unlock_irqrestore(&id->lock, flags);
+	return ret;
+}
+EXPORT_SYMBOL(ib_send_cm_rep);
+
+/*
+ * For the messages to which a consumer adds nothing but private data. Without
+ * any, the id can build the message whenever it needs it, and keeps no copy.
+ */
+static int cm_give_private_data(struct cm_step *step, struct ib_mad *msg,
+				enum cm_msg_type type, enum cm_field field,
+				const void *private_data, u8 length)
+{
+	if (!private_data || !length)
+		return 0;
+	step->msg = msg;
+	cm_msg_init(msg, type);
+	return cm_field_set_bytes(field, msg, private_data, length);
+}
+
+int ib_send_cm_rtu(struct ib_cm_id *cm_id, const void *private_data,
+		   u8 private_data_len)
+{
+	struct cm_step step = { .input = CM_CALL_RTU };
+	struct ib_mad msg;
+
+	return cm_give_private_data(&step, &msg, CM_MSG_RTU, CM_FIELD_RTU_PRIVATE_DATA,
+				    private_data, private_data_len) ?:
+	       cm_step_call(to_cm_id(cm_id), &step);
+}
+EXPORT_SYMBOL(ib_send_cm_rtu);
+
+int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
+		   const void *private_data, u8 private_data_len)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+	struct cm_step step = {
+		.input = CM_CALL_MRA,
+		.hold = service_timeout & IB_CM_MRA_FLAG_DELAY,
+	};
+	unsigned long flags;
+	struct ib_mad msg;
+	int ret;
+
+	ret = cm_give_private_data(&step, &msg, CM_MSG_MRA, CM_FIELD_MRA_PRIVATE_DATA,
+				   private_data, private_data_len);
+	if (ret)
+		return ret;
+
+	spin_lock_irqsave(&id->lock, flags);
+	ret = cm_step_prepare(id, &step);
+	if (!ret) {
+		id->service_timeout = service_timeout;
+		ret = cm_step_commit(id, &step);
+	}
+	spin_unlock_irqrestore(&id->lock, flags);
+	return ret;
+}
+EXPORT_SYMBOL(ib_send_cm_mra);
+
+int ib_send_cm_rej(struct ib_cm_id *cm_id, enum ib_cm_rej_reason reason,
+		   void *ari, u8 ari_length, const void *private_data,
+		   u8 private_data_len)
+{
+	struct ib_mad msg;
+	struct cm_step step = { .input = CM_CALL_REJ, .msg = &msg };
+
+	cm_msg_init(&msg, CM_MSG_REJ);
+	CM_SET(REJ_REASON, &msg, reason);
+	CM_SET(REJ_REJECTED_INFO_LENGTH, &msg, ari ? ari_length : 0);
+	return CM_SET_BYTES(REJ_ARI, &msg, ari, ari_length) ?:
+	       CM_SET_BYTES(REJ_PRIVATE_DATA, &msg, private_data, private_data_len) ?:
+	       cm_step_call(to_cm_id(cm_id), &step);
+}
+EXPORT_SYMBOL(ib_send_cm_rej);
+
+int ib_send_cm_dreq(struct ib_cm_id *cm_id, const void *private_data,
+		    u8 private_data_len)
+{
+	struct cm_step step = { .input = CM_CALL_DREQ };
+	struct cm_id *id = to_cm_id(cm_id);
+	unsigned long flags;
+	struct ib_mad msg;
+	int ret;
+
+	ret = cm_give_private_data(&step, &msg, CM_MSG_DREQ, CM_FIELD_DREQ_PRIVATE_DATA,
+				   private_data, private_data_len);
+	if (ret)
+		return ret;
+
+	spin_lock_irqsave(&id->lock, flags);
+	ret = cm_step(id, &step);
+	if (ret)
+		cm_step_input(id, CM_DREQ_NOT_SENT);
+	spin_unlock_irqrestore(&id->lock, flags);
+	return ret;
+}
+EXPORT_SYMBOL(ib_send_cm_dreq);
+
+int ib_send_cm_drep(struct ib_cm_id *cm_id, const void *private_data,
+		    u8 private_data_len)
+{
+	struct cm_step step = { .input = CM_CALL_DREP };
+	struct ib_mad msg;
+
+	return cm_give_private_data(&step, &msg, CM_MSG_DREP, CM_FIELD_DREP_PRIVATE_DATA,
+				    private_data, private_data_len) ?:
+	       cm_step_call(to_cm_id(cm_id), &step);
+}
+EXPORT_SYMBOL(ib_send_cm_drep);
+
+int ib_send_cm_sidr_req(struct ib_cm_id *cm_id,
+			struct ib_cm_sidr_req_param *param)
+{
+	return cm_resolve_service(to_cm_id(cm_id), param);
+}
+EXPORT_SYMBOL(ib_send_cm_sidr_req);
+
+int ib_send_cm_sidr_rep(struct ib_cm_id *cm_id,
+			struct ib_cm_sidr_rep_param *param)
+{
+	struct ib_mad msg;
+	struct cm_step step = { .input = CM_CALL_SIDR_REP, .msg = &msg };
+
+	return cm_encode_sidr_rep(&msg, param) ?: cm_step_call(to_cm_id(cm_id), &step);
+}
+EXPORT_SYMBOL(ib_send_cm_sidr_rep);
+
+int ib_cm_notify(struct ib_cm_id *cm_id, enum ib_event_type event)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+	unsigned long flags;
+	int ret = -EINVAL;
+
+	spin_lock_irqsave(&id->lock, flags);
+	if (event == IB_EVENT_COMM_EST)
+		ret = cm_device_removed(id->dev) ? -ENODEV :
+		      cm_step_input(id, CM_CALL_COMM_EST);
+	else if (event == IB_EVENT_PATH_MIG)
+		ret = cm_alt_migrate(id);
+	spin_unlock_irqrestore(&id->lock, flags);
+	return ret;
+}
+EXPORT_SYMBOL(ib_cm_notify);
+
+int ib_cm_init_qp_attr(struct ib_cm_id *cm_id, struct ib_qp_attr *qp_attr,
+		       int *qp_attr_mask)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+	unsigned long flags;
+	int ret;
+
+	spin_lock_irqsave(&id->lock, flags);
+	ret = cm_qp_attr(id, qp_attr, qp_attr_mask);
+	spin_unlock_irqrestore(&id->lock, flags);
+	return ret;
+}
+EXPORT_SYMBOL(ib_cm_init_qp_attr);
+
+const char *__attribute_const__ ibcm_reject_msg(int reason)
+{
+	static const char * const texts[] = {
+		[IB_CM_REJ_NO_QP] = "no QP available",
+		[IB_CM_REJ_NO_EEC] = "no EE context available",
+		[IB_CM_REJ_NO_RESOURCES] = "no resources available",
+		[IB_CM_REJ_TIMEOUT] = "the peer stopped waiting",
+		[IB_CM_REJ_UNSUPPORTED] = "unsupported request",
+		[IB_CM_REJ_INVALID_COMM_ID] = "invalid communication ID",
+		[IB_CM_REJ_INVALID_COMM_INSTANCE] = "invalid communication instance",
+		[IB_CM_REJ_INVALID_SERVICE_ID] = "invalid service ID",
+		[IB_CM_REJ_INVALID_TRANSPORT_TYPE] = "invalid transport service type",
+		[IB_CM_REJ_STALE_CONN] = "stale connection",
+		[IB_CM_REJ_RDC_NOT_EXIST] = "RDC does not exist",
+		[IB_CM_REJ_INVALID_GID] = "primary GID or P_Key rejected",
+		[IB_CM_REJ_INVALID_LID] = "primary LID rejected",
+		[IB_CM_REJ_INVALID_SL] = "primary SL rejected",
+		[IB_CM_REJ_INVALID_TRAFFIC_CLASS] = "primary traffic class rejected",
+		[IB_CM_REJ_INVALID_HOP_LIMIT] = "primary hop limit rejected",
+		[IB_CM_REJ_INVALID_PACKET_RATE] = "primary packet rate rejected",
+		[IB_CM_REJ_INVALID_ALT_GID] = "alternate GID rejected",
+		[IB_CM_REJ_INVALID_ALT_LID] = "alternate LID rejected",
+		[IB_CM_REJ_INVALID_ALT_SL] = "alternate SL rejected",
+		[IB_CM_REJ_INVALID_ALT_TRAFFIC_CLASS] = "alternate traffic class rejected",
+		[IB_CM_REJ_INVALID_ALT_HOP_LIMIT] = "alternate hop limit rejected",
+		[IB_CM_REJ_INVALID_ALT_PACKET_RATE] = "alternate packet rate rejected",
+		[IB_CM_REJ_PORT_CM_REDIRECT] = "redirected to another port and CM",
+		[IB_CM_REJ_PORT_REDIRECT] = "redirected to another port",
+		[IB_CM_REJ_INVALID_MTU] = "invalid path MTU",
+		[IB_CM_REJ_INSUFFICIENT_RESP_RESOURCES] = "too few responder resources",
+		[IB_CM_REJ_CONSUMER_DEFINED] = "rejected by the consumer",
+		[IB_CM_REJ_INVALID_RNR_RETRY] = "RNR retry count rejected",
+		[IB_CM_REJ_DUPLICATE_LOCAL_COMM_ID] = "duplicate communication ID",
+		[IB_CM_REJ_INVALID_CLASS_VERSION] = "unsupported class version",
+		[IB_CM_REJ_INVALID_FLOW_LABEL] = "primary flow label rejected",
+		[IB_CM_REJ_INVALID_ALT_FLOW_LABEL] = "alternate flow label rejected",
+		[IB_CM_REJ_VENDOR_OPTION_NOT_SUPPORTED] = "unsupported vendor option",
+	};
+	size_t index = reason;
+
+	if (index >= ARRAY_SIZE(texts) || !texts[index])
+		return "unknown reason";
+	return texts[index];
+}
+EXPORT_SYMBOL(ibcm_reject_msg);
+
+/* Started in this order, and stopped in the reverse. */
+static const struct {
+	int (*start)(void);
+	void (*stop)(void);
+} cm_parts[] = {
+	{ cm_work_start, cm_work_stop },
+	{ cm_routes_start, cm_routes_stop },
+	{ cm_records_start, cm_records_stop },
+	{ cm_crossings_start, cm_crossings_stop },
+	{ cm_ids_start, cm_ids_stop },
+	{ cm_devices_start, cm_devices_stop },
+};
+
+static void cm_stop_parts(size_t started)
+{
+	while (started--)
+		cm_parts[started].stop();
+}
+
+static int __init cm_module_init(void)
+{
+	size_t part;
+	int ret;
+
+	get_random_bytes(&cm_secret, sizeof(cm_secret));
+	for (part = 0; part < ARRAY_SIZE(cm_parts); part++) {
+		ret = cm_parts[part].start();
+		if (ret) {
+			cm_stop_parts(part);
+			return ret;
+		}
+	}
+	return 0;
+}
+module_init(cm_module_init);
+
+static void __exit cm_module_exit(void)
+{
+	cm_stop_parts(ARRAY_SIZE(cm_parts));
+}
+module_exit(cm_module_exit);
+
+MODULE_DESCRIPTION("InfiniBand Connection Manager, replacing the kernel's own");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION("1.0.0");

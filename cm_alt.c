@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Alternate paths: loading one with LAP and APR, and migrating to it. */
+#include "cm_alt.h"
+#include "cm_path.h"
+#include "cm_record.h"
+#include "cm_reply.h"
+#include "cm_step.h"
+
+#define CM_IN_LAP (CM_AWAITING_APR | CM_OWING_APR)
+
+static int cm_alt_create(struct cm_alt **alt)
+{
+	if (!*alt)
+		*alt = kzalloc(sizeof(**alt), GFP_ATOMIC | __GFP_NOWARN);
+	return *alt ? 0 : -ENOMEM;
+}
+
+/* For the path in a REQ. The caller frees @alt, also after a failure. */
+int cm_alt_from_path(struct cm_alt **alt, struct cm_device *dev,
+		     struct sa_path_rec *path, bool unsolicited)
+{
+	int ret = cm_alt_create(alt) ?:
+		  cm_av_from_path(&(*alt)->av, dev, path, NULL, unsolicited);
+
+	if (!ret)
+		(*alt)->loaded = true;
+	return ret;
+}
+
+void cm_alt_release_paths(struct cm_alt *alt)
+{
+	cm_av_release(&alt->av);
+	cm_av_release(&alt->proposed);
+	cm_av_release(&alt->lap_source);
+	alt->loaded = false;
+}
+
+void cm_alt_free(struct cm_alt *alt)
+{
+	if (!alt)
+		return;
+	cm_alt_release_paths(alt);
+	kfree(alt->answer);
+	kfree(alt);
+}
+
+/* Whoever gets a LAP loads its path into the QP before answering. */
+struct cm_av *cm_alt_for_qp(struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	if (cm_state_in(id->state, CM_IN_LAP))
+		return &id->alt->proposed;
+	return id->alt && id->alt->loaded ? &id->alt->av : NULL;
+}
+
+bool cm_alt_is_source(const struct cm_id *id, const struct cm_av *from)
+{
+	return id->alt && (cm_av_is_source(&id->alt->av, from) ||
+			   (cm_state_in(id->state, CM_IN_LAP) &&
+			    cm_av_is_source(&id->alt->proposed, from)));
+}
+
+/* For the APR that ends the exchange, whoever sends it. */
+void cm_alt_conclude(struct cm_id *id, enum ib_cm_apr_status status)
+	__must_hold(&id->lock)
+{
+	if (status == IB_CM_APR_SUCCESS) {
+		cm_av_move(&id->alt->av, &id->alt->proposed);
+		id->alt->loaded = true;
+	} else {
+		cm_av_release(&id->alt->proposed);
+	}
+}
+
+int cm_alt_migrate(struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	int ret = cm_alt_for_qp(id) ? cm_step_input(id, CM_CALL_PATH_MIG) : -EINVAL;
+
+	if (ret)
+		return ret;
+	cm_id_uncharge(id);
+	swap(id->av, id->alt->av);
+	id->alt->loaded = false;
+	cm_av_release(&id->alt->lap_source);
+	return 0;
+}
+
+/* A LAP does not carry what all of a connection's paths have in common. */
+static void cm_alt_complete_path(struct sa_path_rec *path, const struct cm_id *id)
+{
+	path->pkey = cpu_to_be16(id->av.pkey);
+	path->mtu = id->mtu;
+}
+
+static int cm_lap_check(struct cm_id *id, struct sa_path_rec *path)
+{
+	int ret = 0;
+
+	spin_lock_irq(&id->lock);
+	if (cm_decide(id->state, CM_CALL_LAP)->flags & CM_REFUSE)
+		ret = -EINVAL;
+	else if (id->av.peer->port->roce)
+		ret = -EOPNOTSUPP;
+	cm_alt_complete_path(path, id);
+	spin_unlock_irq(&id->lock);
+	return ret;
+}
+
+/* In cm_device_enter(). @lap has only its private data so far. */
+int cm_send_lap(struct cm_id *id, const struct sa_path_rec *alternate_path,
+		struct ib_mad *lap)
+{
+	struct cm_step step = { .input = CM_CALL_LAP, .msg = lap };
+	struct sa_path_rec path = *alternate_path;
+	struct cm_av av = {};
+	int ret;
+
+	ret = cm_lap_check(id, &path) ?:
+	      cm_av_from_path(&av, id->dev, &path, NULL, false);
+	if (ret)
+		return ret;
+	cm_path_write(lap, CM_LAP_PATH, &path, id->dev->ack_delay);
+
+	spin_lock_irq(&id->lock);
+	ret = cm_alt_create(&id->alt) ?: cm_step(id, &step);
+	if (!ret) {
+		cm_av_add_ack_delay(&av, id->peer_ack_delay);
+		cm_av_move(&id->alt->proposed, &av);
+	}
+	spin_unlock_irq(&id->lock);
+	cm_av_release(&av);
+	return ret;
+}
+
+static void cm_lap_remember(struct cm_alt *alt, const struct ib_mad *lap)
+{
+	alt->tid = lap->mad_hdr.tid;
+	alt->digest = cm_digest(lap);
+	alt->got_lap = true;
+}
+
+/* Returns true for a new LAP that the id can take, and sees to any other. */
+static bool cm_lap_match(struct cm_id *id, struct cm_step *step)
+	__must_hold(&id->lock)
+{
+	const struct ib_mad *lap = step->rx->msg;
+
+	if (!cm_recv_match(id, step))
+		return false;
+
+	if (id->alt && id->alt->got_lap && id->alt->tid == lap->mad_hdr.tid &&
+	    id->alt->digest == cm_digest(lap)) {
+		step->input = CM_GOT_LAP_AGAIN;
+	} else if (!id->passive && cm_state_in(id->state, CM_AWAITING_APR)) {
+		step->input = CM_GOT_LAP_CROSSED;
+		cm_lap_remember(id->alt, lap);
+	} else if (cm_state_in(id->state, CM_QUIET)) {
+		return true;
+	}
+	cm_step(id, step);
+	return false;
+}
+
+static void cm_lap_accept(struct cm_id *id, struct cm_step *step, struct cm_av *av)
+	__must_hold(&id->lock)
+{
+	struct cm_rx *rx = step->rx;
+
+	if (cm_alt_create(&id->alt)) {
+		cm_refuse(rx, CM_REASON_NO_MEMORY);
+		return;
+	}
+	if (cm_step_prepare(id, step))
+		return;
+	cm_lap_remember(id->alt, rx->msg);
+	cm_av_move(&id->alt->proposed, av);
+	cm_av_copy(&id->alt->lap_source, &rx->from);
+	id->alt->lap_source.pkey = id->av.pkey;
+	cm_step_commit(id, step);
+}
+
+void cm_recv_lap(struct cm_id *id, struct cm_rx *rx)
+{
+	struct sa_path_rec path;
+	struct cm_step step = { .rx = rx, .paths = &path, .path_count = 1 };
+	enum cm_reason reason;
+	struct cm_av av = {};
+	bool wanted;
+
+	cm_path_read(&path, CM_LAP_PATH, rx->wc, cm_av_path_type(&rx->from));
+	spin_lock_irq(&id->lock);
+	wanted = cm_lap_match(id, &step);
+	cm_alt_complete_path(&path, id);
+	spin_unlock_irq(&id->lock);
+	if (!wanted)
+		return;
+
+	/* Finding the path's peer needs interrupts on, so we match twice. */
+	reason = cm_av_refusal(cm_av_from_path(&av, id->dev, &path, NULL, true),
+			       CM_REASON_BAD_ALTERNATE_PATH);
+	if (reason) {
+		cm_refuse(rx, reason);
+		return;
+	}
+	spin_lock_irq(&id->lock);
+	if (cm_lap_match(id, &step))
+		cm_lap_accept(id, &step, &av);
+	spin_unlock_irq(&id->lock);
+	cm_av_release(&av);
+}

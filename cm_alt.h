@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Alternate paths: loading one with LAP and APR, and migrating to it. */
+#ifndef CM_ALT_H
+#define CM_ALT_H
+
+#include "cm_recv.h"
+
+/**
+ * struct cm_alt - what only connections with an alternate path need
+ * @av: The alternate path if @loaded. After a migration it is the old primary,
+ *   from which the peer may still be sending.
+ * @proposed: The path of the latest LAP, ours or the peer's.
+ * @lap_source: Where the peer's latest LAP came from. Messages go there, since
+ *   the peer may have migrated before we were told.
+ * @answer: The last MRA or APR for that LAP; NULL if it can be built again.
+ * @tid: That LAP's transaction.
+ * @digest: Its bytes, if @got_lap.
+ * @laps_sent: Our LAPs so far.
+ * @got_lap: The peer has sent a LAP.
+ * @loaded: There is an alternate path.
+ */
+struct cm_alt {
+	struct cm_av av;
+	struct cm_av proposed;
+	struct cm_av lap_source;
+	struct ib_mad *answer;
+	__be64 tid;
+	u32 digest;
+	u32 laps_sent;
+	bool got_lap;
+	bool loaded;
+};
+
+int cm_alt_from_path(struct cm_alt **alt, struct cm_device *dev,
+		     struct sa_path_rec *path, bool unsolicited);
+void cm_alt_release_paths(struct cm_alt *alt);
+void cm_alt_free(struct cm_alt *alt);
+
+struct cm_av *cm_alt_for_qp(struct cm_id *id);
+bool cm_alt_is_source(const struct cm_id *id, const struct cm_av *from);
+
+int cm_send_lap(struct cm_id *id, const struct sa_path_rec *path,
+		struct ib_mad *lap);
+void cm_recv_lap(struct cm_id *id, struct cm_rx *rx);
+void cm_alt_conclude(struct cm_id *id, enum ib_cm_apr_status status);
+int cm_alt_migrate(struct cm_id *id);
+
+#endif /* CM_ALT_H */

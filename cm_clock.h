@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The protocol's only source of time, so that tests can link another. */
+#ifndef CM_CLOCK_H
+#define CM_CLOCK_H
+
+#include <linux/timer.h>
+
+/* Milliseconds. It wraps, so only differences mean anything. */
+u32 cm_now(void);
+
+void cm_timer_arm(struct timer_list *timer, u32 delay_ms);
+void cm_timer_stop(struct timer_list *timer);
+void cm_timer_shutdown(struct timer_list *timer);
+
+#endif /* CM_CLOCK_H */

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Each id has one work item, which delivers its events in order. Different ids
+ * run in parallel, except that a new id first waits its turn at its listener.
+ */
+#include <rdma/ib_cache.h>
+
+#include "cm_decode.h"
+#include "cm_recv.h"
+#include "cm_step.h"
+#include "cm_work.h"
+
+struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths)
+{
+	struct cm_event *event;
+
+	event = kzalloc(struct_size(event, paths, paths), GFP_ATOMIC | __GFP_NOWARN);
+	if (event)
+		event->public.event = type;
+	return event;
+}
+
+static void cm_event_detach(struct cm_event *event)
+{
+	if (event->sgid_attr)
+		rdma_put_gid_attr(event->sgid_attr);
+	if (event->peer)
+		cm_peer_put(event->peer);
+	event->sgid_attr = NULL;
+	event->peer = NULL;
+}
+
+static void cm_event_free(struct cm_event *event)
+{
+	if (event->wc)
+		ib_free_recv_mad(event->wc);
+	if (event->listener)
+		cm_id_put(event->listener);
+	cm_event_detach(event);
+	kfree(event);
+}
+
+void cm_events_discard(struct list_head *events)
+{
+	struct cm_event *event, *next;
+
+	list_for_each_entry_safe(event, next, events, link)
+		cm_event_free(event);
+}
+
+/* A queued event must not hold up the removal of the device. */
+void cm_events_detach(struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	struct cm_event *event;
+
+	list_for_each_entry(event, &id->events, link) {
+		cm_event_detach(event);
+		cm_decode_sgid(event);
+	}
+}
+
+/* Makes sure that the id's work runs, and holds the id until it has. */
+void cm_events_schedule(struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	struct cm_event *first;
+
+	if (id->scheduled)
+		return;
+	id->scheduled = true;
+	refcount_inc(&id->refs);
+
+	first = list_first_entry_or_null(&id->events, struct cm_event, link);
+	if (first && first->listener) {
+		first->turn.work = &id->work;
+		cm_listen_await_turn(first->listener->listener, &first->turn);
+	} else {
+		queue_work(cm_handler_queue, &id->work);
+	}
+}
+
+/* Fills in the step's event and queues it. It takes the received packet. */
+void cm_event_queue(struct cm_id *id, struct cm_step *step)
+	__must_hold(&id->lock)
+{
+	struct cm_event *event = step->event;
+
+	event->peer = id->av.peer;
+	if (event->peer)
+		refcount_inc(&event->peer->refs);
+	event->listener = step->listener;
+	if (event->listener)
+		refcount_inc(&event->listener->refs);
+
+	if (step->rx) {
+		cm_decode(event, id, step);
+		swap(event->wc, step->rx->wc);
+	} else {
+		event->public.param.send_status = step->status;
+	}
+	list_add_tail(&event->link, &id->events);
+	cm_events_schedule(id);
+}
+
+static int cm_event_call_handler(struct cm_id *id, struct cm_event *event)
+{
+	struct cm_listener *listener;
+	int ret = -ECONNABORTED;
+	bool begun;
+
+	if (!event->listener)
+		return id->public.cm_handler(&id->public, &event->public);
+
+	listener = event->listener->listener;
+	begun = cm_listen_begin_turn(listener);
+	if (begun)
+		ret = id->public.cm_handler(&id->public, &event->public);
+	cm_listen_end_turn(listener, begun);
+	return ret;
+}
+
+/* Ends the last handler's run, and starts the next if there is an event. */
+static struct cm_event *cm_event_next(struct cm_id *id)
+{
+	struct cm_event *event;
+	bool awaited;
+
+	spin_lock_irq(&id->lock);
+	awaited = id->in_handler && cm_state_in(id->state, CM_OWNERLESS);
+	event = list_first_entry_or_null(&id->events, struct cm_event, link);
+	id->in_handler = event;
+	id->scheduled = event;
+	if (event) {
+		list_del(&event->link);
+		id->unannounced = false;
+		cm_id_settle_charge(id);
+	}
+	spin_unlock_irq(&id->lock);
+
+	if (awaited)
+		cm_wake_waiter(id);
+	return event;
+}
+
+void cm_events_deliver(struct work_struct *work)
+{
+	struct cm_id *id = container_of(work, struct cm_id, work);
+	struct cm_event *event;
+	int ret;
+
+	while ((event = cm_event_next(id))) {
+		ret = cm_event_call_handler(id, event);
+		if (ret)
+			cm_id_destroy(id, ret);
+		cm_event_free(event);
+	}
+	cm_id_put(id);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Events, and their delivery to consumers. */
+#ifndef CM_EVENT_H
+#define CM_EVENT_H
+
+#include "cm_listen.h"
+
+struct cm_step;
+
+/**
+ * struct cm_event - an event that waits for its handler
+ * @link: On its id's list.
+ * @wc: The message that it points into, or NULL.
+ * @peer: Held, so that the device outlasts the handler; or NULL.
+ * @sgid_attr: Held for the handler, or NULL.
+ * @listener: Held, if this announces a new id; or NULL.
+ * @turn: Its place at @listener.
+ * @public: What the handler gets.
+ * @paths: The path records that it points to.
+ */
+struct cm_event {
+	struct list_head link;
+	struct ib_mad_recv_wc *wc;
+	struct cm_peer *peer;
+	const struct ib_gid_attr *sgid_attr;
+	struct cm_id *listener;
+	struct cm_turn turn;
+	struct ib_cm_event public;
+	struct sa_path_rec paths[];
+};
+
+struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths);
+void cm_event_queue(struct cm_id *id, struct cm_step *step);
+void cm_events_schedule(struct cm_id *id);
+void cm_events_deliver(struct work_struct *work);
+void cm_events_discard(struct list_head *events);
+void cm_events_detach(struct cm_id *id);
+
+#endif /* CM_EVENT_H */

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The calls of <rdma/ib_cm_ext.h>. They are apart from cm.c because that file
+ * takes its symbol versions from the kernel.
+ */
+#include <linux/export.h>
+
+#include "cm_alt.h"
+#include "cm_connect.h"
+#include "cm_listen.h"
+#include "cm_step.h"
+
+int ib_cm_listen_match(struct ib_cm_id *cm_id, __be64 service_id,
+		       __be64 service_mask,
+		       const struct ib_cm_private_data_compare *compare)
+{
+	return cm_listen(to_cm_id(cm_id), service_id, service_mask, compare);
+}
+EXPORT_SYMBOL(ib_cm_listen_match);
+
+int ib_send_cm_req_peer_to_peer(struct ib_cm_id *cm_id,
+				struct ib_cm_req_param *param)
+{
+	return cm_connect(to_cm_id(cm_id), param, true);
+}
+EXPORT_SYMBOL(ib_send_cm_req_peer_to_peer);
+
+int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
+		   const void *private_data, u8 private_data_len)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+	struct ib_mad msg;
+	int ret;
+
+	if (!alternate_path)
+		return -EINVAL;
+	cm_msg_init(&msg, CM_MSG_LAP);
+	ret = CM_SET_BYTES(LAP_PRIVATE_DATA, &msg, private_data, private_data_len) ?:
+	      cm_device_enter(id->dev);
+	if (ret)
+		return ret;
+
+	/* The answer may come, and its handler destroy the id, before we return. */
+	refcount_inc(&id->refs);
+	ret = cm_send_lap(id, alternate_path, &msg);
+	cm_device_leave(id->dev);
+	cm_id_put(id);
+	return ret;
+}
+EXPORT_SYMBOL(ib_send_cm_lap);
+
+int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
+		   const void *info, u8 info_length, const void *private_data,
+		   u8 private_data_len)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+	struct ib_mad msg;
+	struct cm_step step = { .input = CM_CALL_APR, .msg = &msg };
+	unsigned long flags;
+	int ret;
+
+	cm_msg_init(&msg, CM_MSG_APR);
+	CM_SET(APR_AP_STATUS, &msg, status);
+	CM_SET(APR_ADDITIONAL_INFORMATION_LENGTH, &msg, info ? info_length : 0);
+	ret = CM_SET_BYTES(APR_ADDITIONAL_INFORMATION, &msg, info, info_length) ?:
+	      CM_SET_BYTES(APR_PRIVATE_DATA, &msg, private_data, private_data_len);
+	if (ret)
+		return ret;
+
+	spin_lock_irqsave(&id->lock, flags);
+	ret = cm_step(id, &step);
+	if (!ret)
+		cm_alt_conclude(id, CM_GET(APR_AP_STATUS, &msg));
+	spin_unlock_irqrestore(&id->lock, flags);
+	return ret;
+}
+EXPORT_SYMBOL(ib_send_cm_apr);

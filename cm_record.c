@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * An exchange may end in any context, so ending it only marks its record. The
+ * sweeper takes the record out of the table once it has expired.
+ */
+#include <linux/random.h>
+#include <linux/rhashtable.h>
+
+#include "cm_clock.h"
+#include "cm_record.h"
+#include "cm_work.h"
+
+#define CM_RECORD_SWEEP_PERIOD HZ
+
+static void cm_records_sweep(struct work_struct *work);
+
+static struct kmem_cache *cm_record_cache;
+static struct rhashtable cm_records;
+static hsiphash_key_t cm_digest_secret;
+static LLIST_HEAD(cm_retired_records);
+static atomic_t cm_retired_count;
+static DECLARE_DELAYED_WORK(cm_record_sweeper, cm_records_sweep);
+
+static const struct rhashtable_params cm_record_params = {
+	.head_offset = offsetof(struct cm_record, node),
+	.key_offset = offsetof(struct cm_record, key),
+	.key_len = sizeof(u64),
+	.automatic_shrinking = true,
+};
+
+/* A SIDR_REQ names no GUID, so only its source can tell its sender. */
+u64 cm_record_key(const struct cm_peer *peer, u64 guid, u32 id, bool sidr)
+{
+	return siphash_3u64(sidr || CM_PARAM(check_source) ? peer->source : 0,
+			    guid, (u64)sidr << 32 | id, &cm_secret);
+}
+
+u32 cm_digest(const struct ib_mad *msg)
+{
+	return hsiphash(msg, sizeof(*msg), &cm_digest_secret);
+}
+
+/* Under RCU, as are the next two. */
+struct cm_record *cm_record_find(u64 key)
+{
+	return rhashtable_lookup(&cm_records, &key, cm_record_params);
+}
+
+static bool cm_record_expired(const struct cm_record *record)
+{
+	return (s32)(cm_now() - record->expires) >= 0;
+}
+
+/* Is @msg what a retired record still remembers? */
+bool cm_record_is_copy(const struct cm_record *record, const struct ib_mad *msg)
+{
+	return !cm_record_expired(record) && record->digest == cm_digest(msg);
+}
+
+/* Pushes out a retired record. Returns -EEXIST for a live one, or -ENOMEM. */
+struct cm_record *cm_record_create(u64 key, const struct ib_mad *msg, u32 owner)
+{
+	struct cm_record *record, *old;
+
+	record = kmem_cache_zalloc(cm_record_cache, GFP_ATOMIC | __GFP_NOWARN);
+	if (!record)
+		return ERR_PTR(-ENOMEM);
+	record->key = key;
+	record->digest = cm_digest(msg);
+	record->owner = owner;
+
+	for (;;) {
+		old = rhashtable_lookup_get_insert_fast(&cm_records, &record->node,
+							cm_record_params);
+		if (!old)
+			return record;
+		if (IS_ERR(old) || cm_record_is_live(old))
+			break;
+		rhashtable_remove_fast(&cm_records, &old->node, cm_record_params);
+	}
+	kmem_cache_free(cm_record_cache, record);
+	return ERR_PTR(IS_ERR(old) ? -ENOMEM : -EEXIST);
+}
+
+static void cm_record_await_sweep(struct cm_record *record)
+{
+	if (llist_add(&record->retired, &cm_retired_records))
+		queue_delayed_work(cm_service_queue, &cm_record_sweeper,
+				   CM_RECORD_SWEEP_PERIOD);
+}
+
+/**
+ * cm_record_retire - end a record's exchange
+ * @record: The record, which the caller must then forget.
+ * @keep_ms: For how long copies are to be recognised.
+ * @reply: What they get, or NULL. The record takes it over.
+ *
+ * Context: Any.
+ * Return: false if max_remembered made us forget it at once.
+ */
+bool cm_record_retire(struct cm_record *record, u32 keep_ms, struct ib_mad *reply)
+{
+	bool room = atomic_inc_return(&cm_retired_count) <= CM_PARAM(max_remembered);
+
+	if (room)
+		record->reply = reply;
+	else
+		kfree(reply);
+	/* Pairs with cm_record_is_live(). */
+	smp_store_release(&record->expires,
+			  cm_now() + (room ? keep_ms : 0) ?: U32_MAX);
+	cm_record_await_sweep(record);
+	return room || !keep_ms;
+}
+
+static void cm_record_free(struct rcu_head *rcu)
+{
+	struct cm_record *record = container_of(rcu, struct cm_record, rcu);
+
+	kfree(record->reply);
+	kmem_cache_free(cm_record_cache, record);
+}
+
+static void cm_records_expire(bool all)
+{
+	struct llist_node *retired = llist_del_all(&cm_retired_records);
+	struct cm_record *record, *next;
+
+	llist_for_each_entry_safe(record, next, retired, retired) {
+		if (!all && !cm_record_expired(record)) {
+			cm_record_await_sweep(record);
+			continue;
+		}
+		rhashtable_remove_fast(&cm_records, &record->node, cm_record_params);
+		atomic_dec(&cm_retired_count);
+		call_rcu(&record->rcu, cm_record_free);
+		cond_resched();
+	}
+}
+
+static void cm_records_sweep(struct work_struct *work)
+{
+	cm_records_expire(false);
+}
+
+int cm_records_start(void)
+{
+	int ret;
+
+	get_random_bytes(&cm_digest_secret, sizeof(cm_digest_secret));
+	cm_record_cache = kmem_cache_create("ib_cm_record",
+					    sizeof(struct cm_record), 0, 0, NULL);
+	if (!cm_record_cache)
+		return -ENOMEM;
+	ret = rhashtable_init(&cm_records, &cm_record_params);
+	if (ret)
+		kmem_cache_destroy(cm_record_cache);
+	return ret;
+}
+
+/* No id is left, so every record is retired. */
+void cm_records_stop(void)
+{
+	cancel_delayed_work_sync(&cm_record_sweeper);
+	cm_records_expire(true);
+	rcu_barrier();
+	rhashtable_destroy(&cm_records);
+	kmem_cache_destroy(cm_record_cache);
+}

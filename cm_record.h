@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What peers have asked of us, so that a copy is not taken for a new request. */
+#ifndef CM_RECORD_H
+#define CM_RECORD_H
+
+#include "cm_msgs.h"
+#include "cm_peer.h"
+
+/**
+ * struct cm_record - a received REQ, REP or SIDR_REQ; it outlives its id
+ * @node: In the table.
+ * @key: Stands for the source and the sender's id.
+ * @digest: Stands for the bytes, since stock reuses an id for a new request.
+ * @expires: 0 while the exchange lasts; then when copies become new again.
+ * @reply: The REJ or SIDR_REP that ended the exchange, or NULL.
+ * @retired: On the list that the sweeper goes through.
+ * @owner: The local id, while the exchange lasts.
+ * @rcu: For freeing. A late reader may find it in place of @owner, but no id
+ *   then points back at the record.
+ */
+struct cm_record {
+	struct rhash_head node;
+	u64 key;
+	u32 digest;
+	u32 expires;
+	struct ib_mad *reply;
+	union {
+		struct {
+			struct llist_node retired;
+			u32 owner;
+		};
+		struct rcu_head rcu;
+	};
+};
+
+int cm_records_start(void);
+void cm_records_stop(void);
+
+u64 cm_record_key(const struct cm_peer *peer, u64 guid, u32 id, bool sidr);
+u32 cm_digest(const struct ib_mad *msg);
+
+struct cm_record *cm_record_find(u64 key);
+struct cm_record *cm_record_create(u64 key, const struct ib_mad *msg, u32 owner);
+bool cm_record_retire(struct cm_record *record, u32 keep_ms, struct ib_mad *reply);
+bool cm_record_is_copy(const struct cm_record *record, const struct ib_mad *msg);
+
+static inline bool cm_record_is_live(const struct cm_record *record)
+{
+	/* Pairs with cm_record_retire(). */
+	return !smp_load_acquire(&record->expires);
+}
+
+#endif /* CM_RECORD_H */

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Checks each packet, finds the id that it is for, and gives it to that id. */
+#include "cm_alt.h"
+#include "cm_handshake.h"
+#include "cm_record.h"
+#include "cm_reply.h"
+#include "cm_stats.h"
+#include "cm_step.h"
+
+struct cm_parked_packet {
+	struct cm_parked parked;
+	struct ib_mad_recv_wc *wc;
+};
+
+static bool cm_recv_from_peer(const struct cm_id *id, const struct cm_rx *rx)
+{
+	return !CM_PARAM(check_source) || cm_av_is_source(&id->av, &rx->from) ||
+	       cm_alt_is_source(id, &rx->from);
+}
+
+/* What the ids in a message cannot tell. */
+static enum cm_reason cm_recv_check_details(const struct cm_id *id,
+					    const struct cm_step *step)
+{
+	const struct ib_mad *msg = step->rx->msg;
+
+	if (!cm_recv_from_peer(id, step->rx))
+		return CM_REASON_WRONG_SOURCE;
+
+	switch (step->input) {
+	case CM_GOT_DREQ:
+		if (CM_GET(DREQ_REMOTE_QPN_EECN, msg) != id->local_qpn)
+			return CM_REASON_WRONG_QPN;
+		break;
+	case CM_GOT_MRA_LAP:
+	case CM_GOT_APR:
+		/* Every LAP of a connection has the same ids. */
+		if (cm_state_in(id->state, CM_AWAITING_APR) &&
+		    msg->mad_hdr.tid != id->request->mad_hdr.tid)
+			return CM_REASON_WRONG_TRANSACTION;
+		break;
+	case CM_GOT_REJ:
+		if (READ_ONCE(id->crossing) && id->state == CM_REQ_SENT &&
+		    CM_GET(REJ_REASON, msg) == IB_CM_REJ_INVALID_SERVICE_ID)
+			return CM_REASON_PEER_NOT_READY;
+		break;
+	default:
+		break;
+	}
+	return CM_REASON_NONE;
+}
+
+static bool cm_is_timeout_rej(const struct cm_rx *rx)
+{
+	return rx->type == CM_MSG_REJ &&
+	       CM_GET(REJ_REASON, rx->msg) == IB_CM_REJ_TIMEOUT;
+}
+
+/**
+ * cm_recv_match - find what a packet means to the id that it addresses
+ * @id: The id.
+ * @step: Has the packet, and gains the input.
+ *
+ * Return: false if the packet is not for this id, and has been refused.
+ */
+bool cm_recv_match(struct cm_id *id, struct cm_step *step)
+	__must_hold(&id->lock)
+{
+	struct cm_rx *rx = step->rx;
+	enum cm_reason reason;
+
+	step->input = cm_classify(rx->msg, id->public.remote_id);
+	if (step->input == CM_GOT_STRAY || id->state == CM_DESTROYED || !id->av.peer ||
+	    (!cm_is_timeout_rej(rx) &&
+	     cm_msg_receiver_id(rx->msg) != be32_to_cpu(id->public.local_id)))
+		reason = CM_REASON_UNKNOWN_ID;
+	else
+		reason = cm_recv_check_details(id, step);
+
+	if (reason)
+		cm_refuse(rx, reason);
+	return !reason;
+}
+
+static void cm_recv_plain(struct cm_id *id, struct cm_rx *rx)
+{
+	struct cm_step step = { .rx = rx };
+
+	spin_lock_irq(&id->lock);
+	if (cm_recv_match(id, &step) && !cm_step_prepare(id, &step)) {
+		if (step.input == CM_GOT_DREQ)
+			id->tid = rx->msg->mad_hdr.tid;
+		else if (step.input == CM_GOT_APR)
+			cm_alt_conclude(id, CM_GET(APR_AP_STATUS, rx->msg));
+		cm_step_commit(id, &step);
+	}
+	spin_unlock_irq(&id->lock);
+}
+
+/* Whoever gives up may not know our id, and so names its own and its GUID. */
+static u32 cm_recv_local_id(const struct cm_rx *rx)
+{
+	struct cm_record *record;
+	u64 guid;
+
+	if (!cm_is_timeout_rej(rx))
+		return cm_msg_receiver_id(rx->msg);
+
+	guid = get_unaligned_be64(CM_BYTES(REJ_ARI, rx->msg));
+	record = cm_record_find(cm_record_key(rx->from.peer, guid,
+					      CM_GET(REJ_LOCAL_COMM_ID, rx->msg),
+					      false));
+	return record && cm_record_is_live(record) ? READ_ONCE(record->owner) : 0;
+}
+
+static void cm_recv_for_id(struct cm_rx *rx)
+{
+	struct cm_id *id = cm_id_find(cm_recv_local_id(rx));
+
+	if (!id) {
+		cm_refuse(rx, CM_REASON_UNKNOWN_ID);
+		return;
+	}
+	if (rx->type == CM_MSG_REP)
+		cm_recv_rep(id, rx);
+	else if (rx->type == CM_MSG_LAP)
+		cm_recv_lap(id, rx);
+	else
+		cm_recv_plain(id, rx);
+	cm_id_put(id);
+}
+
+static void cm_recv_dispatch(struct cm_rx *rx)
+{
+	switch (rx->type) {
+	case CM_MSG_NONE:
+		cm_reply_to_get(rx);
+		break;
+	case CM_MSG_REQ:
+	case CM_MSG_SIDR_REQ:
+		cm_recv_request(rx);
+		break;
+	default:
+		cm_recv_for_id(rx);
+	}
+}
+
+static enum cm_reason cm_recv_check(const struct cm_rx *rx)
+{
+	/* ib_mad passes on a short packet as if it were whole. */
+	if (rx->wc->wc->byte_len < sizeof(struct ib_grh) + sizeof(struct ib_mad))
+		return CM_REASON_SHORT_PACKET;
+
+	switch (rx->type) {
+	case CM_MSG_NONE:
+		if (rx->msg->mad_hdr.method != IB_MGMT_METHOD_GET)
+			return CM_REASON_UNKNOWN_ATTRIBUTE;
+		break;
+	case CM_MSG_REQ:
+	case CM_MSG_REP:
+		if (!CM_GET(ANY_LOCAL_COMM_ID, rx->msg))
+			return CM_REASON_MALFORMED;
+		break;
+	case CM_MSG_MRA:
+		if (CM_GET(MRA_MESSAGE_MRAED, rx->msg) > CM_ABOUT_OTHER)
+			return CM_REASON_MALFORMED;
+		break;
+	case CM_MSG_LAP:
+	case CM_MSG_APR:
+		if (rx->port->roce)
+			return CM_REASON_LAP_ON_ROCE;
+		break;
+	default:
+		break;
+	}
+	return CM_REASON_NONE;
+}
+
+/* A QP will get its MAC from these, and the rest must not overtake them. */
+static bool cm_recv_must_wait(const struct cm_rx *rx)
+{
+	struct cm_peer *peer = rx->from.peer;
+
+	if (atomic_read_acquire(&peer->parked_packets))
+		return true;
+	return (rx->type == CM_MSG_REQ || rx->type == CM_MSG_REP ||
+		rx->type == CM_MSG_SIDR_REQ) && !cm_route_is_fresh(peer);
+}
+
+static void cm_receive(struct cm_port *port, struct ib_mad_recv_wc *wc, bool fresh);
+
+static void cm_recv_resume(struct cm_peer *peer, struct cm_parked *parked)
+{
+	struct cm_parked_packet *packet = container_of(parked, typeof(*packet), parked);
+
+	cm_peer_uncharge(peer);
+	cm_receive(peer->port, packet->wc, false);
+	atomic_dec_return_release(&peer->parked_packets);
+	kfree(packet);
+}
+
+static enum cm_reason cm_recv_park(struct cm_rx *rx)
+{
+	struct cm_peer *peer = rx->from.peer;
+	struct cm_parked_packet *packet;
+	enum cm_reason reason = cm_peer_charge(peer);
+
+	if (reason)
+		return reason;
+	packet = kzalloc(sizeof(*packet), GFP_ATOMIC | __GFP_NOWARN);
+	if (!packet) {
+		cm_peer_uncharge(peer);
+		return CM_REASON_NO_MEMORY;
+	}
+	packet->parked.resume = cm_recv_resume;
+	swap(packet->wc, rx->wc);
+	atomic_inc(&peer->parked_packets);
+	cm_peer_park(peer, &packet->parked);
+	return CM_REASON_NONE;
+}
+
+/* @fresh is false for a packet that has been here before, and has waited. */
+static void cm_receive(struct cm_port *port, struct ib_mad_recv_wc *wc, bool fresh)
+{
+	struct cm_rx rx = {
+		.port = port,
+		.wc = wc,
+		.msg = wc->recv_buf.mad,
+		.type = cm_msg_type(wc->recv_buf.mad),
+	};
+	enum cm_reason reason;
+
+	rcu_read_lock();
+	if (cm_device_removed(port->dev) || !cm_device_port(port->dev, port->num))
+		reason = CM_REASON_DEVICE_REMOVED;
+	else
+		reason = cm_recv_check(&rx) ?: cm_av_from_packet(&rx.from, port, wc);
+	if (fresh)
+		cm_report_received(port, rx.from.peer, rx.msg);
+
+	if (!reason && fresh && cm_recv_must_wait(&rx))
+		reason = cm_recv_park(&rx);
+	else if (!reason)
+		cm_recv_dispatch(&rx);
+	if (reason)
+		cm_refuse(&rx, reason);
+
+	cm_av_release(&rx.from);
+	rcu_read_unlock();
+	if (rx.wc)
+		ib_free_recv_mad(rx.wc);
+}
+
+void cm_recv_done(struct ib_mad_agent *agent, struct ib_mad_send_buf *send_buf,
+		  struct ib_mad_recv_wc *wc)
+{
+	cm_receive(agent->context, wc, true);
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Counters, their sysfs files, and tracepoints. */
+#include <rdma/ib_sysfs.h>
+
+#include "cm_id.h"
+#include "cm_stats.h"
+
+#define CREATE_TRACE_POINTS
+#include "cm_trace.h"
+
+void cm_report_sent(struct cm_peer *peer, const struct ib_mad *msg, bool again)
+{
+	struct cm_port *port = peer->port;
+
+	this_cpu_inc(port->counters->messages[CM_TX_MSGS][cm_msg_type(msg)]);
+	if (!again) {
+		trace_ib_cm_send(port, peer, msg, CM_REASON_NONE);
+		return;
+	}
+	this_cpu_inc(port->counters->messages[CM_TX_RETRIES][cm_msg_type(msg)]);
+	trace_ib_cm_resend(port, peer, msg, CM_REASON_NONE);
+}
+
+/* Here and below, @peer is NULL if it is not known. */
+void cm_report_received(struct cm_port *port, struct cm_peer *peer,
+			const struct ib_mad *msg)
+{
+	this_cpu_inc(port->counters->messages[CM_RX_MSGS][cm_msg_type(msg)]);
+	trace_ib_cm_receive(port, peer, msg, CM_REASON_NONE);
+}
+
+void cm_report_duplicate(struct cm_port *port, const struct ib_mad *msg)
+{
+	this_cpu_inc(port->counters->messages[CM_RX_DUPLICATES][cm_msg_type(msg)]);
+}
+
+/* @msg is the message refused or not sent, or the one with which we say no. */
+void cm_report_refusal(struct cm_port *port, struct cm_peer *peer,
+		       const struct ib_mad *msg, enum cm_reason reason)
+{
+	this_cpu_inc(port->counters->refusals[reason]);
+	trace_ib_cm_refuse(port, peer, msg, reason);
+}
+
+/* For a limit that an id has met when the message is no longer at hand. */
+void cm_report_limit(struct cm_id *id, enum cm_reason reason)
+	__must_hold(&id->lock)
+{
+	struct ib_mad msg = {};
+
+	if (!id->av.peer)
+		return;
+	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
+	cm_report_refusal(id->av.peer->port, id->av.peer, &msg, reason);
+}
+
+void cm_report_transition(struct cm_id *id, enum cm_state from,
+			  enum cm_input input)
+{
+	trace_ib_cm_transition(id, from, input);
+}
+
+static unsigned long cm_stats_sum(unsigned long __percpu *counter)
+{
+	unsigned long sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(*per_cpu_ptr(counter, cpu));
+	return sum;
+}
+
+unsigned long cm_stats_messages(struct cm_port *port, enum cm_counter_group group,
+				enum cm_msg_type type)
+{
+	return cm_stats_sum(&port->counters->messages[group][type]);
+}
+
+unsigned long cm_stats_refusals(struct cm_port *port, enum cm_reason reason)
+{
+	return cm_stats_sum(&port->counters->refusals[reason]);
+}
+
+struct cm_counter_file {
+	struct ib_port_attribute attr;
+	size_t offset;
+};
+
+static ssize_t cm_counter_show(struct ib_device *ib, u32 port_num,
+			       struct ib_port_attribute *attr, char *buf)
+{
+	struct cm_counter_file *file = container_of(attr, typeof(*file), attr);
+	struct cm_device *dev = cm_device_get(ib);
+	struct cm_port *port = dev ? cm_device_port(dev, port_num) : NULL;
+	ssize_t ret = -ENODEV;
+
+	if (port)
+		ret = sysfs_emit(buf, "%lu\n",
+				 cm_stats_sum((void __percpu *)port->counters +
+					      file->offset));
+	if (dev)
+		cm_device_put(dev);
+	return ret;
+}
+
+#define CM_FILE(name, counter)						\
+	(&(struct cm_counter_file) {					\
+		.attr = __ATTR(name, 0444, cm_counter_show, NULL),	\
+		.offset = offsetof(struct cm_counters, counter),	\
+	}.attr.attr)
+
+#define CM_GROUP(group_name, ...)					\
+	(&(const struct attribute_group) {				\
+		.name = group_name,					\
+		.attrs = (struct attribute *[]) { __VA_ARGS__ NULL },	\
+	})
+
+#define CM_MESSAGE_GROUP(name, group) CM_GROUP(name,			\
+	CM_FILE(req, messages[group][CM_MSG_REQ]),			\
+	CM_FILE(mra, messages[group][CM_MSG_MRA]),			\
+	CM_FILE(rej, messages[group][CM_MSG_REJ]),			\
+	CM_FILE(rep, messages[group][CM_MSG_REP]),			\
+	CM_FILE(rtu, messages[group][CM_MSG_RTU]),			\
+	CM_FILE(dreq, messages[group][CM_MSG_DREQ]),			\
+	CM_FILE(drep, messages[group][CM_MSG_DREP]),			\
+	CM_FILE(sidr_req, messages[group][CM_MSG_SIDR_REQ]),		\
+	CM_FILE(sidr_rep, messages[group][CM_MSG_SIDR_REP]),		\
+	CM_FILE(lap, messages[group][CM_MSG_LAP]),			\
+	CM_FILE(apr, messages[group][CM_MSG_APR]),)
+
+#define CM_REASON_FILE(NAME, name) CM_FILE(name, refusals[CM_REASON_##NAME]),
+
+static const struct attribute_group *cm_counter_groups[] = {
+	CM_MESSAGE_GROUP("cm_tx_msgs", CM_TX_MSGS),
+	CM_MESSAGE_GROUP("cm_tx_retries", CM_TX_RETRIES),
+	CM_MESSAGE_GROUP("cm_rx_msgs", CM_RX_MSGS),
+	CM_MESSAGE_GROUP("cm_rx_duplicates", CM_RX_DUPLICATES),
+	CM_GROUP("cm_drops", CM_DROPS(CM_REASON_FILE)),
+	CM_GROUP("cm_rejects", CM_REJECTS(CM_REASON_FILE)),
+	NULL
+};
+
+int cm_stats_start(struct cm_port *port)
+{
+	int ret;
+
+	port->counters = alloc_percpu(struct cm_counters);
+	if (!port->counters)
+		return -ENOMEM;
+	ret = ib_port_register_client_groups(port->dev->ib, port->num,
+					     cm_counter_groups);
+	if (ret)
+		free_percpu(port->counters);
+	return ret;
+}
+
+void cm_stats_stop(struct cm_port *port)
+{
+	ib_port_unregister_client_groups(port->dev->ib, port->num,
+					 cm_counter_groups);
+	free_percpu(port->counters);
+}
