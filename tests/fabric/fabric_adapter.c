@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Adapters as ib_core sees them, their ports' events, and the module itself. */
+
+#include <linux/debugfs.h>
+#include <linux/module.h>
+#include <rdma/opa_addr.h>
+
+#include "fabric_priv.h"
+
+#define GUID_BASE	0x02fab00000000000ULL
+#define ALIAS_GUID	0x10
+#define OPA_LID_BASE	0x10000
+
+struct fabric_pd {
+	struct ib_pd pd;
+};
+
+DEFINE_MUTEX(fabric_mutex);	/* see fabric_priv.h */
+LIST_HEAD(fabric_adapters);
+struct workqueue_struct *fabric_wq;
+
+static unsigned int adapters = FABRIC_D + 1;
+module_param(adapters, uint, 0444);
+MODULE_PARM_DESC(adapters, "How many of the standard adapters to start with (0 to 6)");
+
+/* A partition has another index on each port, so that a wrong index shows. */
+static const struct {
+	u8 subnet;
+	u16 pkeys[FABRIC_PKEYS];
+} standard_ports[FABRIC_STANDARD_ADAPTERS][FABRIC_PORTS] = {
+	[FABRIC_A] = { { 1, { 0xffff, 0x8001, 0x8002, 0x8003 } },
+		       { 1, { 0xffff, 0x8002, 0x8003, 0x8001 } } },
+	[FABRIC_B] = { { 1, { 0xffff, 0x0002, 0x8001 } },
+		       { 1, { 0xffff, 0, 0, 0x0002, 0x8001 } } },
+	[FABRIC_C] = { { 1, { 0xffff, 0, 0, 0x0001, 0x0002 } },
+		       { 2, { 0xffff, 0x0001, 0x0002 } } },
+	[FABRIC_D] = { { 2, { 0xffff, 0, 0, 0, 0, 0x8001 } },
+		       { 2, { 0xffff, 0, 0, 0, 0, 0, 0x8001 } } },
+	[FABRIC_OPA_A] = { { 3, { 0xffff } }, { 3, { 0xffff } } },
+	[FABRIC_OPA_B] = { { 3, { 0xffff } }, { 3, { 0xffff } } },
+};
+
+void fabric_standard_config(unsigned int which,
+			    struct fabric_adapter_config *config)
+{
+	u64 guid = GUID_BASE | (which + 1) << 8;
+	int i;
+
+	memset(config, 0, sizeof(*config));
+	snprintf(config->name, sizeof(config->name), "ibf%u", which);
+	config->guid = cpu_to_be64(guid);
+	config->opa = which >= FABRIC_OPA_A;
+
+	for (i = 0; i < FABRIC_PORTS; i++) {
+		struct fabric_port_config *port = &config->ports[i];
+		union ib_gid *gids = port->gids;
+
+		port->subnet = standard_ports[which][i].subnet;
+		memcpy(port->pkeys, standard_ports[which][i].pkeys,
+		       sizeof(port->pkeys));
+		/* With no SA to ask, ib_core takes 7 bits for path bits. */
+		port->lid = (which + 1) << 8 | i << 7;
+		port->lmc = 2;
+
+		gids[0].global.subnet_prefix = cpu_to_be64(FABRIC_PREFIX(port->subnet));
+		gids[0].global.interface_id = cpu_to_be64(guid + i + 1);
+		gids[1] = gids[0];
+		gids[1].global.interface_id |= cpu_to_be64(ALIAS_GUID);
+		if (config->opa) {
+			port->lid += OPA_LID_BASE;
+			gids[OPA_GID_INDEX].global.interface_id = OPA_MAKE_ID(port->lid);
+		}
+	}
+}
+EXPORT_SYMBOL_GPL(fabric_standard_config);
+
+struct fabric_port *fabric_port(struct fabric_adapter *adapter, u32 num)
+{
+	return &adapter->ports[num - 1].port;
+}
+EXPORT_SYMBOL_GPL(fabric_port);
+
+struct fabric_adapter *fabric_adapter_of(struct ib_device *device)
+{
+	return to_adapter(device);
+}
+EXPORT_SYMBOL_GPL(fabric_adapter_of);
+
+static int query_device(struct ib_device *device, struct ib_device_attr *attr,
+			struct ib_udata *udata)
+{
+	attr->sys_image_guid = device->node_guid;
+	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
+	attr->max_send_sge = FABRIC_MAX_SGE;
+	attr->max_recv_sge = 1;
+	attr->max_qp_rd_atom = 16;
+	attr->max_qp_init_rd_atom = 16;
+	attr->max_pkeys = FABRIC_PKEYS;
+	attr->local_ca_ack_delay = FABRIC_ACK_DELAY;
+	return 0;
+}
+
+static int get_port_immutable(struct ib_device *device, u32 num,
+			      struct ib_port_immutable *immutable)
+{
+	immutable->pkey_tbl_len = FABRIC_PKEYS;
+	immutable->gid_tbl_len = FABRIC_GIDS;
+	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	/* There is no subnet manager, so no QP0 and no SA. */
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB &
+				    ~(RDMA_CORE_CAP_IB_SMI | RDMA_CORE_CAP_IB_SA);
+	if (to_adapter(device)->opa)
+		immutable->core_cap_flags |= RDMA_CORE_CAP_OPA_AH;
+	return 0;
+}
+
+static int query_port(struct ib_device *device, u32 num,
+		      struct ib_port_attr *attr)
+{
+	struct fabric_port *port = fabric_port(to_adapter(device), num);
+
+	fabric_might_sleep();
+	guard(spinlock_irqsave)(&to_adapter(device)->lock);
+	attr->subnet_prefix = FABRIC_PREFIX(port->config.subnet);
+	attr->state = port->active ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	attr->phys_state = port->active ? IB_PORT_PHYS_STATE_LINK_UP :
+					  IB_PORT_PHYS_STATE_POLLING;
+	attr->max_mtu = IB_MTU_4096;
+	attr->active_mtu = IB_MTU_4096;
+	attr->gid_tbl_len = FABRIC_GIDS;
+	attr->pkey_tbl_len = FABRIC_PKEYS;
+	attr->port_cap_flags = to_priv(port)->capabilities;
+	attr->bad_pkey_cntr = atomic_read(&port->stats.bad_pkeys);
+	attr->qkey_viol_cntr = atomic_read(&port->stats.bad_qkeys);
+	attr->lid = port->config.lid;
+	attr->lmc = port->config.lmc;
+	attr->active_width = IB_WIDTH_4X;
+	attr->active_speed = IB_SPEED_EDR;
+	return 0;
+}
+
+static int modify_port(struct ib_device *device, u32 num, int mask,
+		       struct ib_port_modify *change)
+{
+	struct fabric_port_priv *priv = &to_adapter(device)->ports[num - 1];
+
+	fabric_might_sleep();
+	guard(spinlock_irqsave)(&to_adapter(device)->lock);
+	priv->capabilities |= change->set_port_cap_mask;
+	priv->capabilities &= ~change->clr_port_cap_mask;
+	return 0;
+}
+
+static int query_gid(struct ib_device *device, u32 num, int index,
+		     union ib_gid *gid)
+{
+	fabric_might_sleep();
+	guard(spinlock_irqsave)(&to_adapter(device)->lock);
+	*gid = fabric_port(to_adapter(device), num)->config.gids[index];
+	return 0;
+}
+
+static int query_pkey(struct ib_device *device, u32 num, u16 index, u16 *pkey)
+{
+	fabric_might_sleep();
+	if (index >= FABRIC_PKEYS)
+		return -EINVAL;
+	guard(spinlock_irqsave)(&to_adapter(device)->lock);
+	*pkey = fabric_port(to_adapter(device), num)->config.pkeys[index];
+	return 0;
+}
+
+static int alloc_or_free_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	fabric_might_sleep();
+	return 0;
+}
+
+/* ib_core offers its clients no device that lacks the next three. */
+static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
+				 u64 iova, int access, struct ib_udata *udata)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static int dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
+{
+	return -EOPNOTSUPP;
+}
+
+static const struct ib_device_ops adapter_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = RDMA_DRIVER_UNKNOWN,
+
+	.query_device = query_device,
+	.get_port_immutable = get_port_immutable,
+	.query_port = query_port,
+	.modify_port = modify_port,
+	.query_gid = query_gid,
+	.query_pkey = query_pkey,
+	.alloc_pd = alloc_or_free_pd,
+	.dealloc_pd = alloc_or_free_pd,
+	.get_dma_mr = get_dma_mr,
+	.reg_user_mr = reg_user_mr,
+	.dereg_mr = dereg_mr,
+
+	INIT_RDMA_OBJ_SIZE(ib_pd, fabric_pd, pd),
+};
+
+struct fabric_adapter *
+fabric_add_adapter(const struct fabric_adapter_config *config)
+{
+	struct fabric_adapter *adapter = ib_alloc_device(fabric_adapter, device);
+	struct ib_device *device;
+	int i, ret;
+
+	if (!adapter)
+		return ERR_PTR(-ENOMEM);
+
+	device = &adapter->device;
+	spin_lock_init(&adapter->lock);
+	INIT_LIST_HEAD(&adapter->qps);
+	adapter->opa = config->opa;
+	adapter->last_qpn = 1;
+	for (i = 0; i < FABRIC_PORTS; i++) {
+		struct fabric_port *port = &adapter->ports[i].port;
+
+		port->device = device;
+		port->num = i + 1;
+		port->active = true;
+		port->config = config->ports[i];
+	}
+
+	device->node_type = RDMA_NODE_IB_CA;
+	device->node_guid = config->guid;
+	device->phys_port_cnt = FABRIC_PORTS;
+	device->num_comp_vectors = 1;
+	strscpy(device->node_desc, "software fabric adapter");
+	ib_set_device_ops(device, &adapter_ops);
+	ib_set_device_ops(device, &fabric_queue_ops);
+	ret = ib_register_device(device, config->name, NULL);
+	if (ret) {
+		ib_dealloc_device(device);
+		return ERR_PTR(ret);
+	}
+
+	fabric_debugfs_add(adapter);
+	guard(mutex)(&fabric_mutex);
+	list_add_tail(&adapter->node, &fabric_adapters);
+	return adapter;
+}
+EXPORT_SYMBOL_GPL(fabric_add_adapter);
+
+/* It stays on the wire to the end: its clients may have farewells to send. */
+void fabric_remove_adapter(struct fabric_adapter *adapter)
+{
+	int i;
+
+	debugfs_remove(adapter->debugfs);
+	scoped_guard(spinlock_irqsave, &adapter->lock)
+		adapter->leaving = true;
+	for (i = 1; i <= FABRIC_PORTS; i++)
+		fabric_withhold_completions(fabric_port(adapter, i), false);
+
+	ib_unregister_device(&adapter->device);
+	scoped_guard(mutex, &fabric_mutex)
+		list_del(&adapter->node);
+
+	for (i = 1; i <= FABRIC_PORTS; i++)
+		if (atomic_read(&fabric_port(adapter, i)->stats.ahs_alive))
+			fabric_report(FABRIC_AH_LEAKED);
+	ib_dealloc_device(&adapter->device);
+}
+EXPORT_SYMBOL_GPL(fabric_remove_adapter);
+
+/* NULL finds any. */
+static struct fabric_adapter *find_adapter(const char *name)
+{
+	struct fabric_adapter *adapter;
+
+	guard(mutex)(&fabric_mutex);
+	list_for_each_entry(adapter, &fabric_adapters, node)
+		if (!name || !strcmp(name, dev_name(&adapter->device.dev)))
+			return adapter;
+	return NULL;
+}
+
+void fabric_remove_all_adapters(void)
+{
+	struct fabric_adapter *adapter;
+
+	while ((adapter = find_adapter(NULL)))
+		fabric_remove_adapter(adapter);
+	fabric_discard_delayed();
+}
+EXPORT_SYMBOL_GPL(fabric_remove_all_adapters);
+
+int fabric_plug(unsigned int which)
+{
+	struct fabric_adapter_config config;
+
+	if (which >= FABRIC_STANDARD_ADAPTERS)
+		return -EINVAL;
+	fabric_standard_config(which, &config);
+	if (find_adapter(config.name))
+		return -EEXIST;
+	return PTR_ERR_OR_ZERO(fabric_add_adapter(&config));
+}
+
+int fabric_unplug(unsigned int which)
+{
+	struct fabric_adapter_config config;
+	struct fabric_adapter *adapter;
+
+	if (which >= FABRIC_STANDARD_ADAPTERS)
+		return -EINVAL;
+	fabric_standard_config(which, &config);
+	adapter = find_adapter(config.name);
+	if (!adapter)
+		return -ENODEV;
+	fabric_remove_adapter(adapter);
+	return 0;
+}
+
+static void change_port(struct fabric_port *port, void *setting,
+			const void *value, size_t size, enum ib_event_type type)
+{
+	struct ib_event event = {
+		.device = port->device,
+		.element.port_num = port->num,
+		.event = type,
+	};
+
+	scoped_guard(mutex, &fabric_mutex) {
+		guard(spinlock_irqsave)(&to_adapter(port->device)->lock);
+		memcpy(setting, value, size);
+	}
+	ib_dispatch_event(&event);
+	flush_workqueue(ib_wq);
+}
+
+void fabric_set_active(struct fabric_port *port, bool active)
+{
+	change_port(port, &port->active, &active, sizeof(active),
+		    active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
+}
+EXPORT_SYMBOL_GPL(fabric_set_active);
+
+void fabric_set_lid(struct fabric_port *port, u32 lid)
+{
+	change_port(port, &port->config.lid, &lid, sizeof(lid),
+		    IB_EVENT_LID_CHANGE);
+}
+EXPORT_SYMBOL_GPL(fabric_set_lid);
+
+void fabric_set_gid(struct fabric_port *port, unsigned int index,
+		    const union ib_gid *gid)
+{
+	change_port(port, &port->config.gids[index], gid, sizeof(*gid),
+		    IB_EVENT_GID_CHANGE);
+}
+EXPORT_SYMBOL_GPL(fabric_set_gid);
+
+void fabric_set_pkey(struct fabric_port *port, unsigned int index, u16 pkey)
+{
+	change_port(port, &port->config.pkeys[index], &pkey, sizeof(pkey),
+		    IB_EVENT_PKEY_CHANGE);
+}
+EXPORT_SYMBOL_GPL(fabric_set_pkey);
+
+static void fabric_stop(void)
+{
+	fabric_remove_all_adapters();
+	fabric_debugfs_exit();
+	fabric_strict_exit();
+	destroy_workqueue(fabric_wq);
+}
+
+static int __init fabric_start(void)
+{
+	unsigned int i;
+	int ret;
+
+	fabric_wq = alloc_ordered_workqueue("ib_fabric", WQ_MEM_RECLAIM);
+	if (!fabric_wq)
+		return -ENOMEM;
+	ret = fabric_strict_init();
+	if (ret) {
+		destroy_workqueue(fabric_wq);
+		return ret;
+	}
+	fabric_debugfs_init();
+
+	for (i = 0; i < adapters && !ret; i++)
+		ret = fabric_plug(i);
+	if (ret)
+		fabric_stop();
+	return ret;
+}
+
+module_init(fabric_start);
+module_exit(fabric_stop);
+MODULE_DESCRIPTION("A software InfiniBand fabric, for tests");
+MODULE_LICENSE("Dual BSD/GPL");

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The tap that records packets and applies a test's rules; forged packets. */
+
+#include "scene_priv.h"
+
+#define CM_CLASS_VERSION 2
+#define FORGED_TID 0x00f0f0f000000001ULL
+
+struct record {
+	struct list_head node;
+	/* Only compared: the adapter may have gone. */
+	const struct fabric_port *from;
+	struct fabric_packet packet;
+	unsigned int repeats;
+	bool taken;
+};
+
+struct rule {
+	struct list_head node;
+	const struct fabric_port *from;
+	enum message type;
+	unsigned int count;
+	struct fabric_verdict verdict;
+};
+
+static LIST_HEAD(records);
+static LIST_HEAD(rules);
+
+static void apply_rules(const struct fabric_port *from, enum message type,
+			struct fabric_verdict *verdict)
+{
+	struct rule *rule;
+
+	list_for_each_entry(rule, &rules, node) {
+		if (rule->count && (!rule->from || rule->from == from) &&
+		    (rule->type == MSG_ANY || rule->type == type)) {
+			rule->count--;
+			*verdict = rule->verdict;
+			return;
+		}
+	}
+}
+
+static bool count_repeat(const struct fabric_packet *packet)
+{
+	struct record *record;
+
+	list_for_each_entry_reverse(record, &records, node) {
+		if (!memcmp(&record->packet, packet, sizeof(*packet))) {
+			record->repeats++;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void tap(void *context, struct fabric_port *from,
+		struct fabric_packet *packet, struct fabric_verdict *verdict)
+{
+	struct record *record;
+
+	scoped_guard(spinlock, &scene_lock) {
+		apply_rules(from, message_of(packet), verdict);
+		if (count_repeat(packet))
+			return;
+	}
+
+	record = scene_alloc(sizeof(*record));
+	record->from = from;
+	memcpy(&record->packet, packet, sizeof(*packet));
+	scoped_guard(spinlock, &scene_lock)
+		list_add_tail(&record->node, &records);
+	atomic_inc(&scene_activity);
+	wake_up(&scene_wait);
+}
+
+void scene_packets_start(void)
+{
+	INIT_LIST_HEAD(&records);
+	INIT_LIST_HEAD(&rules);
+	fabric_set_tap(tap, NULL);
+}
+
+/* NULL and MSG_ANY take any. */
+static struct record *take(const struct fabric_port *from, enum message type)
+{
+	struct record *record;
+
+	guard(spinlock)(&scene_lock);
+	list_for_each_entry(record, &records, node) {
+		if (!record->taken && (!from || record->from == from) &&
+		    (type == MSG_ANY || message_of(&record->packet) == type)) {
+			record->taken = true;
+			return record;
+		}
+	}
+	return NULL;
+}
+
+struct fabric_packet *scene_expect_packet(struct fabric_port *from,
+					  enum message type)
+{
+	struct record *record;
+
+	wait_event_timeout(scene_wait, (record = take(from, type)), SCENE_TIMEOUT);
+	if (!record)
+		scene_abort("no %s came", message_name(type));
+	transcribe_packet(&record->packet);
+	return &record->packet;
+}
+EXPORT_SYMBOL_GPL(scene_expect_packet);
+
+void scene_report_packets(void)
+{
+	struct record *record;
+	char headers[256];
+
+	while ((record = take(NULL, MSG_ANY))) {
+		fabric_format_headers(headers, sizeof(headers), &record->packet);
+		scene_fail("unexpected %s: %s body=%16phN...",
+			   message_name(message_of(&record->packet)), headers,
+			   record->packet.bytes + IB_MGMT_MAD_HDR);
+	}
+}
+
+unsigned int repeats_of(const struct fabric_packet *packet)
+{
+	guard(spinlock)(&scene_lock);
+	return container_of(packet, struct record, packet)->repeats;
+}
+EXPORT_SYMBOL_GPL(repeats_of);
+
+void scene_expect_local(const struct fabric_packet *packet,
+			struct fabric_port *from, struct fabric_port *to)
+{
+	scene_expect_eq("the SLID", packet->slid, lid_of(from));
+	scene_expect_eq("the DLID", packet->dlid, lid_of(to));
+	scene_expect_eq("having a GRH", packet->has_grh, false);
+}
+EXPORT_SYMBOL_GPL(scene_expect_local);
+
+void scene_rule(struct fabric_port *from, enum message type, unsigned int count,
+		struct fabric_verdict verdict)
+{
+	struct rule *rule = scene_alloc(sizeof(*rule));
+
+	rule->from = from;
+	rule->type = type;
+	rule->count = count;
+	rule->verdict = verdict;
+	guard(spinlock)(&scene_lock);
+	list_add_tail(&rule->node, &rules);
+}
+EXPORT_SYMBOL_GPL(scene_rule);
+
+void clear_rules(void)
+{
+	guard(spinlock)(&scene_lock);
+	INIT_LIST_HEAD(&rules);
+}
+EXPORT_SYMBOL_GPL(clear_rules);
+
+struct fabric_packet *copy_of(const struct fabric_packet *packet)
+{
+	return memcpy(scene_alloc(sizeof(*packet)), packet, sizeof(*packet));
+}
+EXPORT_SYMBOL_GPL(copy_of);
+
+struct fabric_packet *scene_inject(const struct fabric_packet *packet,
+				   enum fabric_fate wanted)
+{
+	struct fabric_packet *copy = copy_of(packet);
+	enum fabric_fate fate = fabric_inject(copy);
+
+	if (fate != wanted)
+		scene_abort("the %s's fate is \"%s\", not \"%s\"",
+			    message_name(message_of(packet)),
+			    fabric_fate_name(fate), fabric_fate_name(wanted));
+	return copy;
+}
+EXPORT_SYMBOL_GPL(scene_inject);
+
+struct fabric_packet *forge(struct fabric_port *from, struct fabric_port *to,
+			    enum message type)
+{
+	struct fabric_packet *packet = scene_alloc(sizeof(*packet));
+	struct sa_path_rec path = scene_path(from, to);
+
+	packet->subnet = from->config.subnet;
+	packet->slid = lid_of(from);
+	packet->dlid = be32_to_cpu(sa_path_get_dlid(&path));
+	packet->sl = path.sl;
+	if (path.hop_limit) {
+		packet->has_grh = true;
+		packet->traffic_class = path.traffic_class;
+		packet->hop_limit = path.hop_limit;
+		packet->flow_label = be32_to_cpu(path.flow_label);
+		packet->sgid = path.sgid;
+		packet->dgid = path.dgid;
+	}
+	packet->pkey = IB_DEFAULT_PKEY_FULL;
+	packet->dest_qp = 1;
+	packet->src_qp = 1;
+	packet->qkey = IB_QP1_QKEY;
+	packet->length = IB_MGMT_MAD_SIZE;
+	packet->hdr.base_version = IB_MGMT_BASE_VERSION;
+	packet->hdr.mgmt_class = IB_MGMT_CLASS_CM;
+	packet->hdr.class_version = CM_CLASS_VERSION;
+	packet->hdr.method = type == MSG_CPI ? IB_MGMT_METHOD_GET :
+					       IB_MGMT_METHOD_SEND;
+	packet->hdr.tid = cpu_to_be64(FORGED_TID);
+	packet->hdr.attr_id = cpu_to_be16(type);
+	return packet;
+}
+EXPORT_SYMBOL_GPL(forge);
