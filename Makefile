@@ -2,26 +2,78 @@
 #
 # The front door. Kbuild lists what goes into the modules.
 
-KDIR ?= /lib/modules/$(shell uname -r)/build
+ifdef KDIR
+RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	"$(KDIR)/include/generated/utsrelease.h")
+else
+RELEASE := $(shell uname -r)
+KDIR := /lib/modules/$(RELEASE)/build
+endif
+
+export DESTDIR ?= $(INSTALL_MOD_PATH)
+# depmod prefers what is in updates/ to the kernel's own modules.
+MODULE_DIR = $(DESTDIR)/lib/modules/$(or $(RELEASE),$(error \
+	No kernel build folder at $(KDIR)))/updates/ib_cm
+DEPMOD = PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$(DESTDIR)/" $(RELEASE)
+
 # Debian's own Python, which sees Debian's pytest
 PYTHON := /usr/bin/python3
 
-.PHONY: modules clean help kdir packages test
+MAKEFLAGS += --no-print-directory
 
-modules: kdir
-	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+.PHONY: modules install uninstall clean packages demo test lint help
 
-kdir:
+modules:
 	@test -e "$(KDIR)/Makefile" || { \
 		echo "No kernel build folder at $(KDIR)."; \
 		echo "Install the kernel's headers, or name one: make KDIR=<folder>"; \
 		exit 1; } >&2
+	$(if $(word 2,$(CURDIR)),$(error The kernel cannot build in a path with spaces))
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+
+install: modules
+	install -D -m 644 -t "$(MODULE_DIR)" ib_*.ko
+	$(DEPMOD)
+	@echo "modprobe now picks this ib_cm. A loaded one stays until it is unloaded."
+	@echo "If the initramfs holds ib_cm, rebuild it (update-initramfs -u)."
+
+uninstall:
+	rm -rf "$(MODULE_DIR)"
+	$(DEPMOD)
+	@echo "modprobe now picks the kernel's ib_cm. A loaded one stays until it is unloaded."
+
+# The kernel's own clean needs its headers, which the tests do without.
+clean:
+	rm -rf build Module.symvers modules.order
+	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o \
+		-name '*.mod' -o -name '*.mod.c' -o -name '.*.cmd' -o \
+		-name '*.o.d' \) -exec rm {} +
 
 packages:
 	@tests/install-packages
 
+demo: packages
+	@$(PYTHON) tests/vm/demo.py
+
 test: packages
 	@$(PYTHON) tests/vm/run_tests.py --suites="$$SUITE" --tests="$$TESTS"
+
+lint: packages
+	@$(PYTHON) tests/vm/lint.py $(LINTERS)
+
+help:
+	@echo "make [KDIR=folder]     build the modules, for the running kernel by default"
+	@echo "make lib               build libibcm"
+	@echo "make install           install both, so that modprobe picks our modules"
+	@echo "  DESTDIR=folder       under this root"
+	@echo "make uninstall         go back to the kernel's own CM"
+	@echo "make demo              connect two QEMU guests, and show the exchange"
+	@echo "make test              run every test, in QEMU guests"
+	@echo "  SUITE=name           only this suite"
+	@echo "  TESTS='a and not b'  only tests whose names match"
+	@echo "make lint              run the linters and type checkers"
+	@echo "  LINTERS='a b'        only these"
+	@echo "make clean             remove what was built, and the tests' logs"
 
 .PHONY: lib install uninstall install-lib uninstall-lib clean-lib
 
