@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Runs the linters on every file, and the type checkers on the sources."""
+
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from harness import build, kernels
+from harness.host import BUILD, JOBS, ROOT, HarnessError, output, say
+
+SPDX = "SPDX-License-Identifier: "
+WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", ".gitignore")
+# The kernel has idioms that user space cannot follow.
+USER_SPACE = ("lib/", "tools/", "examples/", "tests/programs/",
+              "tests/ucm/")
+KERNEL_ONLY_RULES = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,"
+                     "BIT_MACRO,STRCPY,STRNCPY,ARRAY_SIZE,SSCANF_TO_KSTRTO")
+# Tracepoints have a layout of their own throughout the kernel.
+LAYOUT_RULES = "OPEN_ENDED_LINE,PARENTHESIS_ALIGNMENT"
+
+
+def files(*patterns: str) -> list[str]:
+    names = output("git", "ls-files", "-z", "--cached", "--others",
+                   "--exclude-standard", "--", *patterns, cwd=ROOT)
+    return [name for name in names.split("\0") if (ROOT / name).is_file()]
+
+
+def head(name: str) -> str:
+    return (ROOT / name).read_bytes()[:200].decode(errors="replace")
+
+
+def findings(*command: str | Path) -> str:
+    """What a checker says; they all say nothing about clean files."""
+    done = subprocess.run(command, cwd=ROOT, text=True, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT)
+    if done.returncode and not done.stdout:
+        return f"{command[0]} gave {done.returncode}\n"
+    return done.stdout
+
+
+def spdx() -> str:
+    return "".join(f"{name}: no {SPDX}line at the top\n"
+                   for name in files(*(f":!{skip}" for skip in WITHOUT_SPDX))
+                   if SPDX not in head(name))
+
+
+def checkpatch() -> str:
+    script = kernels.get("debug").headers / "scripts/checkpatch.pl"
+    sources = files("*.c", "*.h")
+    user = [name for name in sources if name.startswith(USER_SPACE)]
+    traces = files("*trace.h")
+    rest = [name for name in sources if name not in user + traces]
+    return (findings(script, "-f", *rest) +
+            findings(script, "--ignore", KERNEL_ONLY_RULES, "-f", *user) +
+            findings(script, "--ignore", LAYOUT_RULES, "-f", *traces))
+
+
+def shellcheck() -> str:
+    return findings("shellcheck", *(
+        name for name in files()
+        if name.endswith(".sh") or re.match(r"#!.*sh\b", head(name))))
+
+
+def flake8() -> str:
+    return findings(sys.executable, "-m", "flake8", *files("*.py"))
+
+
+def mypy() -> str:
+    return findings(sys.executable, "-m", "mypy", "--strict",
+                    "--allow-untyped-decorators",  # pytest's hooks
+                    "--no-error-summary", "--cache-dir", BUILD / "mypy",
+                    *files("*.py", ":!tests/vm/suites"))
+
+
+def rst() -> str:
+    return "".join(findings(sys.executable, "-m", "docutils", "--writer=null",
+                            "--report=warning", "--syntax-highlight=none",
+                            name) for name in files("*.rst", "README"))
+
+
+def sparse() -> str:
+    """Build the modules afresh with W=1 and sparse, for Debian's kernels."""
+    found = ""
+    for kernel in map(kernels.get, kernels.DEBIAN_FLAVOURS):
+        name = f"lint-{kernel.name}"
+        shutil.rmtree(BUILD / name, ignore_errors=True)
+        found += findings(
+            "make", "-s", JOBS, "-C", kernel.headers, f"M={build.tree(name)}",
+            "W=1", "C=1", "CF=-D__CHECK_ENDIAN__", "modules",
+            "CONFIG_DEBUG_INFO_BTF_MODULES=")
+    return found
+
+
+LINTERS: dict[str, Callable[[], str]] = {
+    linter.__name__: linter
+    for linter in (spdx, shellcheck, flake8, mypy, rst, checkpatch, sparse)}
+
+
+def main(names: Sequence[str]) -> str | None:
+    if unknown := set(names) - set(LINTERS):
+        return (f"There is no linter {unknown.pop()!r}; "
+                f"the linters are {', '.join(LINTERS)}.")
+    failed = []
+    for name in names or list(LINTERS):
+        say(f"Running {name} ...")
+        if found := LINTERS[name]():
+            say(found.rstrip())
+            failed.append(name)
+    return f"Not clean: {', '.join(failed)}" if failed else None
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except HarnessError as error:
+        sys.exit(str(error))
