@@ -64,9 +64,7 @@ def modules(kernel: Kernel, folder: str, *needs: str) -> Path:
 
     It can use our include/ and exports, and those of the folders in needs.
     """
-    providers = [modules(kernel, need) for need in needs]
-    if (ROOT / "Kbuild").exists():
-        providers.append(product(kernel))
+    providers = [product(kernel), *(modules(kernel, need) for need in needs)]
     symbols = " ".join(f"{path}/Module.symvers" for path in providers)
     include = tree(kernel.name, kernel.headers) / "include"
     return _kbuild(kernel, folder, folder, f"KBUILD_EXTRA_SYMBOLS={symbols}",

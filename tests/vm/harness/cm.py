@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 
 from . import build
-from .guest import Guest, GuestError
+from .guest import TIMEOUT, Guest, GuestError
 from .host import output
 from .kernels import Kernel
 
@@ -17,8 +17,9 @@ KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MIN_AGE_SECONDS = 5
 
 
-def insmod(guest: Guest, module: Path, parameters: str = "") -> None:
-    guest.run(f"insmod {quote(str(module))} {parameters}")
+def insmod(guest: Guest, module: Path, parameters: str = "",
+           timeout: float = TIMEOUT) -> None:
+    guest.run(f"insmod {quote(str(module))} {parameters}", timeout=timeout)
 
 
 @functools.cache

@@ -28,6 +28,10 @@ class Kernel:
 
 @functools.cache
 def get(name: str) -> Kernel:
+    for folder in (ROOT, CACHE):
+        if re.search(r"[\s:]", str(folder)):
+            raise HarnessError("The kernel cannot build in a path with a "
+                               f"space or a colon, such as {folder}")
     return _debug() if name == "debug" else _debian(name)
 
 

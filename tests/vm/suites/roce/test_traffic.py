@@ -1,27 +1,118 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Unmodified programs connect through the CM."""
+"""Unmodified programs and kernel consumers connect through the CM."""
+
+import itertools
+import re
+
+import pytest
 
 from harness import cm, roce
 
+from . import nvme
 
-def rping(server, client):
-    listener = server.start("rping -s -V -C 3 -p 7000")
-    roce.wait_for_listener(server, 7000)
-    output = client.run(f"rping -c -v -V -C 3 -p 7000 -a {roce.ipv4(server)}")
-    listener.wait()
-    assert output.count("ping data") == 3
-
-
-def test_rping_between_guests(lab):
-    server, client = lab.pair("6.1", "6.12", roce.set_up)
-    roce.use(server, cm.STOCK)
-    roce.use(client, cm.STOCK)
-    rping(server, client)
+# (client, server), in an order that changes the loaded modules seldom
+ENDS = [
+    ("stock-6.1", "ours-6.12"), ("ours-6.12", "stock-6.1"),
+    ("ours-6.1", "stock-6.12"), ("stock-6.12", "ours-6.1"),
+    ("ours-6.1", "ours-6.12"), ("ours-6.12", "ours-6.1"),
+    ("ours-debug", "ours-debug"),
+]
+PORTS = itertools.count(7200)
+UDADDY_PORT = 7174
 
 
-def test_rping_on_loopback(lab):
-    guest = lab.guest("debug", roce.set_up)
-    roce.use(guest, cm.STOCK)
-    rping(guest, guest)
-    cm.unload(guest)
-    cm.check_leaks(guest)
+@pytest.fixture(scope="module", params=ENDS, ids="-to-".join)
+def ends(request):
+    return request.param
+
+
+def running(boot, end):
+    which, kernel = end.split("-")
+    guest = boot(kernel)
+    roce.use(guest, which)
+    yield guest
+    cm.prove(guest, which)
+
+
+@pytest.fixture
+def client(boot, ends):
+    yield from running(boot, ends[0])
+
+
+@pytest.fixture
+def server(boot, ends):
+    yield from running(boot, ends[1])
+
+
+def exchange(client, client_command, server, server_command):
+    """Run two programs that take -p PORT; return the output of each."""
+    port = next(PORTS)
+    listener = server.start(f"{server_command} -p {port}")
+    roce.wait_for_listener(server, port)
+    return client.run(f"{client_command} -p {port}"), listener.wait()
+
+
+@pytest.mark.parametrize("address", [roce.ipv4, roce.ipv6])
+def test_rping(client, server, address):
+    rping = f"rping -v -V -C 5 -S 2000 -a {address(server)}"
+    for output in exchange(client, f"{rping} -c", server, f"{rping} -s"):
+        assert re.findall(r"ping data: rdma-ping-(\d)", output) == [*"01234"]
+
+
+def test_ucmatose(client, server):
+    for output in exchange(client, f"ucmatose -c 8 -s {roce.ipv4(server)}",
+                           server, "ucmatose -c 8"):
+        assert "data transfers complete" in output
+        assert "return status 0" in output
+
+
+def test_udaddy(client, server):
+    listener = server.start("udaddy")
+    roce.wait_for_listener(server, UDADDY_PORT)
+    for output in (client.run(f"udaddy -s {roce.ipv4(server)}"),
+                   listener.wait()):
+        assert "data transfers complete" in output
+        assert "return status 0" in output
+
+
+def test_cmtime(client, server):
+    port = next(PORTS)
+    before = cm.counters(server)
+    server.start(f"cmtime -p {port}")
+    roce.wait_for_listener(server, port)
+    output = client.run(f"cmtime -c 30 -p {port} -s {roce.ipv4(server)}")
+    # cmtime succeeds whatever becomes of its connections.
+    assert not re.search("error|fail", output, re.I)
+    assert re.search(r"^disconnect +:", output, re.M)
+    after = cm.counters(server)
+    for message in ("rtu", "dreq"):
+        name = f"cm_rx_msgs/{message}"
+        assert after[name] - before[name] >= 30
+
+
+def test_ib_write_bw(client, server):
+    write = "ib_write_bw -R -F -d rxe0 -s 4096 -n 20"
+    output, _ = exchange(client, f"{write} {roce.ipv4(server)}", server, write)
+    assert re.search(r"^ 4096 +20 +\d", output, re.M)
+
+
+def test_refused_port(client, server):
+    job = client.start(f"rping -c -C 1 -p 6999 -a {roce.ipv4(server)}")
+    assert "RDMA_CM_EVENT_REJECTED, error 8" in job.wait(check=False)
+    assert job.status != 0
+
+
+def test_nvme_disk(client, server):
+    nvme.export(server)
+    disk = nvme.connect(client, server)
+    written, read = client.run(f"""
+        head -c 256K /dev/urandom >blocks
+        dd if=blocks of={disk} bs=64K oflag=direct status=none
+        md5sum <blocks
+        dd if={disk} bs=64K count=4 iflag=direct status=none | md5sum
+        """).splitlines()
+    nvme.disconnect(client)
+    nvme.unexport(server)
+    stored = server.run(f"dd if={nvme.BACKING_DISK} bs=64K count=4 "
+                        "iflag=direct status=none | md5sum").strip()
+    assert written == read == stored

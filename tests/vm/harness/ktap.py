@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""KUnit's results, in KTAP as debugfs gives them."""
+
+import re
+from dataclasses import dataclass
+
+from .host import HarnessError
+
+RESULT = re.compile(r"^( *)(ok|not ok) \d+ (.*)$")
+PLAN = re.compile(r"^    1\.\.(\d+)$", re.M)
+CASE_INDENT = 4
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    passed: bool
+    log: str
+
+
+def cases(suite: str, text: str) -> list[Case]:
+    """One suite's cases. A skip, even of one parameter row, is a failure."""
+    found = []
+    lines: list[str] = []
+    passed = True
+    for line in text.splitlines():
+        lines.append(line)
+        if not (result := RESULT.match(line)):
+            continue
+        indent, verdict, title = result.groups()
+        passed &= verdict == "ok" and "# SKIP" not in title
+        if len(indent) == CASE_INDENT:
+            found.append(Case(f"{suite}.{title.split()[0]}", passed,
+                              "\n".join(lines)))
+            lines, passed = [], True
+    if not found or PLAN.findall(text) != [str(len(found))]:
+        raise HarnessError(f"KUnit suite {suite} did not run all its cases:\n"
+                           f"{text}")
+    return found

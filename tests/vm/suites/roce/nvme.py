@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""NVMe over Fabrics, with a RAM disk as the target."""
+
+from harness import roce
+
+PORT = 4420
+NQN = "nqn.2014-08.org.example:disk"
+HOST = "12345678-1234-4234-8234-123456789abc"
+SUBSYSTEM = f"/sys/kernel/config/nvmet/subsystems/{NQN}"
+LISTENER = "/sys/kernel/config/nvmet/ports/1"
+BACKING_DISK = "/dev/ram0"
+
+
+def export(server):
+    server.run(f"""
+        [ -e {BACKING_DISK} ] || modprobe brd rd_nr=1 rd_size=4096
+        [ -e /sys/module/nvmet_rdma ] || modprobe nvmet_rdma
+        if [ ! -e {SUBSYSTEM} ]; then
+            mount -t configfs config /sys/kernel/config
+            mkdir {SUBSYSTEM} {SUBSYSTEM}/namespaces/1 {LISTENER}
+            echo 1 >{SUBSYSTEM}/attr_allow_any_host
+            printf {BACKING_DISK} >{SUBSYSTEM}/namespaces/1/device_path
+            echo 1 >{SUBSYSTEM}/namespaces/1/enable
+            echo rdma >{LISTENER}/addr_trtype
+            echo ipv4 >{LISTENER}/addr_adrfam
+            echo {roce.ipv4(server)} >{LISTENER}/addr_traddr
+            echo {PORT} >{LISTENER}/addr_trsvcid
+        fi
+        ln -s {SUBSYSTEM} {LISTENER}/subsystems/disk""")
+
+
+def unexport(server):
+    server.run(f"rm {LISTENER}/subsystems/disk")
+
+
+def connect(client, server):
+    """Return the name of the client's new disk."""
+    return client.run(f"""
+        [ -e /sys/module/nvme_rdma ] || modprobe nvme_rdma
+        nvme connect -t rdma -a {roce.ipv4(server)} -s {PORT} -n {NQN} \\
+            --hostnqn nqn.2014-08.org.nvmexpress:uuid:{HOST} --hostid {HOST} \\
+            --keep-alive-tmo 120 --queue-size 16 >connect.log
+        until [ -b /dev/nvme*n1 ]; do sleep 0.1; done
+        echo /dev/nvme*n1""").strip()
+
+
+def disconnect(client):
+    assert "disconnected 1 " in client.run(f"nvme disconnect -n {NQN}")

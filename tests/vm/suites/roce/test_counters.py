@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The counters in sysfs, and a malformed message."""
+
+import struct
+from shlex import quote
+
+import pytest
+
+from harness import build, cm, roce
+
+GROUPS = ("cm_tx_msgs", "cm_tx_retries", "cm_rx_msgs", "cm_rx_duplicates")
+MESSAGES = "req mra rej rep rtu dreq drep sidr_req sidr_rep lap apr".split()
+# A MAD header, then two communication IDs and a QPN that nobody knows
+DREQ = struct.pack(">4B4xQH6x3I", 1, 7, 2, 3, 0x1234, 0x15,
+                   11, 22, 33 << 8).ljust(256, b"\0")
+
+
+class Changes:
+    """How a guest's counters have moved, from a fresh load of our CM."""
+
+    def __init__(self, guest):
+        self.guest = guest
+        cm.unload(guest)
+        roce.use(guest)
+        assert not any(cm.counters(guest).values())
+
+    def wait_for(self, *names):
+        """Return the counters above 0, once these are among them."""
+        def counted():
+            moved = {name: value for name, value
+                     in cm.counters(self.guest).items() if value}
+            return moved.keys() >= set(names) and moved
+        return self.guest.wait_until(counted, f"a count in {names}")
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_groups_hold_stocks_files(ours_on, kernel):
+    modes = ours_on(kernel).run("cd /sys/class/infiniband/rxe0/ports/1\n"
+                                f"stat -c '%a %n' {'/* '.join(GROUPS)}/*")
+    assert set(modes.splitlines()) == {
+        f"444 {group}/{message}" for group in GROUPS for message in MESSAGES}
+
+
+def test_a_connection_is_counted(boot):
+    client, server = boot("6.1"), boot("6.12")
+    at_client, at_server = Changes(client), Changes(server)
+    listener = server.start("ucmatose -p 6100")
+    roce.wait_for_listener(server, 6100)
+    client.run(f"ucmatose -p 6100 -s {roce.ipv4(server)}")
+    listener.wait()
+
+    # ucmatose's server is the one that disconnects.
+    for changes, sent, received in [
+            (at_client, {"req", "rtu", "drep"}, {"rep", "dreq"}),
+            (at_server, {"rep", "dreq"}, {"req", "rtu", "drep"})]:
+        moved = changes.wait_for(*(f"cm_tx_msgs/{name}" for name in sent),
+                                 *(f"cm_rx_msgs/{name}" for name in received))
+        # A slow guest may draw resends, and MRAs in answer to them.
+        for name in set(MESSAGES) - {"mra"}:
+            first_sends, first_arrivals = (
+                moved.get(f"{total}/{name}", 0) -
+                moved.get(f"{repeats}/{name}", 0)
+                for total, repeats in (GROUPS[:2], GROUPS[2:]))
+            assert first_sends == (name in sent), name
+            assert (first_arrivals > 0) == (name in received), name
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12", "debug"])
+def test_short_message_is_dropped_and_counted(boot, kernel):
+    guest = boot(kernel)
+    changes = Changes(guest)
+    program = build.programs("tests/programs") / "send_mad"
+
+    def send(message):
+        (guest.share / "message").write_bytes(message)
+        guest.run(f"{quote(str(program))} {roce.ipv6(guest)} "
+                  f"{roce.ipv6(guest)} </run/share/message")
+
+    send(DREQ[:-4])
+    assert changes.wait_for("cm_drops/short_packet") == {
+        "cm_drops/short_packet": 1, "cm_rx_msgs/dreq": 1}
+
+    # Whole, the same message is answered; messages are handled in order.
+    send(DREQ)
+    moved = changes.wait_for("cm_rx_msgs/drep")
+    assert moved["cm_rx_msgs/drep"] == 1
+    assert moved["cm_drops/short_packet"] == 1
