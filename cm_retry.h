@@ -11,7 +11,7 @@
 #define CM_EARLY_RESENDS	3
 
 /* The longest time that a 5-bit code can name */
-#define CM_TIME_MAX_MS		(1U << 23)
+#define CM_TIME_MAX_MS		BIT(23)
 
 /**
  * struct cm_retry - the schedule of one message

@@ -104,15 +104,15 @@ static ssize_t cm_counter_show(struct ib_device *ib, u32 port_num,
 }
 
 #define CM_FILE(name, counter)						\
-	(&(struct cm_counter_file) {					\
+	(&((struct cm_counter_file) {					\
 		.attr = __ATTR(name, 0444, cm_counter_show, NULL),	\
 		.offset = offsetof(struct cm_counters, counter),	\
-	}.attr.attr)
+	}).attr.attr)
 
 #define CM_GROUP(group_name, ...)					\
 	(&(const struct attribute_group) {				\
 		.name = group_name,					\
-		.attrs = (struct attribute *[]) { __VA_ARGS__ NULL },	\
+		.attrs = (struct attribute *[]) { __VA_ARGS__ },	\
 	})
 
 #define CM_MESSAGE_GROUP(name, group) CM_GROUP(name,			\
@@ -126,7 +126,7 @@ static ssize_t cm_counter_show(struct ib_device *ib, u32 port_num,
 	CM_FILE(sidr_req, messages[group][CM_MSG_SIDR_REQ]),		\
 	CM_FILE(sidr_rep, messages[group][CM_MSG_SIDR_REP]),		\
 	CM_FILE(lap, messages[group][CM_MSG_LAP]),			\
-	CM_FILE(apr, messages[group][CM_MSG_APR]),)
+	CM_FILE(apr, messages[group][CM_MSG_APR]), NULL)
 
 #define CM_REASON_FILE(NAME, name) CM_FILE(name, refusals[CM_REASON_##NAME]),
 
@@ -135,8 +135,8 @@ static const struct attribute_group *cm_counter_groups[] = {
 	CM_MESSAGE_GROUP("cm_tx_retries", CM_TX_RETRIES),
 	CM_MESSAGE_GROUP("cm_rx_msgs", CM_RX_MSGS),
 	CM_MESSAGE_GROUP("cm_rx_duplicates", CM_RX_DUPLICATES),
-	CM_GROUP("cm_drops", CM_DROPS(CM_REASON_FILE)),
-	CM_GROUP("cm_rejects", CM_REJECTS(CM_REASON_FILE)),
+	CM_GROUP("cm_drops", CM_DROPS(CM_REASON_FILE) NULL),
+	CM_GROUP("cm_rejects", CM_REJECTS(CM_REASON_FILE) NULL),
 	NULL
 };
 
