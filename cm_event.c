@@ -129,8 +129,8 @@ static struct cm_event *cm_event_next(struct cm_id *id)
 	spin_lock_irq(&id->lock);
 	awaited = id->in_handler && cm_state_in(id->state, CM_OWNERLESS);
 	event = list_first_entry_or_null(&id->events, struct cm_event, link);
-	id->in_handler = event;
-	id->scheduled = event;
+	id->in_handler = !!event;
+	id->scheduled = !!event;
 	if (event) {
 		list_del(&event->link);
 		id->unannounced = false;

@@ -79,8 +79,8 @@ static void cm_take_arrival(struct cm_id *id, struct cm_arrival *arrival)
 
 	id->passive = true;
 	id->tid = rx->msg->mad_hdr.tid;
-	id->charged = arrival->step.listener;
-	id->unannounced = arrival->step.listener;
+	id->charged = !!arrival->step.listener;
+	id->unannounced = !!arrival->step.listener;
 	cm_av_move(&id->av, &arrival->av);
 	swap(id->alt, arrival->alt);
 	if (rx->type == CM_MSG_REQ)
