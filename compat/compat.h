@@ -16,6 +16,13 @@ void ib_port_unregister_client_groups(struct ib_device *ibdev, u32 port_num,
 #define WQ_PERCPU 0
 #endif
 
+/* The device that a class's devnode() is given became const. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define DEVNODE_CONST
+#else
+#define DEVNODE_CONST const
+#endif
+
 /* The access rights that a QP needs to accept this device's FLUSH requests */
 static inline int cm_compat_flush_access(const struct ib_device *ib)
 {
