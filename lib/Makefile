@@ -8,6 +8,8 @@ INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 CFLAGS ?= -O2 -g
+# Where the library is built
+OUT := .
 
 VERSION := 1.1.0
 SONAME := libibcm.so.1
@@ -23,20 +25,20 @@ aliases = $(filter-out $1,$(addsuffix .3,$(call names,$1)))
 
 .PHONY: all clean install uninstall
 
-all: libibcm.so
+all: $(OUT)/libibcm.so
 
-$(LIBRARY): $(SOURCES) internal.h $(API_HEADER) $(ABI_HEADER) libibcm.map
+$(OUT)/$(LIBRARY): $(SOURCES) internal.h $(API_HEADER) $(ABI_HEADER) libibcm.map
 	$(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -I../include/uapi \
 		$(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -pthread -shared \
 		-Wl,-soname,$(SONAME),--version-script=libibcm.map,-z,defs \
 		$(LDFLAGS) -o $@ $(SOURCES)
 
-libibcm.so: $(LIBRARY)
-	ln -sf $(LIBRARY) $(SONAME)
+$(OUT)/libibcm.so: $(OUT)/$(LIBRARY)
+	ln -sf $(LIBRARY) $(OUT)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 install: all
-	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(LIBRARY)
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(OUT)/$(LIBRARY)
 	ln -sf $(LIBRARY) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libibcm.so"
 	sed -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' \
@@ -63,4 +65,4 @@ uninstall:
 	$(if $(DESTDIR),,-ldconfig)
 
 clean:
-	rm -f libibcm.so*
+	rm -f $(OUT)/libibcm.so*

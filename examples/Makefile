@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Builds the examples against ../lib. Against an installed libibcm:
+#   cc -o rc_echo rc_echo.c common.c $(pkg-config --cflags --libs libibcm)
+
+CFLAGS ?= -O2 -g
+override CFLAGS += -Wall -Wextra -I../lib/include -I../include/uapi
+
+WITH_LIBRARY := named_service rc_echo ud_echo
+
+.PHONY: all clean library
+
+all: $(WITH_LIBRARY) raw_device
+
+library:
+	$(MAKE) -C ../lib
+
+$(WITH_LIBRARY): %: %.c common.c common.h ../lib/include/infiniband/cm.h | library
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< common.c \
+		-L../lib -Wl,-rpath,'$$ORIGIN/../lib' -libcm -libverbs
+
+raw_device: raw_device.c ../include/uapi/rdma/ib_user_cm.h
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $<
+
+clean:
+	rm -f $(WITH_LIBRARY) raw_device

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The programs of the ucm suite. The cases are built for 64 and for 32 bits,
+# each with a libibcm of its own.
+
+CFLAGS := -O1 -g -Wall -Werror -D_GNU_SOURCE -pthread \
+	  -I../../lib/include -I../../include/uapi
+CASES := check.c layout.c raw.c $(sort $(wildcard test_*.c))
+HEADERS := check.h raw.h $(wildcard ../../lib/include/*/*.h ../../include/uapi/*/*.h)
+
+.PHONY: all
+.SECONDARY:
+
+all: build/64/cases build/32/cases build/64/rping_client
+
+build/%/libibcm.so: $(wildcard ../../lib/*.[ch] ../../lib/*.map) $(HEADERS)
+	mkdir -p $(@D)
+	$(MAKE) -C ../../lib OUT=$(CURDIR)/$(@D) CFLAGS="-O2 -g -Werror -m$*"
+
+build/%/cases: $(CASES) $(HEADERS) | build/%/libibcm.so
+	$(CC) -m$* $(CFLAGS) -o $@ $(CASES) -L$(@D) -Wl,-rpath,'$$ORIGIN' -libcm
+
+build/64/rping_client: rping_client.c ../../examples/common.c $(HEADERS) | build/64/libibcm.so
+	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^) -L$(@D) -Wl,-rpath,'$$ORIGIN' -libcm -libverbs

@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The device and the library. Most cases are in C, in tests/ucm/."""
+
+import os
+import re
+from shlex import quote
+
+import pytest
+
+from harness import build, cm, roce, ucm
+from harness.host import ROOT
+
+from . import guests
+
+# For work on single cases: UCM_CASES="name ..." make test SUITE=ucm
+ONLY = os.environ.get("UCM_CASES", "").split()
+
+
+def all_cases():
+    return [name for source in (ROOT / "tests/ucm").glob("test_*.c")
+            for name in re.findall(r"^TEST\((\w+)\)", source.read_text(),
+                                   re.M)]
+
+
+@pytest.mark.parametrize("kernel, bits", [("debug", 64), ("6.1", 32),
+                                          ("6.12", 64)])
+def test_cases(lab, record_case, kernel, bits):
+    program = build.programs("tests/ucm") / f"build/{bits}/cases"
+    guest = guests.running(lab, kernel)
+    output = guest.run(f"""
+        chmod 666 /dev/infiniband/ucm0
+        {quote(str(program))} {roce.ipv4(guest)} {" ".join(ONLY)}""",
+                       check=False, timeout=900)
+
+    results = re.findall(r"^(ok|FAIL) (\w+)", output, re.M)
+    for verdict, name in results:
+        record_case(f"ucm/{name}[{kernel}, {bits} bits]", verdict == "ok")
+    assert sorted(name for _, name in results) == sorted(ONLY or all_cases())
+
+
+def test_nodes_follow_the_adapters(lab):
+    guest = guests.running(lab, "6.1")
+    found = guest.run("""
+        cd /sys/class/infiniband_cm
+        rdma link add rxe1 type rxe netdev d1
+        rdma dev set rxe1 name renamed
+        cat abi_version ucm0/ibdev ucm1/ibdev ../infiniband_verbs/uverbs1/ibdev
+        stat -c '%a' abi_version ucm1/ibdev
+        stat -c '%a %Hr:%Lr' /dev/infiniband/ucm1
+        rdma link del renamed
+        ls""")
+    assert found.split() == ["5", "rxe0", "renamed", "renamed", "444", "444",
+                             "600", "231:225", "abi_version", "ucm0"]
+
+
+def test_udev_gives_the_node_to_group_rdma(lab):
+    guest = guests.running(lab, "6.1")
+    found = guest.run(f"""
+        mkdir -p /run/udev/rules.d
+        cp {quote(str(ROOT / "lib/90-ib-ucm.rules"))} /run/udev/rules.d
+        echo rdma:x:4321: >group
+        chmod 600 /dev/infiniband/ucm0
+        unshare -m sh -ec 'mount --bind group /etc/group
+            udevadm test /sys/class/infiniband_cm/ucm0' >udev.log 2>&1
+        stat -c '%a %g' /dev/infiniband/ucm0""")
+    assert found.split() == ["660", "4321"]
+
+
+def test_a_request_leaves_for_the_peers_mac(lab):
+    """rxe would deliver it with any MAC, so look at the address handles."""
+    server, client = guests.pair(lab)
+    mac = server.run("cat /sys/class/net/eth0/address").strip()
+    # A new CM has no handle to reuse.
+    cm.unload(client)
+    guests.ready(client)
+    # On x86-64, roce.dmac lies 48 bytes into struct rdma_ah_attr.
+    client.run("""
+        ip neighbour flush dev eth0
+        cd /sys/kernel/debug/tracing
+        echo 'p:ucm/ah rdma_create_ah mac=+48($arg2):x8[6]' >kprobe_events
+        echo 1 >events/ucm/ah/enable""")
+
+    assert "nobody serves" in ucm.ask_name(client, server, "anyone")
+
+    trace = client.run("""
+        cd /sys/kernel/debug/tracing
+        cat trace
+        echo 0 >events/ucm/ah/enable
+        echo >kprobe_events""")
+    used = {":".join(f"{int(byte, 16):02x}" for byte in found.split(","))
+            for found in re.findall(r"mac=\{(.*?)\}", trace)}
+    assert used == {mac}
+
+
+def test_unloading_leaves_nothing(lab):
+    guest = guests.running(lab, "debug")
+    guest.run("""
+        rmmod ib_ucm
+        [ ! -e /sys/class/infiniband_cm ]
+        [ ! -e /dev/infiniband/ucm0 ]""")
+    assert "ib_ucm is not loaded" in ucm.ask_name(guest, guest, "anyone")
+    cm.unload(guest)
+    cm.check_leaks(guest)
