@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The clock, and the work queues. The linker prefers these to the kernel's
+ * functions of the same names, for this module alone.
+ */
+#include "cm_clock.h"
+#include "sim.h"
+
+/* Close to the wrap, so that the tests cross it. */
+static u32 sim_now = -600000U;
+static HLIST_HEAD(sim_timers);
+static LIST_HEAD(sim_work);
+
+u32 cm_now(void)
+{
+	return sim_now;
+}
+
+void cm_timer_stop(struct timer_list *timer)
+{
+	hlist_del_init(&timer->entry);
+}
+
+void cm_timer_shutdown(struct timer_list *timer)
+{
+	cm_timer_stop(timer);
+}
+
+void cm_timer_arm(struct timer_list *timer, u32 delay_ms)
+{
+	cm_timer_stop(timer);
+	timer->expires = sim_now + delay_ms;
+	hlist_add_head(&timer->entry, &sim_timers);
+}
+
+bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *work)
+{
+	if (!list_empty(&work->entry))
+		return false;
+	list_add_tail(&work->entry, &sim_work);
+	return true;
+}
+
+static void sim_run(struct work_struct *work)
+{
+	list_del_init(&work->entry);
+	work->func(work);
+}
+
+bool flush_work(struct work_struct *work)
+{
+	if (list_empty(&work->entry))
+		return false;
+	sim_run(work);
+	return true;
+}
+
+void delayed_work_timer_fn(struct timer_list *timer)
+{
+	queue_work(NULL, &container_of(timer, struct delayed_work, timer)->work);
+}
+
+bool mod_delayed_work_on(int cpu, struct workqueue_struct *queue,
+			 struct delayed_work *work, unsigned long delay)
+{
+	cm_timer_arm(&work->timer, jiffies_to_msecs(delay));
+	return true;
+}
+
+bool queue_delayed_work_on(int cpu, struct workqueue_struct *queue,
+			   struct delayed_work *work, unsigned long delay)
+{
+	return hlist_unhashed(&work->timer.entry) &&
+	       mod_delayed_work_on(cpu, queue, work, delay);
+}
+
+/* A device's removal calls this just before it waits for its peers' workers. */
+bool cancel_delayed_work_sync(struct delayed_work *work)
+{
+	sim_settle();
+	cm_timer_stop(&work->timer);
+	return false;
+}
+
+void sim_settle(void)
+{
+	do {
+		while (!list_empty(&sim_work))
+			sim_run(list_first_entry(&sim_work, struct work_struct, entry));
+	} while (sim_complete_sends());
+}
+
+bool sim_pass_to_timer(u32 limit_ms)
+{
+	struct timer_list *timer, *first = NULL;
+	u32 wait = limit_ms;
+
+	sim_settle();
+	hlist_for_each_entry(timer, &sim_timers, entry) {
+		if ((u32)timer->expires - sim_now <= wait) {
+			wait = (u32)timer->expires - sim_now;
+			first = timer;
+		}
+	}
+	sim_now += wait;
+	if (!first)
+		return false;
+
+	cm_timer_stop(first);
+	/* As in a real timer, nothing may sleep. */
+	local_bh_disable();
+	first->function(first);
+	local_bh_enable();
+	sim_settle();
+	return true;
+}
+
+void sim_pass(u32 ms)
+{
+	u32 end = sim_now + ms;
+
+	while (sim_pass_to_timer(end - sim_now))
+		cond_resched();
+}
