@@ -200,6 +200,13 @@ static u32 cm_read_req_path(struct sa_path_rec *path, enum cm_path_slot slot,
 	return data_dlid;
 }
 
+/* IPoIB does not know its own OPA GID. */
+static void cm_hide_opa_gid(struct sa_path_rec *path, const struct cm_av *av)
+{
+	if (sa_path_is_opa(path))
+		rdma_query_gid(av->peer->port->dev->ib, av->attr.port_num, 0, &path->sgid);
+}
+
 static enum cm_reason cm_read_req_paths(struct cm_arrival *arrival)
 {
 	struct sa_path_rec *paths = arrival->paths;
@@ -215,10 +222,7 @@ static enum cm_reason cm_read_req_paths(struct cm_arrival *arrival)
 		return cm_av_refusal(ret, ret == -ENOENT ? CM_REASON_PKEY_MISSING :
 							   CM_REASON_BAD_PATH);
 	cm_av_set_data_dlid(&arrival->av, data_dlid);
-	/* IPoIB does not know its own OPA GID. */
-	if (sa_path_is_opa(&paths[0]))
-		rdma_query_gid(rx->port->dev->ib, arrival->av.attr.port_num, 0,
-			       &paths[0].sgid);
+	cm_hide_opa_gid(&paths[0], &arrival->av);
 
 	if (!cm_req_has_alternate(rx->msg))
 		return CM_REASON_NONE;
@@ -227,6 +231,8 @@ static enum cm_reason cm_read_req_paths(struct cm_arrival *arrival)
 	arrival->step.path_count = 2;
 	cm_read_req_path(&paths[1], CM_REQ_ALTERNATE_PATH, rx);
 	ret = cm_alt_from_path(&arrival->alt, rx->port->dev, &paths[1], true);
+	if (!ret)
+		cm_hide_opa_gid(&paths[1], &arrival->alt->av);
 	return cm_av_refusal(ret, CM_REASON_BAD_ALTERNATE_PATH);
 }
 

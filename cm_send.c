@@ -4,6 +4,8 @@
  * repeats it, and it holds no id. If its route and handle are not at hand, it
  * waits for the peer's worker, and the peer's later messages wait behind it.
  */
+#include <rdma/ib_cache.h>
+
 #include "cm_handle.h"
 #include "cm_send.h"
 #include "cm_stats.h"
@@ -79,19 +81,15 @@ static void cm_send_resume(struct cm_peer *peer, struct cm_parked *parked)
 }
 
 /* On a failure the buffer is still the caller's. */
-static int cm_send_buffer(struct cm_av *av, struct ib_mad_send_buf *buf,
-			  bool again)
+static int cm_send_to(struct cm_peer *peer, struct rdma_ah_attr *attr,
+		      struct ib_mad_send_buf *buf, bool again)
 {
-	struct cm_peer *peer = av->peer;
 	struct cm_parked_send *send;
-	struct rdma_ah_attr attr;
 	struct cm_handle *handle;
 
-	cm_av_get_attr(av, &attr);
-	attr.grh.dgid = peer->key.gid;
 	if (!READ_ONCE(peer->busy) && cm_route_is_fresh(peer) &&
-	    !cm_route_fill(peer, &attr)) {
-		handle = cm_handle_find(peer, &attr, again);
+	    !cm_route_fill(peer, attr)) {
+		handle = cm_handle_find(peer, attr, again);
 		if (handle)
 			return cm_post(peer, buf, handle, again);
 	}
@@ -102,9 +100,37 @@ static int cm_send_buffer(struct cm_av *av, struct ib_mad_send_buf *buf,
 	send->parked.resume = cm_send_resume;
 	send->buf = buf;
 	send->again = again;
-	rdma_copy_ah_attr(&send->attr, &attr);
+	rdma_copy_ah_attr(&send->attr, attr);
 	cm_peer_park(peer, &send->parked);
 	return 0;
+}
+
+static int cm_send_buffer(struct cm_av *av, struct ib_mad_send_buf *buf,
+			  bool again)
+{
+	struct cm_port *port = av->peer->port;
+	const struct ib_gid_attr *sgid_attr;
+	struct rdma_ah_attr attr;
+	int ret;
+
+	cm_av_get_attr(av, &attr);
+	attr.grh.dgid = av->peer->key.gid;
+	if (port->roce || !cm_av_has_grh(av))
+		return cm_send_to(av->peer, &attr, buf, again);
+
+	/*
+	 * On InfiniBand a held GID entry does not keep its index from being given
+	 * to another GID, and ib_core tells its clients of no such change.
+	 */
+	sgid_attr = rdma_find_gid_by_port(port->dev->ib, &attr.grh.sgid_attr->gid,
+					  IB_GID_TYPE_IB, port->num, NULL);
+	if (IS_ERR(sgid_attr))
+		return -EADDRNOTAVAIL;
+	attr.grh.sgid_attr = sgid_attr;
+	attr.grh.sgid_index = sgid_attr->index;
+	ret = cm_send_to(av->peer, &attr, buf, again);
+	rdma_put_gid_attr(sgid_attr);
+	return ret;
 }
 
 /* Counts the send among the port's, or says why it may not go. */
@@ -159,8 +185,8 @@ static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
  *
  * Context: Any.
  * Return: 0 if the message is on its way, though it may yet be lost; -EINVAL
- * if the device is gone; -ENOENT if the P_Key is; -ENOMEM, also at a limit; or
- * an error from posting.
+ * if the device is gone; -ENOENT if the P_Key is; -EADDRNOTAVAIL if the GID is;
+ * -ENOMEM, also at a limit; or an error from posting.
  */
 int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
 	    unsigned int flags)
@@ -178,7 +204,8 @@ int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
 		if (!ret)
 			return 0;
 		reason = ret == -ENOMEM ? CM_REASON_NO_MEMORY :
-					  CM_REASON_SEND_FAILED;
+			 ret == -EADDRNOTAVAIL ? CM_REASON_NO_LOCAL_ADDRESS :
+						 CM_REASON_SEND_FAILED;
 		break;
 	case CM_REASON_DEVICE_REMOVED:
 		ret = -EINVAL;
