@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Rejects, redirection, disconnects and destroy. */
+
+#include "scenarios.h"
+
+static void reply(struct connection *c)
+{
+	must(send_rep(c->passive));
+	c->rep = expect_packet(c->passive->port, MSG_REP);
+	expect_event(c->active, IB_CM_REP_RECEIVED);
+}
+
+static void a_listener_on_another_device_does_not_count(struct kunit *test)
+{
+	struct end *client = client_of(A1, B2);
+	struct fabric_packet *req, *rej;
+
+	listener_on(A1);
+	must(send_req(client));
+	req = expect_packet(A1, MSG_REQ);
+	rej = expect_rej(B2, IB_CM_REJ_INVALID_SERVICE_ID, ABOUT_REQ);
+	expect_local(rej, B2, A1);
+	expect_true(rej->hdr.tid == req->hdr.tid);
+	expect_field(rej, REJ_LOCAL_ID, 0);
+	expect_rejected(client, IB_CM_REJ_INVALID_SERVICE_ID);
+}
+
+static void consumers_reject_a_req_and_a_rep(struct kunit *test)
+{
+	struct end *listener = listener_on(B1);
+	struct connection *c = request(client_of(A1, B1), listener);
+	struct event *event;
+
+	must(ib_send_cm_rej(c->passive->id, IB_CM_REJ_NO_QP, DATA("why"), DATA("no")));
+	expect_rej(B1, IB_CM_REJ_NO_QP, ABOUT_REQ);
+	event = expect_event(c->active, IB_CM_REJ_RECEIVED);
+	expect_eq(event->param.rej_rcvd.ari_length, sizeof("why"));
+	expect_text(event->param.rej_rcvd.ari, "why");
+	expect_text(event->data, "no");
+
+	c = request(client_of(A1, B1), listener);
+	reply(c);
+	must(ib_send_cm_rej(c->active->id, IB_CM_REJ_INVALID_MTU, NULL, 0, NULL, 0));
+	expect_rej(A1, IB_CM_REJ_INVALID_MTU, ABOUT_REP);
+	expect_rejected(c->passive, IB_CM_REJ_INVALID_MTU);
+}
+
+static void a_handler_refuses_by_its_result(struct kunit *test)
+{
+	struct end *listener = listener_on(B1);
+	struct connection *c;
+
+	listener->result = -EINVAL;
+	c = request(client_of(A1, B1), listener);
+	expect_rej(B1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REQ);
+	expect_rejected(c->active, IB_CM_REJ_CONSUMER_DEFINED);
+
+	/* This one draws no REJ, so that the peer tries again. */
+	listener->result = -ENOMEM;
+	request(client_of(A1, B1), listener);
+}
+
+static void destroy_while_connecting(struct kunit *test)
+{
+	struct end *listener = listener_on(B1);
+	struct connection *c = request(client_of(A1, B1), listener);
+	struct fabric_packet *rej;
+
+	destroy(c->active);
+	rej = expect_rej(A1, IB_CM_REJ_TIMEOUT, ABOUT_OTHER);
+	expect_bytes(field_at(rej, REJ_ARI), &A1->device->node_guid, 8);
+	expect_rejected(c->passive, IB_CM_REJ_TIMEOUT);
+
+	c = request(client_of(A1, B1), listener);
+	must(ib_send_cm_mra(c->passive->id, IB_CM_MRA_FLAG_DELAY | 24, NULL, 0));
+	destroy(c->passive);
+	expect_rej(B1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REQ);
+	expect_rejected(c->active, IB_CM_REJ_CONSUMER_DEFINED);
+
+	c = request(client_of(A1, B1), listener);
+	reply(c);
+	destroy(c->active);
+	expect_rej(A1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REP);
+	expect_rejected(c->passive, IB_CM_REJ_CONSUMER_DEFINED);
+
+	c = request(client_of(A1, B1), listener);
+	reply(c);
+	destroy(c->passive);
+	expect_rej(B1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_OTHER);
+	expect_rejected(c->active, IB_CM_REJ_CONSUMER_DEFINED);
+}
+
+static void destroy_when_connected(struct kunit *test)
+{
+	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+
+	destroy(c->active);
+	expect_local(expect_packet(A1, MSG_DREQ), A1, B1);
+	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
+	expect_call(ib_send_cm_dreq(c->passive->id, NULL, 0), -EINVAL);
+	destroy(c->passive);
+	expect_local(expect_packet(B1, MSG_DREP), B1, A1);
+}
+
+static void crossed_dreqs(struct kunit *test)
+{
+	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct fabric_packet *from_a, *from_b;
+
+	hold(NULL, MSG_DREQ);
+	must(ib_send_cm_dreq(c->active->id, NULL, 0));
+	must(ib_send_cm_dreq(c->passive->id, NULL, 0));
+	from_a = expect_packet(A1, MSG_DREQ);
+	from_b = expect_packet(B1, MSG_DREQ);
+	deliver(from_a);
+	deliver(from_b);
+	expect_event(c->active, IB_CM_DREQ_RECEIVED);
+	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
+
+	must(ib_send_cm_drep(c->active->id, NULL, 0));
+	expect_true(expect_packet(A1, MSG_DREP)->hdr.tid == from_b->hdr.tid);
+	expect_event(c->passive, IB_CM_DREP_RECEIVED);
+}
+
+static void a_repeated_dreq_gets_its_drep(struct kunit *test)
+{
+	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+
+	disconnect(c, c->active);
+	deliver(c->dreq);
+	expect_repeats(c->drep, 1);
+	destroy(c->passive);
+	deliver(c->dreq);
+	expect_repeats(c->drep, 2);
+}
+
+static void an_unanswered_dreq_ends_in_timewait(struct kunit *test)
+{
+	struct end *client = client_of(A1, B1);
+	struct fabric_packet *dreq;
+	struct event *event;
+	struct end *server;
+
+	client->req.local_cm_response_timeout = SHORT_TIMEOUT;
+	client->path.packet_life_time = SHORT_TIMEOUT;
+	server = establish_hurried_server(client, listener_on(B1));
+
+	hold(B1, MSG_DREQ);
+	must(ib_send_cm_dreq(server->id, NULL, 0));
+	dreq = expect_packet(B1, MSG_DREQ);
+	event = expect_event(server, IB_CM_DREQ_ERROR);
+	expect_eq(event->param.send_status, IB_WC_RESP_TIMEOUT_ERR);
+	expect_event(server, IB_CM_TIMEWAIT_EXIT);
+	expect_repeats(dreq, client->req.max_cm_retries);
+	expect_eq(repeats_of(dreq), client->req.max_cm_retries);
+}
+
+static void a_reused_qpn_is_stale(struct kunit *test)
+{
+	struct connection *old = establish(client_of(A1, B1), listener_on(B1));
+	struct end *client = client_of(A1, B1);
+
+	client->req.qp_num = old->active->req.qp_num;
+	must(send_req(client));
+	expect_packet(A1, MSG_REQ);
+	expect_rej(B1, IB_CM_REJ_STALE_CONN, ABOUT_REQ);
+	expect_rejected(client, IB_CM_REJ_STALE_CONN);
+	expect_field(expect_packet(B1, MSG_DREQ), DREQ_REMOTE_ID,
+		     get_field(old->req, REQ_LOCAL_ID));
+	expect_event(old->active, IB_CM_DREQ_RECEIVED);
+}
+
+static void rej_25_redirects_to_a_port(struct kunit *test)
+{
+	struct end *listener = listener_on(B1), *client;
+	struct connection *c = request(client_of(A1, B1), listener);
+	struct event *event;
+
+	must(ib_send_cm_rej(c->passive->id, IB_CM_REJ_PORT_REDIRECT,
+			    (void *)gid_of(B2), sizeof(union ib_gid), NULL, 0));
+	expect_rej(B1, IB_CM_REJ_PORT_REDIRECT, ABOUT_REQ);
+	event = expect_event(c->active, IB_CM_REJ_RECEIVED);
+	expect_eq(event->param.rej_rcvd.ari_length, sizeof(union ib_gid));
+	expect_gid(event->param.rej_rcvd.ari, gid_of(B2));
+
+	client = client_of(A1, B2);
+	client->req.qp_num = c->active->req.qp_num;
+	expect_local(establish(client, listener)->rep, B2, A1);
+}
+
+/* As SRP does it: the same id asks again, at the QP that the REJ names. */
+static void rej_24_redirects_to_another_cm(struct kunit *test)
+{
+	struct connection *c = request(client_of(A1, B1), listener_on(B1));
+	struct end *client = c->active, *listener = listener_on(C1), *server;
+	struct ib_class_port_info info = {
+		.redirect_lid = cpu_to_be16(lid_of(C1)),
+		.redirect_qp = cpu_to_be32(0x77),
+	};
+	struct fabric_packet *packet;
+	struct event *event;
+
+	must(ib_send_cm_rej(c->passive->id, IB_CM_REJ_PORT_CM_REDIRECT, &info,
+			    sizeof(info), NULL, 0));
+	expect_rej(B1, IB_CM_REJ_PORT_CM_REDIRECT, ABOUT_REQ);
+	event = expect_event(client, IB_CM_REJ_RECEIVED);
+	expect_bytes(event->param.rej_rcvd.ari, &info, sizeof(info));
+
+	client->path = scene_path(A1, C1);
+	client->id->remote_cm_qpn = 0x77;
+	must(send_req(client));
+	packet = copy_of(expect_packet(A1, MSG_REQ));
+	expect_local(packet, A1, C1);
+	expect_eq(packet->dest_qp, 0x77);
+	expect_eq(packet->qkey, IB_QP1_QKEY);
+	expect_eq(get_field(packet, REQ_LOCAL_ID) == get_field(c->req, REQ_LOCAL_ID),
+		  scene_is_stock());
+
+	/* C's own CM stands in for the one at that QP. */
+	packet->dest_qp = 1;
+	deliver(packet);
+	server = expect_event(listener, IB_CM_REQ_RECEIVED)->end;
+	must(send_rep(server));
+	expect_eq(expect_packet(C1, MSG_REP)->dest_qp, 1);
+	expect_event(client, IB_CM_REP_RECEIVED);
+	must(ib_send_cm_rtu(client->id, NULL, 0));
+	expect_eq(expect_packet(A1, MSG_RTU)->dest_qp, 0x77);
+	must(ib_send_cm_dreq(client->id, NULL, 0));
+	expect_eq(expect_packet(A1, MSG_DREQ)->dest_qp, 0x77);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(a_listener_on_another_device_does_not_count),
+	KUNIT_CASE(consumers_reject_a_req_and_a_rep),
+	KUNIT_CASE(a_handler_refuses_by_its_result),
+	KUNIT_CASE(destroy_while_connecting),
+	KUNIT_CASE(destroy_when_connected),
+	KUNIT_CASE(crossed_dreqs),
+	KUNIT_CASE(a_repeated_dreq_gets_its_drep),
+	KUNIT_CASE(an_unanswered_dreq_ends_in_timewait),
+	KUNIT_CASE(a_reused_qpn_is_stale),
+	KUNIT_CASE(rej_25_redirects_to_a_port),
+	KUNIT_CASE(rej_24_redirects_to_another_cm),
+	{}
+};
+
+SCENE_SUITE(endings, cases);

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The fabric itself: other tests mean little if it forgives a mistake. */
+
+#include <rdma/ib_cache.h>
+
+#include "../scene.h"
+
+/* A UD QP of the test's own, since misusing ib_mad's would crash it */
+struct sender {
+	struct fabric_port *port;
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	struct ib_ah *ah;
+	u8 *buffer;
+	u16 pkey_index;
+};
+
+/* The CM ignores an RTU for no connection. */
+static struct fabric_packet *probe(struct fabric_port *from, struct fabric_port *to)
+{
+	return forge(from, to, MSG_RTU);
+}
+
+static void *checked(void *pointer)
+{
+	if (IS_ERR_OR_NULL(pointer))
+		scene_abort("cannot set the sender up: %pe", pointer);
+	return pointer;
+}
+
+static struct sender *open_sender(struct fabric_port *from, struct fabric_port *to)
+{
+	struct ib_qp_init_attr init = {
+		.qp_type = IB_QPT_UD,
+		.port_num = from->num,
+		.cap = { .max_send_wr = 2, .max_recv_wr = 1 },
+	};
+	struct rdma_ah_attr attr = { .type = RDMA_AH_ATTR_TYPE_IB, .port_num = from->num };
+	struct sender *sender = scene_alloc(sizeof(*sender));
+
+	rdma_ah_set_dlid(&attr, lid_of(to));
+	sender->port = from;
+	sender->pd = checked(ib_alloc_pd(from->device, 0));
+	sender->cq = checked(ib_alloc_cq(from->device, NULL, 4, 0, IB_POLL_DIRECT));
+	init.send_cq = sender->cq;
+	init.recv_cq = sender->cq;
+	sender->qp = checked(ib_create_qp(sender->pd, &init));
+	sender->ah = checked(rdma_create_ah(sender->pd, &attr, 0));
+	sender->buffer = checked(kmemdup(probe(from, to)->bytes, IB_MGMT_MAD_SIZE,
+					 GFP_KERNEL));
+	return sender;
+}
+
+static int post(struct sender *sender)
+{
+	struct ib_sge sge = { (uintptr_t)sender->buffer, IB_MGMT_MAD_SIZE };
+	struct ib_ud_wr wr = {
+		.wr = { .opcode = IB_WR_SEND, .sg_list = &sge, .num_sge = 1 },
+		.ah = sender->ah,
+		.remote_qpn = 1,
+		.remote_qkey = 0x1234,
+		.pkey_index = sender->pkey_index,
+	};
+
+	return ib_post_send(sender->qp, &wr.wr, NULL);
+}
+
+static enum ib_wc_status reap(struct sender *sender)
+{
+	struct ib_wc wc;
+
+	wait_until(ib_poll_cq(sender->cq, 1, &wc));
+	return wc.status;
+}
+
+static void close_sender(struct sender *sender)
+{
+	ib_destroy_qp(sender->qp);
+	if (sender->ah)
+		rdma_destroy_ah(sender->ah, 0);
+	ib_free_cq(sender->cq);
+	ib_dealloc_pd(sender->pd);
+	kfree(sender->buffer);
+}
+
+static unsigned int announce(enum fabric_violation violation)
+{
+	fabric_expect_violation(violation);
+	return fabric_violations(violation) + 1;
+}
+
+static void a_port_owns_the_lids_of_its_lmc(struct kunit *test)
+{
+	struct fabric_packet *packet = probe(A1, B1);
+
+	packet->dlid = lid_of(B1) + 3;
+	deliver(packet);
+	expect_counter(B1, "cm_rx_msgs/rtu", 1);
+	packet->dlid = lid_of(B1) + 4;
+	expect_fate(packet, FABRIC_NO_SUCH_LID);
+	packet->dlid = lid_of(D1);
+	expect_fate(packet, FABRIC_NO_SUCH_LID);
+}
+
+static void a_port_checks_keys_qp_and_gid(struct kunit *test)
+{
+	struct fabric_packet *packet = probe(A1, B1);
+
+	packet->pkey = FABRIC_RED;
+	deliver(packet);
+	packet->pkey = FABRIC_LIMITED(FABRIC_BLUE);
+	deliver(packet);
+	packet->pkey = FABRIC_LIMITED(FABRIC_RED);
+	expect_fate(packet, FABRIC_BAD_PKEY);
+	packet->pkey = FABRIC_GREEN;
+	expect_fate(packet, FABRIC_BAD_PKEY);
+	packet->pkey = 0x8000;
+	expect_fate(packet, FABRIC_BAD_PKEY);
+	expect_eq(atomic_read(&B1->stats.bad_pkeys), 3);
+
+	packet = probe(A1, B1);
+	packet->qkey++;
+	expect_fate(packet, FABRIC_BAD_QKEY);
+	packet->dest_qp++;
+	expect_fate(packet, FABRIC_NO_SUCH_QP);
+	packet->has_grh = true;
+	packet->dgid = *gid_of(B2);
+	expect_fate(packet, FABRIC_NO_SUCH_GID);
+}
+
+static void the_router_rewrites_the_lrh(struct kunit *test)
+{
+	struct fabric_packet *packet = probe(A1, D1);
+	struct fabric_packet *arrived = deliver(packet);
+
+	expect_eq(arrived->slid, FABRIC_ROUTER_LID(2));
+	expect_eq(arrived->dlid, lid_of(D1) + 1);
+	expect_eq(arrived->sl, 6);
+	expect_eq(arrived->hop_limit, SCENE_HOP_LIMIT - 1);
+	expect_gid(&arrived->sgid, gid_of(A1));
+
+	packet->dgid.raw[8]++;
+	expect_fate(packet, FABRIC_NO_SUCH_GID);
+	packet->hop_limit = 1;
+	expect_fate(packet, FABRIC_HOP_LIMIT);
+	packet->has_grh = false;
+	expect_fate(packet, FABRIC_NO_GRH);
+}
+
+static void port_changes_reach_ib_core(struct kunit *test)
+{
+	struct fabric_packet *packet = probe(A1, A2);
+	enum ib_port_state state;
+	union ib_gid gid;
+	u16 index;
+
+	fabric_set_pkey(A2, 7, 0x8077);
+	must(ib_find_cached_pkey(A2->device, 2, 0x8077, &index));
+	expect_eq(index, 7);
+
+	fabric_set_gid(A2, 3, gid_of(A1));
+	must(rdma_query_gid(A2->device, 2, 3, &gid));
+	expect_gid(&gid, gid_of(A1));
+
+	fabric_set_active(A2, false);
+	must(ib_get_cached_port_state(A2->device, 2, &state));
+	expect_eq(state, IB_PORT_DOWN);
+	expect_fate(packet, FABRIC_PORT_DOWN);
+
+	fabric_set_lid(A2, 0x900);
+	expect_fate(packet, FABRIC_NO_SUCH_LID);
+}
+
+/* The sender's Q_Key is wrong, so B1 counts its packets as they arrive. */
+static void verdicts_drop_repeat_delay_and_fail(struct kunit *test)
+{
+	struct sender *sender = open_sender(A1, B1);
+	atomic_t *arrivals = &B1->stats.bad_qkeys;
+	struct fabric_packet *packet;
+
+	drop_next(A1, MSG_RTU, 1);
+	scene_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ .copies = 3 });
+	scene_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ 1, .delay_ms = INT_MAX });
+	scene_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ 1, .delay_ms = 10 });
+	scene_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ .status = IB_WC_GENERAL_ERR });
+
+	must(post(sender));
+	expect_eq(reap(sender), IB_WC_SUCCESS);
+	expect_eq(atomic_read(arrivals), 0);
+	must(post(sender));
+	reap(sender);
+	expect_eq(atomic_read(arrivals), 3);
+	must(post(sender));
+	reap(sender);
+	expect_eq(atomic_read(arrivals), 3);
+	must(post(sender));
+	reap(sender);
+	wait_until(atomic_read(arrivals) == 4);
+	must(post(sender));
+	expect_eq(reap(sender), IB_WC_GENERAL_ERR);
+
+	packet = expect_packet(A1, MSG_RTU);
+	expect_local(packet, A1, B1);
+	expect_eq(repeats_of(packet), 4);
+	close_sender(sender);
+}
+
+static void completions_can_be_withheld(struct kunit *test)
+{
+	struct sender *sender = open_sender(A1, A2);
+	struct ib_wc wc;
+
+	fabric_withhold_completions(A1, true);
+	must(post(sender));
+	expect_packet(A1, MSG_RTU);
+	fabric_flush();
+	expect_eq(ib_poll_cq(sender->cq, 1, &wc), 0);
+	fabric_withhold_completions(A1, false);
+	expect_eq(ib_poll_cq(sender->cq, 1, &wc), 1);
+
+	atomic_set(&A1->refuse_posts, 1);
+	expect_call(post(sender), -ENOMEM);
+	close_sender(sender);
+}
+
+static void misuse_of_a_posted_send_is_reported(struct kunit *test)
+{
+	struct sender *sender = open_sender(A1, A2);
+	unsigned int count;
+
+	must(post(sender));
+	count = announce(FABRIC_BUFFER_CHANGED);
+	sender->buffer[255] ^= 1;
+	reap(sender);
+	expect_eq(fabric_violations(FABRIC_BUFFER_CHANGED), count);
+	sender->buffer[255] ^= 1;
+
+	sender->pkey_index = FABRIC_PKEYS;
+	count = announce(FABRIC_BAD_SEND);
+	expect_call(post(sender), -EINVAL);
+	expect_eq(fabric_violations(FABRIC_BAD_SEND), count);
+	sender->pkey_index = 0;
+
+	must(post(sender));
+	must(post(sender));
+	count = announce(FABRIC_QUEUE_OVERFLOW);
+	expect_call(post(sender), -ENOMEM);
+	expect_eq(fabric_violations(FABRIC_QUEUE_OVERFLOW), count);
+
+	count = announce(FABRIC_BUFFER_FREED);
+	kfree(no_free_ptr(sender->buffer));
+	expect_eq(fabric_violations(FABRIC_BUFFER_FREED), count);
+
+	count = announce(FABRIC_AH_DESTROYED);
+	rdma_destroy_ah(no_free_ptr(sender->ah), 0);
+	expect_eq(fabric_violations(FABRIC_AH_DESTROYED), count);
+
+	expect_packet(A1, MSG_RTU);
+	close_sender(sender);
+}
+
+static void a_leaked_handle_is_reported(struct kunit *test)
+{
+	unsigned int count = announce(FABRIC_AH_LEAKED);
+
+	/* A real leak would also draw warnings from ib_core and kmemleak. */
+	atomic_inc(&A1->stats.ahs_alive);
+	scene_unplug(FABRIC_A);
+	expect_eq(fabric_violations(FABRIC_AH_LEAKED), count);
+}
+
+static void a_sleeping_verb_in_atomic_context_is_reported(struct kunit *test)
+{
+	unsigned int count = announce(FABRIC_ATOMIC_CALL);
+	struct ib_device *device = A1->device;
+	struct ib_port_attr attr;
+
+	scoped_guard(rcu)
+		ib_query_port(device, 1, &attr);
+	expect_eq(fabric_violations(FABRIC_ATOMIC_CALL), count);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(a_port_owns_the_lids_of_its_lmc),
+	KUNIT_CASE(a_port_checks_keys_qp_and_gid),
+	KUNIT_CASE(the_router_rewrites_the_lrh),
+	KUNIT_CASE(port_changes_reach_ib_core),
+	KUNIT_CASE(verdicts_drop_repeat_delay_and_fail),
+	KUNIT_CASE(completions_can_be_withheld),
+	KUNIT_CASE(misuse_of_a_posted_send_is_reported),
+	KUNIT_CASE(a_leaked_handle_is_reported),
+	KUNIT_CASE(a_sleeping_verb_in_atomic_context_is_reported),
+	{}
+};
+
+SCENE_SUITE(fabric, cases);
+
+MODULE_DESCRIPTION("Tests of the software InfiniBand fabric");
+MODULE_LICENSE("Dual BSD/GPL");

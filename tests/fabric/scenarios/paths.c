@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Path bits, GRHs, the router, and the extended LIDs of OPA. */
+
+#include <rdma/opa_addr.h>
+
+#include "scenarios.h"
+
+static void check_routed(const struct fabric_packet *packet,
+			 struct fabric_port *from, struct fabric_port *to)
+{
+	scene_expect_eq("the DLID", packet->dlid, FABRIC_ROUTER_LID(from->config.subnet));
+	scene_expect_eq("having a GRH", packet->has_grh, true);
+	scene_expect_bytes("the SGID", &packet->sgid, gid_of(from), sizeof(union ib_gid));
+	scene_expect_bytes("the DGID", &packet->dgid, gid_of(to), sizeof(union ib_gid));
+	scene_expect_eq("the traffic class", packet->traffic_class, SCENE_TRAFFIC_CLASS);
+	scene_expect_eq("the flow label", packet->flow_label, SCENE_FLOW_LABEL);
+}
+
+#define expect_routed(packet, from, to) SCENE_AT(check_routed(packet, from, to))
+
+static void path_bits_and_sl_are_kept_apart(struct kunit *test)
+{
+	struct end *listener = listener_on(B1);
+
+	/* One pair of ports, so a cached handle must not serve them all. */
+	for (int i = 0; i < 4; i++) {
+		struct end *client = client_of(A1, B1);
+		u32 slid = lid_of(A1) + (i > 0 ? 2 : 0);
+		u32 dlid = lid_of(B1) + (i > 1 ? 3 : 0);
+		u8 sl = i > 2 ? 15 : 0;
+		struct rdma_ah_attr *ah;
+		struct connection *c;
+
+		sa_path_set_slid(&client->path, slid);
+		sa_path_set_dlid(&client->path, dlid);
+		client->path.sl = sl;
+		c = establish(client, listener);
+		expect_eq(c->req->slid, slid);
+		expect_eq(c->req->dlid, dlid);
+		expect_eq(c->req->sl, sl);
+		expect_eq(c->rep->slid, dlid);
+		expect_eq(c->rep->dlid, slid);
+		expect_eq(c->rep->sl, sl);
+
+		ah = &qp_setup(c->active, IB_QPS_RTR)->attr.ah_attr;
+		expect_eq(rdma_ah_get_path_bits(ah), slid & 3);
+		ah = &qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr;
+		expect_eq(rdma_ah_get_path_bits(ah), dlid & 3);
+		expect_eq(dlid_in(ah), slid);
+	}
+}
+
+static void hop_limit_1_has_a_grh_but_is_local(struct kunit *test)
+{
+	struct end *client = client_of(A1, B1);
+	struct rdma_ah_attr *ah;
+	struct connection *c;
+
+	client->path.hop_limit = 1;
+	client->path.sgid = A1->config.gids[1];
+	client->path.dgid = B1->config.gids[1];
+	c = establish(client, listener_on(B1));
+
+	expect_eq(c->req->hop_limit, 1);
+	expect_gid(&c->req->sgid, &A1->config.gids[1]);
+	expect_field(c->req, REQ_SUBNET_LOCAL, 1);
+	expect_field(c->req, REQ_LOCAL_LID, lid_of(A1));
+	expect_field(c->req, REQ_REMOTE_LID, lid_of(B1));
+	expect_eq(c->request->sgid_index, 1);
+	expect_gid(&c->rep->sgid, &B1->config.gids[1]);
+	expect_gid(&c->rep->dgid, &A1->config.gids[1]);
+
+	ah = &qp_setup(c->active, IB_QPS_RTR)->attr.ah_attr;
+	expect_eq(ah->grh.sgid_index, 1);
+	expect_eq(ah->grh.hop_limit, 1);
+	ah = &qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr;
+	expect_eq(ah->grh.sgid_index, 1);
+	expect_eq(ah->grh.hop_limit, 255);
+}
+
+static void a_connection_crosses_the_router(struct kunit *test)
+{
+	struct connection *c = establish(client_of(A1, D2), listener_on(D2));
+	struct sa_path_rec *path = c->request->param.req_rcvd.primary_path;
+	struct rdma_ah_attr *ah;
+
+	expect_routed(c->req, A1, D2);
+	expect_eq(c->req->hop_limit, SCENE_HOP_LIMIT);
+	expect_field(c->req, REQ_SUBNET_LOCAL, 0);
+	expect_field(c->req, REQ_LOCAL_LID, PERMISSIVE_LID);
+	expect_field(c->req, REQ_REMOTE_LID, PERMISSIVE_LID);
+	expect_field(c->req, REQ_SL, SCENE_SL);
+
+	/* LIDs and SL are those that the router wrote. */
+	expect_eq(path_dlid(path), FABRIC_ROUTER_LID(2));
+	expect_eq(path_slid(path), 1);
+	expect_eq(path->sl, 6);
+	expect_eq(path->hop_limit, 255);
+	expect_gid(&path->dgid, gid_of(A1));
+	expect_routed(c->rep, D2, A1);
+	expect_eq(c->rep->slid, lid_of(D2) + 1);
+	expect_eq(c->rep->sl, 6);
+	expect_routed(c->rtu, A1, D2);
+
+	ah = &qp_setup(c->active, IB_QPS_RTR)->attr.ah_attr;
+	expect_eq(dlid_in(ah), FABRIC_ROUTER_LID(1));
+	expect_eq(ah->sl, SCENE_SL);
+	expect_gid(&ah->grh.dgid, gid_of(D2));
+	ah = &qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr;
+	expect_eq(dlid_in(ah), FABRIC_ROUTER_LID(2));
+	expect_eq(rdma_ah_get_path_bits(ah), 1);
+	expect_eq(ah->sl, 6);
+	expect_gid(&ah->grh.dgid, gid_of(A1));
+
+	disconnect(c, c->passive);
+	expect_routed(c->dreq, D2, A1);
+	expect_routed(c->drep, A1, D2);
+}
+
+static void hosts_behind_one_router_are_told_apart(struct kunit *test)
+{
+	struct end *listener = listener_on(D1);
+	struct connection *from_a = request(client_of(A1, D1), listener);
+	struct connection *from_b = request(client_of(B1, D1), listener);
+
+	expect_routed(complete_handshake(from_b)->rep, D1, B1);
+	expect_routed(complete_handshake(from_a)->rep, D1, A1);
+}
+
+static void stateless_replies_cross_the_router(struct kunit *test)
+{
+	struct fabric_packet *dreq = forge(A1, D1, MSG_DREQ);
+	struct end *client = client_of(A1, D1);
+
+	must(send_req(client));
+	expect_packet(A1, MSG_REQ);
+	expect_routed(expect_packet(D1, MSG_REJ), D1, A1);
+	expect_rejected(client, IB_CM_REJ_INVALID_SERVICE_ID);
+
+	set_field(dreq, DREQ_LOCAL_ID, 1);
+	set_field(dreq, DREQ_REMOTE_ID, 2);
+	deliver(dreq);
+	expect_routed(expect_packet(D1, MSG_DREP), D1, A1);
+}
+
+static void sidr_crosses_the_router(struct kunit *test)
+{
+	struct end *client = client_of(A1, D1), *listener = listener_on(D1);
+	struct event *event;
+
+	must(send_sidr_req(client));
+	expect_routed(expect_packet(A1, MSG_SIDR_REQ), A1, D1);
+	event = expect_event(listener, IB_CM_SIDR_REQ_RECEIVED);
+	expect_eq(event->sgid_index, 0);
+	must(send_sidr_rep(event->end));
+	expect_routed(expect_packet(D1, MSG_SIDR_REP), D1, A1);
+	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
+}
+
+static void each_path_is_routed_or_not_by_itself(struct kunit *test)
+{
+	struct end *client = client_of(A1, C1), *listener = listener_on(C1);
+	struct connection *c;
+
+	add_alternate(client, A2, C2);
+	c = establish(client, listener);
+	expect_field(c->req, REQ_SUBNET_LOCAL, 1);
+	expect_field(c->req, REQ_LOCAL_LID, lid_of(A1));
+	expect_field(c->req, REQ_ALT_SUBNET_LOCAL, 0);
+	expect_field(c->req, REQ_ALT_LOCAL_LID, PERMISSIVE_LID);
+	expect_field(c->req, REQ_ALT_REMOTE_LID, PERMISSIVE_LID);
+	expect_eq(c->request->param.req_rcvd.alternate_path->hop_limit, SCENE_HOP_LIMIT);
+	qp_setup(c->active, IB_QPS_RTR);
+	qp_setup(c->passive, IB_QPS_RTR);
+
+	client = client_of(A1, C2);
+	add_alternate(client, A2, C1);
+	c = establish(client, listener);
+	expect_field(c->req, REQ_SUBNET_LOCAL, 0);
+	expect_field(c->req, REQ_LOCAL_LID, PERMISSIVE_LID);
+	expect_field(c->req, REQ_ALT_SUBNET_LOCAL, 1);
+	expect_field(c->req, REQ_ALT_LOCAL_LID, lid_of(A2));
+	expect_eq(dlid_in(&qp_setup(c->passive, IB_QPS_RTR)->attr.alt_ah_attr), lid_of(A2));
+}
+
+static void a_routed_connection_fails_over(struct kunit *test)
+{
+	struct end *client = client_of(A1, D1);
+	struct connection *c;
+
+	add_alternate(client, A2, D2);
+	c = establish(client, listener_on(D1));
+	expect_eq(path_dlid(c->request->param.req_rcvd.alternate_path), FABRIC_ROUTER_LID(2));
+
+	migrate(c, A2, D2);
+	disconnect(c, c->passive);
+	expect_routed(c->dreq, D2, A2);
+	expect_routed(c->drep, A2, D2);
+}
+
+static void inbound_and_outbound_records_steer_the_data(struct kunit *test)
+{
+	struct sa_path_rec inbound = scene_path(D1, A1), outbound = scene_path(A1, D1);
+	struct end *client = client_of(A1, D1);
+	struct connection *c;
+
+	sa_path_set_dlid(&inbound, 0xb01);
+	sa_path_set_dlid(&outbound, 0xb02);
+	client->req.primary_path_inbound = &inbound;
+	client->req.primary_path_outbound = &outbound;
+	c = establish(client, listener_on(D1));
+
+	expect_field(c->req, REQ_LOCAL_LID, 0xb01);
+	expect_field(c->req, REQ_REMOTE_LID, PERMISSIVE_LID);
+	expect_routed(c->req, A1, D1);
+	expect_routed(c->rep, D1, A1);
+	/* The LID was not permissive, so the SL stays the REQ's. */
+	expect_eq(c->rep->sl, SCENE_SL);
+	expect_eq(dlid_in(&qp_setup(c->active, IB_QPS_RTR)->attr.ah_attr), 0xb02);
+	expect_eq(dlid_in(&qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr), 0xb01);
+}
+
+static void replies_go_to_the_source_and_data_to_the_reqs_lid(struct kunit *test)
+{
+	struct end *client = client_of(A1, B1), *listener = listener_on(B1), *server;
+	struct fabric_packet *req;
+
+	hold(A1, MSG_REQ);
+	must(send_req(client));
+	req = copy_of(expect_packet(A1, MSG_REQ));
+	set_field(req, REQ_LOCAL_LID, 0xb03);
+	deliver(req);
+	server = expect_event(listener, IB_CM_REQ_RECEIVED)->end;
+	expect_eq(dlid_in(&qp_setup(server, IB_QPS_RTR)->attr.ah_attr), 0xb03);
+	must(send_rep(server));
+	expect_local(expect_packet(B1, MSG_REP), B1, A1);
+	expect_event(client, IB_CM_REP_RECEIVED);
+}
+
+static void unknown_gids_are_refused(struct kunit *test)
+{
+	struct end *client = client_of(A1, B1);
+	struct fabric_packet *rej;
+
+	listener_on(B1);
+	client->path.sgid.raw[8]++;
+	expect_call(send_req(client), -EINVAL);
+
+	client = client_of(A1, B1);
+	client->path.dgid.raw[8]++;
+	must(send_req(client));
+	expect_packet(A1, MSG_REQ);
+	rej = expect_rej(B1, IB_CM_REJ_INVALID_GID, ABOUT_REQ);
+	expect_gid(field_at(rej, REJ_ARI), gid_of(B1));
+	expect_rejected(client, IB_CM_REJ_INVALID_GID);
+}
+
+static void opa_lids_travel_in_the_gids(struct kunit *test)
+{
+	struct fabric_port *from = scene_port(FABRIC_OPA_A, 1);
+	struct fabric_port *to = scene_port(FABRIC_OPA_B, 1);
+	struct end *client = client_of(from, to);
+	struct sa_path_rec *path;
+	struct connection *c;
+
+	add_alternate(client, scene_port(FABRIC_OPA_A, 2), scene_port(FABRIC_OPA_B, 2));
+	c = establish(client, listener_on(to));
+	expect_local(c->req, from, to);
+	expect_field(c->req, REQ_LOCAL_LID, 0);
+	expect_field(c->req, REQ_REMOTE_LID, 0);
+	expect_field(c->req, REQ_ALT_LOCAL_LID, 0);
+	expect_gid(field_at(c->req, REQ_LOCAL_GID), &from->config.gids[OPA_GID_INDEX]);
+	expect_gid(field_at(c->req, REQ_REMOTE_GID), &to->config.gids[OPA_GID_INDEX]);
+
+	path = c->request->param.req_rcvd.primary_path;
+	expect_eq(path->rec_type, SA_PATH_REC_TYPE_OPA);
+	expect_eq(path_dlid(path), lid_of(from));
+	expect_eq(path_slid(path), lid_of(to));
+	expect_gid(&path->sgid, gid_of(to));
+	path = c->request->param.req_rcvd.alternate_path;
+	expect_eq(path_dlid(path), lid_of(from) + 0x80);
+	expect_gid(&path->sgid, gid_of(scene_port(FABRIC_OPA_B, scene_is_stock() ? 1 : 2)));
+	expect_local(c->rep, to, from);
+	expect_eq(dlid_in(&qp_setup(c->active, IB_QPS_RTR)->attr.ah_attr), lid_of(to));
+	expect_eq(dlid_in(&qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr), lid_of(from));
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(path_bits_and_sl_are_kept_apart),
+	KUNIT_CASE(hop_limit_1_has_a_grh_but_is_local),
+	KUNIT_CASE(a_connection_crosses_the_router),
+	KUNIT_CASE(hosts_behind_one_router_are_told_apart),
+	KUNIT_CASE(stateless_replies_cross_the_router),
+	KUNIT_CASE(sidr_crosses_the_router),
+	KUNIT_CASE(each_path_is_routed_or_not_by_itself),
+	KUNIT_CASE(a_routed_connection_fails_over),
+	KUNIT_CASE(inbound_and_outbound_records_steer_the_data),
+	KUNIT_CASE(replies_go_to_the_source_and_data_to_the_reqs_lid),
+	KUNIT_CASE(unknown_gids_are_refused),
+	KUNIT_CASE(opa_lids_travel_in_the_gids),
+	{}
+};
+
+SCENE_SUITE(paths, cases);

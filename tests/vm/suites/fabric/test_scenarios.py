@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The KUnit scenarios of tests/fabric/scenarios; each counts as a test."""
+
+import os
+from pprint import pformat
+
+import pytest
+
+from harness import build, cm, fabric
+
+from . import transcript
+from .departures import DEPARTURES
+
+
+@pytest.fixture
+def play(guest, record_case):
+    """Run one module of scenarios under one CM, and return its transcript."""
+    def run(module, which):
+        folder = build.modules(guest.kernel, "tests/fabric/scenarios",
+                               fabric.FOLDER)
+        cm.load(guest, which)
+        guest.run("modprobe rdma_cm")
+        fabric.load_kit(guest, "transcript=1")
+        cases = fabric.run_scenes(guest, folder / f"{module}.ko")
+        assert cases or os.environ.get("SCENES")
+        for case in cases:
+            record_case(f"fabric/{which}/{case.name}", case.passed)
+        text = guest.run(f"cat {transcript.FILE}")
+        (guest.folder / f"{module}-{which}.txt").write_text(text)
+        cm.unload(guest)
+        return transcript.parse(text)
+    return run
+
+
+def test_the_fabric_itself(play):
+    play("fabric_kunit", cm.STOCK)
+
+
+def test_stock_and_ours_are_alike(play, record_case):
+    stock = play("stock_api_kunit", cm.STOCK)
+    ours = play("stock_api_kunit", cm.OURS)
+    assert stock.keys() == ours.keys()
+    assert os.environ.get("SCENES") or DEPARTURES.keys() <= ours.keys()
+
+    wrong = {}
+    for name in ours:
+        found = transcript.differences(stock[name], ours[name])
+        if name.startswith("rdma_cm"):  # which draws its PSNs at random
+            found = [line for line in found if ": PSN " not in line]
+        if found != DEPARTURES.get(name, []):
+            wrong[name] = found
+    record_case("fabric/differential", not wrong)
+    assert not wrong, pformat(wrong)
+
+
+def test_what_ours_adds(play, guest):
+    play("added_kunit", cm.OURS)
+    fabric.unload(guest)
+    cm.check_leaks(guest)
