@@ -15,6 +15,7 @@
 #include "cm_crossing.h"
 #include "cm_encode.h"
 #include "cm_listen.h"
+#include "cm_netlink.h"
 #include "cm_qp.h"
 #include "cm_record.h"
 #include "cm_step.h"
@@ -299,6 +300,7 @@ static const struct {
 	{ cm_records_start, cm_records_stop },
 	{ cm_crossings_start, cm_crossings_stop },
 	{ cm_ids_start, cm_ids_stop },
+	{ cm_netlink_start, cm_netlink_stop },
 	{ cm_devices_start, cm_devices_stop },
 };
 

@@ -4,6 +4,7 @@
 #include "cm_connect.h"
 #include "cm_crossing.h"
 #include "cm_encode.h"
+#include "cm_failures.h"
 #include "cm_step.h"
 
 /**
@@ -101,6 +102,17 @@ static int cm_start_request(struct cm_id *id, struct cm_departure *departure)
 	return ret;
 }
 
+static int cm_find_primary_path(struct cm_device *dev, struct cm_departure *departure,
+				struct sa_path_rec *path,
+				const struct ib_gid_attr *sgid_attr)
+{
+	int ret = cm_av_from_path(&departure->av, dev, path, sgid_attr, false);
+
+	if (ret)
+		cm_failures_note_path(dev, &departure->msg, path, sgid_attr, ret);
+	return ret;
+}
+
 static int cm_find_paths(struct cm_device *dev, struct cm_departure *departure)
 {
 	struct ib_cm_sidr_req_param *sidr = departure->sidr;
@@ -108,11 +120,9 @@ static int cm_find_paths(struct cm_device *dev, struct cm_departure *departure)
 	int ret;
 
 	if (!req)
-		return cm_av_from_path(&departure->av, dev, sidr->path, sidr->sgid_attr,
-				       false);
+		return cm_find_primary_path(dev, departure, sidr->path, sidr->sgid_attr);
 
-	ret = cm_av_from_path(&departure->av, dev, req->primary_path,
-			      req->ppath_sgid_attr, false);
+	ret = cm_find_primary_path(dev, departure, req->primary_path, req->ppath_sgid_attr);
 	if (!ret && req->primary_path_outbound)
 		cm_av_set_data_dlid(&departure->av,
 				    be32_to_cpu(sa_path_get_dlid(req->primary_path_outbound)));

@@ -274,6 +274,7 @@ static enum cm_reason cm_create_child(struct cm_arrival *arrival)
 		return CM_REASON_NO_MEMORY;
 	}
 
+	id->creator = listener->creator;
 	/* Once bound, it belongs to its handler, which may at once destroy it. */
 	refcount_inc(&id->refs);
 	spin_lock(&id->index_lock);

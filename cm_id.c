@@ -77,6 +77,8 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	id->public.device = dev->ib;
 	id->public.remote_cm_qpn = CM_GSI_QPN;
 	id->dev = dev;
+	id->created = ktime_get_seconds();
+	id->creator = current->tgid;
 	id->state = CM_IDLE;
 	refcount_set(&id->refs, 1);
 	spin_lock_init(&id->index_lock);
@@ -338,6 +340,11 @@ void cm_ids_detach(struct cm_device *dev)
 	}
 	rhashtable_walk_stop(&iter);
 	rhashtable_walk_exit(&iter);
+}
+
+void cm_ids_walk_enter(struct rhashtable_iter *iter)
+{
+	rhashtable_walk_enter(&cm_ids, iter);
 }
 
 int cm_ids_start(void)

@@ -13,6 +13,8 @@
  * @id_node: In the table of local ids, until the last reference goes.
  * @qpn_node: In the table of remote QPs, until another id claims the QP.
  * @qpn_key: The key there, or 0.
+ * @created: When it was made, in seconds of monotonic time.
+ * @creator: The process that made it or its listener.
  * @refs: One for the consumer, one in CM_CLOSING, one while @scheduled, and one
  *   for each lookup. The last one is dropped in process context.
  * @index_lock: Held while the id enters or leaves a table, which cannot be done
@@ -61,6 +63,8 @@ struct cm_id {
 	struct rhash_head id_node;
 	struct rhash_head qpn_node;
 	u64 qpn_key;
+	u32 created;
+	pid_t creator;
 	refcount_t refs;
 	spinlock_t index_lock;
 	spinlock_t lock;
@@ -115,6 +119,7 @@ static inline struct cm_id *to_cm_id(struct ib_cm_id *cm_id)
 int cm_ids_start(void);
 void cm_ids_stop(void);
 void cm_ids_detach(struct cm_device *dev);
+void cm_ids_walk_enter(struct rhashtable_iter *iter);
 
 struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 			   void *context, gfp_t gfp);

@@ -62,6 +62,12 @@ bool cm_rate_take(struct cm_rate *rate, unsigned int limit)
 	return cm_quota_take(&rate->used, limit);
 }
 
+unsigned int cm_rate_used(const struct cm_rate *rate)
+{
+	return READ_ONCE(rate->second) == cm_now() / MSEC_PER_SEC ?
+	       atomic_read(&rate->used) : 0;
+}
+
 /* The time that we grant for a code that the peer chose; never 0. */
 u32 cm_peer_time_ms(u8 code)
 {

@@ -41,6 +41,7 @@ struct cm_rate {
 };
 
 bool cm_rate_take(struct cm_rate *rate, unsigned int limit);
+unsigned int cm_rate_used(const struct cm_rate *rate);
 u32 cm_peer_time_ms(u8 code);
 
 #endif /* CM_LIMITS_H */

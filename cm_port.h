@@ -14,6 +14,7 @@ struct cm_counters;
 /**
  * struct cm_port - one port of a device
  * @dev: Its device.
+ * @link: On the list that netlink dumps, while it has @counters.
  * @agent: NULL if the port has no CM.
  * @num: The port's number.
  * @roce: Its link layer is Ethernet.
@@ -33,6 +34,7 @@ struct cm_counters;
  */
 struct cm_port {
 	struct cm_device *dev;
+	struct list_head link;
 	struct ib_mad_agent *agent;
 	u32 num;
 	bool roce;

@@ -61,4 +61,7 @@ enum cm_reason {
 	CM_REASONS
 };
 
+/* The rejects begin with this one. */
+#define cm_reason_is_drop(reason) ((reason) < CM_REASON_NO_LISTENER)
+
 #endif /* CM_REASONS_H */

@@ -113,6 +113,11 @@ bool cm_record_retire(struct cm_record *record, u32 keep_ms, struct ib_mad *repl
 	return room || !keep_ms;
 }
 
+unsigned int cm_records_remembered(void)
+{
+	return atomic_read(&cm_retired_count);
+}
+
 static void cm_record_free(struct rcu_head *rcu)
 {
 	struct cm_record *record = container_of(rcu, struct cm_record, rcu);

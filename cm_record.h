@@ -35,6 +35,7 @@ struct cm_record {
 
 int cm_records_start(void);
 void cm_records_stop(void);
+unsigned int cm_records_remembered(void);
 
 u64 cm_record_key(const struct cm_peer *peer, u64 guid, u32 id, bool sidr);
 u32 cm_digest(const struct ib_mad *msg);

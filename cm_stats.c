@@ -2,8 +2,11 @@
 /* Counters, their sysfs files, and tracepoints. */
 #include <rdma/ib_sysfs.h>
 
-#include "cm_id.h"
+#include "cm_failures.h"
+#include "cm_monitor.h"
+#include "cm_netlink.h"
 #include "cm_stats.h"
+#include "cm_view.h"
 
 #define CREATE_TRACE_POINTS
 #include "cm_trace.h"
@@ -19,6 +22,8 @@ void cm_report_sent(struct cm_peer *peer, const struct ib_mad *msg, bool again)
 	}
 	this_cpu_inc(port->counters->messages[CM_TX_RETRIES][cm_msg_type(msg)]);
 	trace_ib_cm_resend(port, peer, msg, CM_REASON_NONE);
+	if (cm_monitored())
+		cm_monitor_resend(peer, msg);
 }
 
 /* Here and below, @peer is NULL if it is not known. */
@@ -40,6 +45,9 @@ void cm_report_refusal(struct cm_port *port, struct cm_peer *peer,
 {
 	this_cpu_inc(port->counters->refusals[reason]);
 	trace_ib_cm_refuse(port, peer, msg, reason);
+	cm_failures_note_message(port, peer, msg, reason);
+	if (cm_monitored())
+		cm_monitor_refusal(port, peer, msg, reason);
 }
 
 /* For a limit that an id has met when the message is no longer at hand. */
@@ -52,12 +60,19 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 		return;
 	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
 	cm_report_refusal(id->av.peer->port, id->av.peer, &msg, reason);
+	if (reason == CM_REASON_BACKLOG_FULL)
+		cm_failures_note_id(id, cm_reason_names[reason], CM_MSG_REQ, NULL);
 }
 
 void cm_report_transition(struct cm_id *id, enum cm_state from,
-			  enum cm_input input)
+			  const struct cm_step *step)
+	__must_hold(&id->lock)
 {
-	trace_ib_cm_transition(id, from, input);
+	trace_ib_cm_transition(id, from, step->input);
+	if (cm_input_can_fail(step->input))
+		cm_failures_note_step(id, from, step);
+	if (cm_monitored())
+		cm_monitor_step(id, from, step);
 }
 
 static unsigned long cm_stats_sum(unsigned long __percpu *counter)
@@ -151,11 +166,14 @@ int cm_stats_start(struct cm_port *port)
 					     cm_counter_groups);
 	if (ret)
 		free_percpu(port->counters);
+	else
+		cm_netlink_add_port(port);
 	return ret;
 }
 
 void cm_stats_stop(struct cm_port *port)
 {
+	cm_netlink_remove_port(port);
 	ib_port_unregister_client_groups(port->dev->ib, port->num,
 					 cm_counter_groups);
 	free_percpu(port->counters);

@@ -7,6 +7,7 @@
 #include "cm_state.h"
 
 struct cm_id;
+struct cm_step;
 
 enum cm_counter_group {
 	CM_TX_MSGS,
@@ -36,6 +37,6 @@ void cm_report_refusal(struct cm_port *port, struct cm_peer *peer,
 		       const struct ib_mad *msg, enum cm_reason reason);
 void cm_report_limit(struct cm_id *id, enum cm_reason reason);
 void cm_report_transition(struct cm_id *id, enum cm_state from,
-			  enum cm_input input);
+			  const struct cm_step *step);
 
 #endif /* CM_STATS_H */

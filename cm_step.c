@@ -204,7 +204,7 @@ static void cm_enter(struct cm_id *id, const struct cm_step *step,
 	WRITE_ONCE(id->state, step->rule->to);
 	id->used = true;
 	cm_state_publish(id->state, &id->public);
-	cm_report_transition(id, from, step->input);
+	cm_report_transition(id, from, step);
 
 	cm_update_timer(id, step, from);
 	cm_update_closing(id, from);

@@ -68,6 +68,7 @@ void sim_add_host(int number)
 	host->ib.node_guid = cpu_to_be64(SIM_GUID(number));
 	host->ib.attrs.local_ca_ack_delay = SIM_ACK_DELAY;
 	xa_init(&host->ib.client_data);
+	write_pnet(&host->ib.coredev.rdma_net, &init_net);
 	for (port = 1; port <= SIM_PORTS; port++) {
 		host->port_data[port].immutable.core_cap_flags = RDMA_CORE_PORT_IBA_IB;
 		host->ports[port].gid.device = &host->ib;
