@@ -64,10 +64,11 @@ lint: packages
 help:
 	@echo "make [KDIR=folder]     build the modules, for the running kernel by default"
 	@echo "make lib               build libibcm"
-	@echo "make install           install both, so that modprobe picks our modules"
+	@echo "make tools             build the ibcm command"
+	@echo "make install           install all three, so that modprobe picks our modules"
 	@echo "  DESTDIR=folder       under this root"
 	@echo "make uninstall         go back to the kernel's own CM"
-	@echo "make demo              connect two QEMU guests, and show the exchange"
+	@echo "make demo              connect two QEMU guests, and show ibcm at work"
 	@echo "make test              run every test, in QEMU guests"
 	@echo "  SUITE=name           only this suite"
 	@echo "  TESTS='a and not b'  only tests whose names match"
@@ -75,14 +76,18 @@ help:
 	@echo "  LINTERS='a b'        only these"
 	@echo "make clean             remove what was built, and the tests' logs"
 
-.PHONY: lib install uninstall install-lib uninstall-lib clean-lib
+.PHONY: lib install-lib uninstall-lib clean-lib
+.PHONY: tools install-tools uninstall-tools clean-tools
 
-lib:
-	$(MAKE) -C lib
+lib tools:
+	$(MAKE) -C $@
 
-install: install-lib
-uninstall: uninstall-lib
-clean: clean-lib
+install: install-lib install-tools
+uninstall: uninstall-lib uninstall-tools
+clean: clean-lib clean-tools
 
 install-lib uninstall-lib clean-lib:
 	$(MAKE) -C lib $(@:-lib=)
+
+install-tools uninstall-tools clean-tools:
+	$(MAKE) -C tools $(@:-tools=)

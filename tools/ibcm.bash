@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Bash completion for ibcm(8).
+
+_ibcm() {
+	local word command choices
+
+	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+		case $word in
+		show | listeners | stats | monitor | why | ping) command=${command:-$word} ;;
+		esac
+	done
+
+	case $3 in
+	dev) choices=$(command ls /sys/class/infiniband 2>/dev/null) ;;
+	state)
+		choices="established timewait closing req_sent req_rcvd rep_sent
+			rep_rcvd dreq_sent dreq_rcvd sidr_req_sent sidr_req_rcvd
+			mra_req_sent mra_req_rcvd mra_rep_sent mra_rep_rcvd lap_idle
+			lap_sent lap_rcvd mra_lap_sent mra_lap_rcvd"
+		;;
+	peer | service | -[ciW] | --count | --interval | --timeout | --pkey | --lid) ;;
+	*)
+		case $command in
+		show | monitor) choices="dev state peer service" ;;
+		listeners) choices="dev service" ;;
+		stats) choices="dev" ;;
+		why) choices="dev peer service" ;;
+		ping) choices="dev --count --interval --timeout --pkey --lid" ;;
+		*) choices="show listeners stats monitor why ping" ;;
+		esac
+		[[ $2 != -* ]] || choices+=" --json --pretty --details --help --version"
+		;;
+	esac
+
+	# Not compgen -W, which would expand a device's name as shell code.
+	COMPREPLY=()
+	while read -r word; do
+		[[ -z $word || $word != "$2"* ]] || COMPREPLY+=("$(printf %q "$word")")
+	done <<<"${choices//[[:space:]]/$'\n'}"
+}
+
+complete -F _ibcm ibcm

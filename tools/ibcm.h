@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * ibcm: shows what the CM is doing.
+ *
+ * Each netlink message becomes a record, a JSON object. Filters and tables read
+ * that record, so the text and the JSON cannot disagree.
+ */
+#ifndef IBCM_H
+#define IBCM_H
+
+#include <err.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <json-c/json.h>
+#include <libmnl/libmnl.h>
+#include <rdma/ib_cm_netlink.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define MAX_UNICAST_LID 0xbfff
+
+enum status {
+	STATUS_OK,
+	STATUS_NO_ANSWER,
+	STATUS_USAGE,
+	STATUS_OTHER_CM,
+	STATUS_FAILED,
+};
+
+/* What the command line asks for. Zero or NULL is "not given". */
+struct options {
+	bool json;
+	bool pretty;
+	bool details;
+	/* Filters; ping also takes the first two. */
+	const char *device;
+	unsigned int port;
+	const char *state;
+	const char *peer;
+	const char *service;
+	/* ping */
+	const char *target;
+	unsigned int count;
+	unsigned int pkey;
+	unsigned int lid;
+	double interval;
+	double timeout;
+};
+
+extern struct options options;
+
+/* The commands */
+enum status show(void);
+enum status listeners(void);
+enum status stats(void);
+enum status monitor(void);
+enum status why(void);
+enum status ping(void);
+
+/* netlink.c */
+typedef void (*message_fn)(const struct nlmsghdr *message, void *context);
+typedef void (*record_fn)(json_object *record, void *context);
+
+struct mnl_socket *netlink_open(int protocol);
+int netlink_ask(struct mnl_socket *socket, struct nlmsghdr *request,
+		message_fn each, void *context);
+void netlink_dump(enum ib_cm_nl_command command, record_fn each, void *context);
+void netlink_monitor(record_fn each, void (*missed)(void));
+
+/* record.c */
+json_object *record_from(const struct nlmsghdr *message);
+json_object *field(json_object *record, const char *name);
+const char *text_of(json_object *record, const char *name);
+uint64_t number_of(json_object *record, const char *name);
+bool text_is(json_object *record, const char *name, const char *text);
+void set_text(json_object *record, const char *name, const char *text);
+void set_number(json_object *record, const char *name, uint64_t number);
+void set_formatted(json_object *record, const char *name, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* values.c */
+bool parse_number(const char *text, uint64_t most, uint64_t *number);
+bool parse_gid(const char *text, struct in6_addr *gid);
+bool parse_service(const char *text, uint64_t *service_id);
+const char *gid_text(const void *gid);
+const char *service_text(uint64_t service_id);
+uint64_t rdma_cm_service_id(unsigned int space, unsigned int port);
+bool is_rdma_cm_port(uint64_t service_id, uint64_t port);
+
+/* filter.c */
+void filter_prepare(void);
+bool filter_passes(json_object *record);
+
+/* owner.c */
+void add_owner(json_object *record);
+
+/* output.c */
+struct libscols_table;
+
+/* A cell's text is the field's, unless @format makes one. */
+struct column {
+	const char *title;
+	const char *field;
+	const char *(*format)(json_object *record);
+	bool detail;
+};
+
+struct table {
+	const struct column *columns;
+	size_t column_count;
+	struct libscols_table *text;
+};
+
+void *need(void *memory);
+const char *cell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+const char *port_cell(json_object *record);
+const char *peer_cell(json_object *record);
+const char *time_cell(json_object *record, const char *format);
+void json_line(json_object *record);
+void json_list_add(json_object *record);
+void json_list_end(void);
+void table_add(struct table *table, json_object *record);
+void table_print(struct table *table);
+
+#endif /* IBCM_H */

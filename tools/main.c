@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The command line. */
+#include <getopt.h>
+#include <limits.h>
+
+#include "ibcm.h"
+
+#define MAX_SECONDS 3600
+
+enum { OPTION_PKEY = UCHAR_MAX + 1, OPTION_LID };
+
+struct options options;
+
+static const char usage[] =
+	"Usage: ibcm [OPTIONS] [COMMAND] [FILTER]...\n"
+	"       ibcm [OPTIONS] ping [dev DEVICE[/PORT]] LID|GID|ADDRESS\n"
+	"Shows what the InfiniBand Connection Manager is doing.\n"
+	"\n"
+	"Commands, which may be shortened:\n"
+	"  show                 connections (the default)\n"
+	"  listeners            listeners, with their masks and comparisons\n"
+	"  stats                counters, and limits with their use\n"
+	"  monitor              state changes, resends, rejects and drops, live\n"
+	"  why                  the latest failed connections, and what to check\n"
+	"  ping                 ask a peer's CM for an answer\n"
+	"\n"
+	"Filters:\n"
+	"  dev DEVICE[/PORT]    such as mlx5_0/1\n"
+	"  state STATE          such as established (show and monitor)\n"
+	"  peer PEER            an IP address, a GID or a LID\n"
+	"  service SERVICE      a service ID, a port, or one such as tcp:4420\n"
+	"\n"
+	"Options:\n"
+	"  -j, --json           print JSON\n"
+	"  -p, --pretty         print indented JSON\n"
+	"  -d, --details        add communication IDs, and counters that are 0\n"
+	"  -h, --help           print this\n"
+	"  -V, --version        print the version\n"
+	"Options of ping:\n"
+	"  -c, --count N        probes to send (3)\n"
+	"  -i, --interval SECS  the pause between them (1)\n"
+	"  -W, --timeout SECS   the wait for each answer (2)\n"
+	"      --pkey P_KEY     the partition (0xffff)\n"
+	"      --lid LID        reach the GID through this LID, without a path query\n"
+	"\n"
+	"Exit status: 0 success, 1 no answer to ping, 2 wrong usage,\n"
+	"3 another CM or none is loaded, 4 any other failure. See ibcm(8).\n";
+
+static const struct command {
+	const char *name;
+	enum status (*run)(void);
+	const char *filters;
+} commands[] = {
+	{ "show", show, "dev, state, peer, service" },
+	{ "listeners", listeners, "dev, service" },
+	{ "stats", stats, "dev" },
+	{ "monitor", monitor, "dev, state, peer, service" },
+	{ "why", why, "dev, peer, service" },
+	{ "ping", ping, "dev" },
+};
+
+static unsigned int number_argument(const char *what, const char *text,
+				    unsigned int most)
+{
+	uint64_t number;
+
+	if (!parse_number(text, most, &number) || !number)
+		errx(STATUS_USAGE, "%s must be a number from 1 to %u (%#x), not \"%s\"",
+		     what, most, most, text);
+	return number;
+}
+
+static double seconds_argument(const char *what, const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (*end || !(seconds >= 0.001 && seconds <= MAX_SECONDS))
+		errx(STATUS_USAGE, "%s must be from 0.001 to %d seconds, not \"%s\"",
+		     what, MAX_SECONDS, text);
+	return seconds;
+}
+
+static void parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "pretty", no_argument, NULL, 'p' },
+		{ "details", no_argument, NULL, 'd' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ "count", required_argument, NULL, 'c' },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "timeout", required_argument, NULL, 'W' },
+		{ "pkey", required_argument, NULL, OPTION_PKEY },
+		{ "lid", required_argument, NULL, OPTION_LID },
+		{}
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, "jpdhVc:i:W:", known, NULL)) != -1) {
+		switch (option) {
+		case 'p':
+			options.pretty = true;
+			options.json = true;
+			break;
+		case 'j':
+			options.json = true;
+			break;
+		case 'd':
+			options.details = true;
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			exit(STATUS_OK);
+		case 'V':
+			puts("ibcm " VERSION);
+			exit(STATUS_OK);
+		case 'c':
+			options.count = number_argument("the count", optarg, INT_MAX);
+			break;
+		case 'i':
+			options.interval = seconds_argument("the interval", optarg);
+			break;
+		case 'W':
+			options.timeout = seconds_argument("the timeout", optarg);
+			break;
+		case OPTION_PKEY:
+			options.pkey = number_argument("the P_Key", optarg, UINT16_MAX);
+			break;
+		case OPTION_LID:
+			options.lid = number_argument("the LID", optarg, MAX_UNICAST_LID);
+			break;
+		default:
+			errx(STATUS_USAGE, "see ibcm --help");
+		}
+	}
+}
+
+static const struct command *find_command(const char *word)
+{
+	if (!strcasecmp(word, "help")) {
+		fputs(usage, stdout);
+		exit(STATUS_OK);
+	}
+	for (size_t i = 0; i < COUNT(commands); i++)
+		if (!strncasecmp(word, commands[i].name, strlen(word)))
+			return &commands[i];
+	return NULL;
+}
+
+static const char **find_filter(const char *word)
+{
+	if (!strcmp(word, "dev"))
+		return &options.device;
+	if (!strcmp(word, "state"))
+		return &options.state;
+	if (!strcmp(word, "peer"))
+		return &options.peer;
+	return strcmp(word, "service") ? NULL : &options.service;
+}
+
+static void parse_words(const struct command *command, char **words)
+{
+	for (; *words; words++) {
+		const char **filter = find_filter(*words);
+
+		if (!filter && command->run == ping && !options.target) {
+			options.target = *words;
+			continue;
+		}
+		if (!filter || !strstr(command->filters, *words))
+			errx(STATUS_USAGE, "%s does not take \"%s\"; it takes %s",
+			     command->name, *words, command->filters);
+		if (*filter || !words[1])
+			errx(STATUS_USAGE, "\"%s\" takes one value", *words);
+		*filter = *++words;
+	}
+}
+
+static void split_device(void)
+{
+	char *slash = options.device ? strchr(options.device, '/') : NULL;
+
+	if (slash) {
+		*slash = '\0';
+		options.port = number_argument("the port", slash + 1, UINT16_MAX);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	const struct command *command = &commands[0];
+	enum status status;
+	char **words;
+
+	parse_options(argc, argv);
+	words = argv + optind;
+	if (*words && !find_filter(*words)) {
+		command = find_command(*words);
+		if (!command)
+			errx(STATUS_USAGE, "there is no command \"%s\"; see ibcm --help", *words);
+		words++;
+	}
+	parse_words(command, words);
+	split_device();
+	if (command->run != ping &&
+	    (options.count || options.interval || options.timeout || options.pkey || options.lid))
+		errx(STATUS_USAGE, "-c, -i, -W, --pkey and --lid are for ping");
+
+	filter_prepare();
+	status = command->run();
+	if (fflush(stdout) || ferror(stdout))
+		err(STATUS_FAILED, "cannot write");
+	return status;
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Prints records, as JSON or as a table. */
+#include <stdarg.h>
+#include <time.h>
+
+#include <libsmartcols/libsmartcols.h>
+
+#include "ibcm.h"
+
+#define CELLS		8
+#define CELL_SIZE	512
+/* A long table is printed in blocks, so that it starts at once and takes no memory. */
+#define BLOCK_ROWS	1024
+
+static bool list_begun;
+
+void *need(void *memory)
+{
+	if (!memory)
+		errx(STATUS_FAILED, "out of memory");
+	return memory;
+}
+
+/* A short text that lasts until CELLS more have been made */
+const char *cell(const char *format, ...)
+{
+	static char cells[CELLS][CELL_SIZE];
+	static unsigned int next;
+	char *text = cells[next++ % CELLS];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, CELL_SIZE, format, arguments);
+	va_end(arguments);
+	return text;
+}
+
+const char *port_cell(json_object *record)
+{
+	if (!field(record, "port"))
+		return text_of(record, "device");
+	return cell("%s/%s", text_of(record, "device"), text_of(record, "port"));
+}
+
+const char *peer_cell(json_object *record)
+{
+	if (field(record, "peer") || !field(record, "peer_lid"))
+		return text_of(record, "peer");
+	return cell("LID %s", text_of(record, "peer_lid"));
+}
+
+/* The record's time in the local zone, as strftime() would @format it */
+const char *time_cell(json_object *record, const char *format)
+{
+	struct tm utc = {};
+	time_t seconds;
+	char text[32];
+
+	strptime(text_of(record, "time"), "%FT%T", &utc);
+	seconds = timegm(&utc);
+	strftime(text, sizeof(text), format, localtime(&seconds));
+	return cell("%s", text);
+}
+
+static const char *json_text(json_object *record)
+{
+	int flags = options.pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
+
+	return json_object_to_json_string_ext(record, flags | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+void json_line(json_object *record)
+{
+	puts(json_text(record));
+}
+
+/* A list is printed as it grows, so that a long one takes no memory. */
+void json_list_add(json_object *record)
+{
+	printf("%s\n%s", list_begun ? "," : "[", json_text(record));
+	list_begun = true;
+}
+
+void json_list_end(void)
+{
+	puts(list_begun ? "\n]" : "[]");
+}
+
+static bool is_shown(const struct column *column)
+{
+	return options.details || !column->detail;
+}
+
+static void table_begin(struct table *table)
+{
+	table->text = need(scols_new_table());
+	/* Nothing is cut to fit a terminal, and set_text() has escaped it all. */
+	scols_table_set_termforce(table->text, SCOLS_TERMFORCE_NEVER);
+	scols_table_enable_noencoding(table->text, true);
+	scols_table_set_column_separator(table->text, "  ");
+	for (size_t i = 0; i < table->column_count; i++)
+		if (is_shown(&table->columns[i]))
+			need(scols_table_new_column(table->text, table->columns[i].title,
+						    strlen(table->columns[i].title), 0));
+}
+
+/* Also keeps the column from being narrower in a later block. */
+static void set_cell(struct table *table, struct libscols_line *line, size_t index,
+		     const char *text)
+{
+	struct libscols_column *column = scols_table_get_column(table->text, index);
+
+	if (scols_line_set_data(line, index, text))
+		need(NULL);
+	if (strlen(text) > scols_column_get_whint(column))
+		scols_column_set_whint(column, strlen(text));
+}
+
+static void print_block(struct table *table)
+{
+	if (scols_print_table(table->text))
+		errx(STATUS_FAILED, "cannot print the table");
+	scols_table_remove_lines(table->text);
+	scols_table_enable_noheadings(table->text, true);
+}
+
+void table_add(struct table *table, json_object *record)
+{
+	struct libscols_line *line;
+	size_t shown = 0;
+
+	if (options.json) {
+		json_list_add(record);
+		return;
+	}
+	if (!table->text)
+		table_begin(table);
+	if (scols_table_get_nlines(table->text) == BLOCK_ROWS)
+		print_block(table);
+	line = need(scols_table_new_line(table->text, NULL));
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+		const char *text;
+
+		if (!is_shown(column))
+			continue;
+		text = column->format ? column->format(record) : text_of(record, column->field);
+		set_cell(table, line, shown++, text ?: "-");
+	}
+}
+
+/* A table with no rows prints nothing. */
+void table_print(struct table *table)
+{
+	if (options.json)
+		json_list_end();
+	else if (table->text)
+		print_block(table);
+	scols_unref_table(table->text);
+	table->text = NULL;
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Turns the kernel's messages into records. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <time.h>
+
+#include <linux/genetlink.h>
+
+#include "ibcm.h"
+
+#define NS_PER_SECOND 1000000000
+
+/* 64-bit identifiers are strings: many JSON readers would round a number. */
+enum kind { TEXT, U32, U64, FLAG, HEX16, HEX32, HEX64, BYTES, GID, SERVICE, TIME, FIGURE };
+
+static const struct {
+	const char *name;
+	enum kind kind;
+} attributes[] = {
+	[IB_CM_NLA_TIME] = { "time", TIME },
+	[IB_CM_NLA_EVENT] = { "event", TEXT },
+	[IB_CM_NLA_DEVICE] = { "device", TEXT },
+	[IB_CM_NLA_PORT] = { "port", U32 },
+	[IB_CM_NLA_LINK] = { "link", TEXT },
+	[IB_CM_NLA_OLD_STATE] = { "old_state", TEXT },
+	[IB_CM_NLA_STATE] = { "state", TEXT },
+	[IB_CM_NLA_INPUT] = { "input", TEXT },
+	[IB_CM_NLA_ROLE] = { "role", TEXT },
+	[IB_CM_NLA_LOCAL_GID] = { "local", GID },
+	[IB_CM_NLA_PEER_GID] = { "peer", GID },
+	[IB_CM_NLA_PEER_LID] = { "peer_lid", U32 },
+	[IB_CM_NLA_SERVICE_ID] = { "service_id", SERVICE },
+	[IB_CM_NLA_SERVICE_MASK] = { "service_mask", HEX64 },
+	[IB_CM_NLA_LOCAL_QPN] = { "qpn", U32 },
+	[IB_CM_NLA_PEER_QPN] = { "peer_qpn", U32 },
+	[IB_CM_NLA_PKEY] = { "pkey", HEX16 },
+	[IB_CM_NLA_SL] = { "sl", U32 },
+	[IB_CM_NLA_MTU] = { "mtu", U32 },
+	[IB_CM_NLA_ALTERNATE_LID] = { "alternate_lid", U32 },
+	[IB_CM_NLA_AGE] = { "age", U32 },
+	[IB_CM_NLA_RETRIES] = { "retries", U32 },
+	[IB_CM_NLA_MODULE] = { "module", TEXT },
+	[IB_CM_NLA_CREATOR] = { "creator", U32 },
+	[IB_CM_NLA_LOCAL_ID] = { "local_id", HEX32 },
+	[IB_CM_NLA_PEER_ID] = { "peer_id", HEX32 },
+	[IB_CM_NLA_COMPARES] = { "compares", FLAG },
+	[IB_CM_NLA_COMPARE_DATA] = { "compare_data", BYTES },
+	[IB_CM_NLA_COMPARE_MASK] = { "compare_mask", BYTES },
+	[IB_CM_NLA_MESSAGE] = { "message", TEXT },
+	[IB_CM_NLA_REASON] = { "reason", TEXT },
+	[IB_CM_NLA_CODE] = { "code", U32 },
+	[IB_CM_NLA_CODE_TEXT] = { "code_text", TEXT },
+	[IB_CM_NLA_COUNT] = { "count", U64 },
+	[IB_CM_NLA_COUNTER] = { "counter", FIGURE },
+	[IB_CM_NLA_LIMIT] = { "limits", FIGURE },
+	[IB_CM_NLA_GROUP] = { "group", TEXT },
+	[IB_CM_NLA_NAME] = { "name", TEXT },
+	[IB_CM_NLA_VALUE] = { "used", U64 },
+	[IB_CM_NLA_MAXIMUM] = { "maximum", U64 },
+};
+
+json_object *field(json_object *record, const char *name)
+{
+	return json_object_object_get(record, name);
+}
+
+/* NULL if the record has no such field. */
+const char *text_of(json_object *record, const char *name)
+{
+	return json_object_get_string(field(record, name));
+}
+
+uint64_t number_of(json_object *record, const char *name)
+{
+	return json_object_get_uint64(field(record, name));
+}
+
+bool text_is(json_object *record, const char *name, const char *text)
+{
+	return !strcmp(text_of(record, name) ?: "", text);
+}
+
+/* Users choose the names of processes, so all but plain ASCII becomes \xNN. */
+void set_text(json_object *record, const char *name, const char *text)
+{
+	char *safe = need(malloc(strlen(text) * 4 + 1));
+	char *end = safe;
+
+	for (const unsigned char *byte = (const void *)text; *byte; byte++)
+		if (isprint(*byte) && *byte != '\\')
+			*end++ = *byte;
+		else
+			end += sprintf(end, "\\x%02x", *byte);
+	json_object_object_add(record, name, need(json_object_new_string_len(safe, end - safe)));
+	free(safe);
+}
+
+void set_number(json_object *record, const char *name, uint64_t number)
+{
+	json_object_object_add(record, name, need(json_object_new_uint64(number)));
+}
+
+void set_formatted(json_object *record, const char *name, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		need(NULL);
+	va_end(arguments);
+	json_object_object_add(record, name, need(json_object_new_string(text)));
+	free(text);
+}
+
+static void set_bytes(json_object *record, const char *name, const struct nlattr *attr)
+{
+	const uint8_t *bytes = mnl_attr_get_payload(attr);
+	size_t length = mnl_attr_get_payload_len(attr);
+	char *hex = need(calloc(length + 1, 2));
+
+	for (size_t i = 0; i < length; i++)
+		sprintf(hex + 2 * i, "%02x", bytes[i]);
+	set_text(record, name, hex);
+	free(hex);
+}
+
+/* RFC 3339, in UTC, so that the texts sort as the times do. */
+static void set_time(json_object *record, const char *name, uint64_t ns)
+{
+	time_t seconds = ns / NS_PER_SECOND;
+	char text[32];
+
+	strftime(text, sizeof(text), "%FT%T", gmtime(&seconds));
+	set_formatted(record, name, "%s.%06uZ", text, (unsigned int)(ns % NS_PER_SECOND / 1000));
+}
+
+static void add_attribute(json_object *record, const struct nlattr *attr);
+
+/* A counter becomes record[group][name], and a limit record.limits[name]. */
+static void add_figure(json_object *record, const char *name, const struct nlattr *nest)
+{
+	json_object *figure = need(json_object_new_object());
+	bool counter = mnl_attr_get_type(nest) == IB_CM_NLA_COUNTER;
+	const struct nlattr *attr;
+	const char *group;
+
+	mnl_attr_for_each_nested(attr, nest)
+		add_attribute(figure, attr);
+	group = counter ? text_of(figure, "group") : name;
+	if (!field(record, group))
+		json_object_object_add(record, group, need(json_object_new_object()));
+	json_object_object_add(field(record, group), text_of(figure, "name"),
+			       json_object_get(counter ? field(figure, "used") : figure));
+	json_object_object_del(figure, "name");
+	json_object_put(figure);
+}
+
+static void add_attribute(json_object *record, const struct nlattr *attr)
+{
+	unsigned int type = mnl_attr_get_type(attr);
+	const char *name = type < COUNT(attributes) ? attributes[type].name : NULL;
+
+	if (!name)
+		return;
+	switch (attributes[type].kind) {
+	case TEXT:
+		set_text(record, name, mnl_attr_get_str(attr));
+		break;
+	case U32:
+		set_number(record, name, mnl_attr_get_u32(attr));
+		break;
+	case U64:
+		set_number(record, name, mnl_attr_get_u64(attr));
+		break;
+	case FLAG:
+		json_object_object_add(record, name, need(json_object_new_boolean(true)));
+		break;
+	case HEX16:
+		set_formatted(record, name, "0x%04x", mnl_attr_get_u32(attr));
+		break;
+	case HEX32:
+		set_formatted(record, name, "0x%08x", mnl_attr_get_u32(attr));
+		break;
+	case SERVICE:
+		set_text(record, "service", service_text(mnl_attr_get_u64(attr)));
+		set_formatted(record, name, "0x%016" PRIx64, mnl_attr_get_u64(attr));
+		break;
+	case HEX64:
+		set_formatted(record, name, "0x%016" PRIx64, mnl_attr_get_u64(attr));
+		break;
+	case BYTES:
+		set_bytes(record, name, attr);
+		break;
+	case GID:
+		set_text(record, name, gid_text(mnl_attr_get_payload(attr)));
+		break;
+	case TIME:
+		set_time(record, name, mnl_attr_get_u64(attr));
+		break;
+	case FIGURE:
+		add_figure(record, name, attr);
+		break;
+	}
+}
+
+json_object *record_from(const struct nlmsghdr *message)
+{
+	json_object *record = need(json_object_new_object());
+	const struct nlattr *attr;
+
+	mnl_attr_for_each(attr, message, GENL_HDRLEN)
+		add_attribute(record, attr);
+	return record;
+}
