@@ -90,6 +90,14 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	return 0;
 }
 
+/* ib_mad asks, to match a response with its request. */
+static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
+{
+	*attr = to_ah(ibah)->attr;
+	attr->grh.sgid_attr = NULL;
+	return 0;
+}
+
 static int destroy_ah(struct ib_ah *ibah, u32 flags)
 {
 	struct fabric_adapter *adapter = to_adapter(ibah->device);
@@ -506,6 +514,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 const struct ib_device_ops fabric_queue_ops = {
 	.create_ah = create_ah,
+	.query_ah = query_ah,
 	.destroy_ah = destroy_ah,
 	.create_cq = create_cq,
 	.destroy_cq = destroy_cq,
