@@ -15,7 +15,7 @@ SPDX = "SPDX-License-Identifier: "
 WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", ".gitignore")
 # The kernel has idioms that user space cannot follow.
 USER_SPACE = ("lib/", "tools/", "examples/", "tests/programs/",
-              "tests/ucm/")
+              "tests/ucm/", "tests/ibcm/")
 KERNEL_ONLY_RULES = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,"
                      "BIT_MACRO,STRCPY,STRNCPY,ARRAY_SIZE,SSCANF_TO_KSTRTO")
 # Tracepoints have a layout of their own throughout the kernel.

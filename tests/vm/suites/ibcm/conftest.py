@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+import pytest
+
+from . import stage
+
+
+@pytest.fixture
+def pair(lab):
+    return lab.pair("debug", "6.1", stage.set_up)
+
+
+@pytest.fixture
+def guest(pair):
+    """The debug kernel, with the fabric beside its rxe0."""
+    return pair[0]
+
+
+@pytest.fixture
+def debian(pair):
+    return pair[1]
+
+
+@pytest.fixture
+def service():
+    return stage.new_service()

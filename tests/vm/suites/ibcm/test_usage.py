@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The command line, its completion and its man page. No guest is needed."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import build
+from harness.host import ROOT, output
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ("frobnicate", 'no command "frobnicate"'),
+    ("--frobnicate", "see ibcm --help"),
+    ("show state open", "the states are IDLE LISTEN"),
+    ("show peer 192.0.2.256", "not an IP address, a GID or a LID"),
+    ("show service tcp:65536", "not a service ID"),
+    ("show service -- -1", "not a service ID"),
+    ("show dev", '"dev" takes one value'),
+    ("show dev rxe0/x", "the port must be a number"),
+    ("stats peer 1", "it takes dev"),
+    ("show --pkey 1", "are for ping"),
+    ("ping", "needs a LID"),
+    ("ping 0xc000", "is not a LID"),
+    ("ping --pkey ffff 1", "the P_Key must be a number"),
+    ("ping -W nan 1", "the timeout must be")])
+def test_wrong_usage(arguments, message):
+    done = subprocess.run([build.programs("tools") / "ibcm",
+                           *arguments.split()], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_the_man_page_has_every_option():
+    usage = output(build.programs("tools") / "ibcm", "--help")
+    page = (ROOT / "tools/ibcm.8").read_text().replace("\\-", "-")
+    options = re.findall(r"--\w+", usage)
+    assert len(options) >= 10
+    assert [option for option in options if option not in page] == []
+
+
+@pytest.mark.parametrize("line, choices", [
+    ("s", "show stats"), ("-j why s", "service"), ("ping --pk", "--pkey"),
+    ("show state time", "timewait")])
+def test_completion(line, choices):
+    assert output("bash", "-c", """
+        . "$0"
+        COMP_WORDS=(ibcm "$@") COMP_CWORD=$#
+        _ibcm ibcm "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        echo "${COMPREPLY[@]}"
+        """, ROOT / "tools/ibcm.bash", *line.split()).strip() == choices

@@ -1,0 +1,167 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Each cause that `ibcm why` knows is provoked, and named in both forms."""
+
+import re
+import struct
+
+import pytest
+
+from harness import fabric, roce, tool
+from harness.host import ROOT
+
+from .stage import (A_LID, B_LID, NOBODY, connect, connect_by_roce, has,
+                    listen, parameter, program)
+
+RELIABLE_DATAGRAM = 2
+
+
+def explained(guest, service, **words):
+    """Wait for these causes; each one's text must have its words."""
+    def all_there():
+        found = {failure["cause"]: failure for failure in
+                 tool.records(guest, f"why service {service}")}
+        return words.keys() <= found.keys() and found
+    found = guest.wait_until(all_there, f"the causes {list(words)}")
+    text = tool.text(guest, f"why service {service:#x}")
+    for cause, expected in words.items():
+        failure = found[cause]
+        assert expected in failure["explanation"]
+        assert re.search(rf"  {cause}  .*\n"
+                         rf"    {re.escape(failure['explanation'])}\n"
+                         rf"    Check: {re.escape(failure['check'])}\n", text)
+    return found
+
+
+def send_req(guest, service, pkey, transport=0):
+    """From A to B, in the default partition whatever the REQ says."""
+    header = struct.pack(">4B4xQH6x", 1, 7, 2, 3, service, 0x10)
+    body = struct.pack(">I4xQ27xB4xH", service, service, transport << 1, pkey)
+    (guest.share / "req").write_bytes((header + body).ljust(256, b"\0"))
+    guest.run(f"{program('umad_peer')} ibf0 {B_LID} </run/share/req")
+
+
+def test_no_listener_with_repeats_counted(guest, service):
+    connect(guest, service, count=3)
+    guest.wait_until(
+        lambda: [failure["count"] for failure in tool.records(
+            guest, f"why service {service}")] == [3, 3], "three failures")
+    found = explained(guest, service, no_listener="listens for it on ibf1",
+                      peer_no_listener="has no listener")
+    has(found["no_listener"], device="ibf1", port=1, peer_lid=A_LID)
+    has(found["peer_no_listener"], device="ibf0", peer_lid=B_LID, code=8)
+
+
+def test_no_answer(guest, service):
+    connect(guest, service, lid=NOBODY, timeout=12, retries=2)
+    explained(guest, service, no_answer="the REQ after 3 tries")
+
+
+def test_partitions(guest, service):
+    listen(guest, service)
+    connect(guest, service, pkey=0x8009)
+    send_req(guest, service, pkey=0x8003)
+    send_req(guest, service, pkey=0x8001)
+    explained(guest, service, local_pkey_missing="partition 0x8009",
+              pkey_missing="partition 0x8003",
+              pkey_mismatch="partition 0x8001")
+
+
+def test_partition_taken_away(guest, service):
+    table = f"{fabric.CONTROLS}/ibf0/1/pkey"
+    guest.run(f"echo 0x78007 >{table}")
+    connect(guest, service, lid=NOBODY, pkey=0x8007, timeout=20, retries=15)
+    guest.run(f"echo 0x70000 >{table}")
+    explained(guest, service, pkey_removed="has left")
+
+
+def test_stale_qpn(guest, service):
+    listener = listen(guest, service)
+    connect(guest, service, qpn=77)
+    listener.wait_for("established")
+    connect(guest, service, qpn=77)
+    explained(guest, service, stale_qpn="QP number", peer_forgot="QP 77",
+              peer_stale_qpn="QP 77")
+
+
+def test_bad_path(guest, service):
+    listen(guest, service)
+    connect(guest, service, destination="fec0::1:0:0:0:bad")
+    explained(guest, service, bad_path="on ibf1", peer_bad_path="GID")
+
+
+def test_no_route(guest, service):
+    connect_by_roce(guest, service, roce.ipv4(guest), "192.0.2.99")
+    found = explained(guest, service, no_route="MAC address")
+    assert "ip route get 192.0.2.99" in found["no_route"]["check"]
+
+
+@pytest.mark.parametrize("limit", [
+    "max_port_requests", "max_source_requests", "max_port_sends"])
+def test_limit(guest, service, limit):
+    listen(guest, service)
+    with parameter(guest, "ib_cm", limit, 0):
+        connect(guest, service)
+        explained(guest, service, limit_reached=limit)
+
+
+def test_limit_on_peers(guest, service):
+    with parameter(guest, "ib_cm", "max_port_peers", 0):
+        connect(guest, service, lid=0x300)
+        explained(guest, service, limit_reached="max_port_peers")
+
+
+def test_backlog_full(guest, service):
+    listen(guest, service)
+    with parameter(guest, "ib_ucm", "max_backlog", 0):
+        connect(guest, service)
+        explained(guest, service, backlog_full="no room")
+
+
+def test_consumer_rejects(guest, service):
+    listen(guest, service, reject=26)
+    connect(guest, service)
+    explained(guest, service, consumer_rejected="26 (invalid path MTU)",
+              peer_rejected="26 (invalid path MTU)")
+
+
+def test_consumer_drops_the_request(guest, service):
+    listen(guest, service, destroy=1)
+    connect(guest, service)
+    explained(guest, service, id_destroyed="this host dropped",
+              peer_consumer_rejected="on the peer said no")
+
+
+def test_client_gives_up(guest, service):
+    listen(guest, service, hold=1)
+    connect(guest, service).stop()
+    explained(guest, service, withdrawn="after 1 try",
+              peer_gave_up="stopped waiting")
+
+
+def test_any_other_reason(guest, service):
+    listen(guest, service)
+    send_req(guest, service, 0xffff, RELIABLE_DATAGRAM)
+    explained(guest, service, refused="bad_transport")
+
+
+def test_a_good_connection_leaves_nothing(guest, service):
+    listener = listen(guest, service)
+    client = connect(guest, service)
+    listener.wait_for("established")
+    client.stop()
+    assert tool.records(guest, f"why service {service}") == []
+
+
+def test_every_cause_is_tested_and_every_reason_documented():
+    causes = re.findall(r'^\t(?:{ )?"(\w+)",$',
+                        (ROOT / "tools/why.c").read_text(), re.M)
+    assert len(causes) > 20
+    tests = (ROOT / "tests/vm/suites/ibcm/test_why.py").read_text()
+    page = (ROOT / "Documentation/troubleshooting.rst").read_text()
+    for cause in causes:
+        assert re.search(rf"\b{cause}=", tests)
+        assert f"``{cause}``" in page
+    manual = (ROOT / "tools/ibcm.8").read_text()
+    for reason in re.findall(r"R\((?!NAME)\w+, (\w+)\)",
+                             (ROOT / "cm_reasons.h").read_text()):
+        assert re.search(rf"\b{reason}\b", manual)
