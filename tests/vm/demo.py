@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Connects two guests through our CM, and shows what crossed the cable."""
+"""Connects two guests through our CM, and shows it and ibcm at work."""
 
 import sys
 
-from harness import build, capture, cm, kernels, roce
+from harness import build, capture, cm, kernels, roce, tool, ucm
 from harness.guest import Guest
 from harness.host import HarnessError, run_folder, say
 from harness.lab import Lab
@@ -30,8 +30,9 @@ def heading(text: str) -> None:
     print(f"\n== {text}", flush=True)
 
 
-def show(guest: Guest, command: str) -> None:
-    print(f"{guest}$ {command}\n{guest.run(command)}", end="", flush=True)
+def show(guest: Guest, command: str, check: bool = True) -> None:
+    printed = guest.run(f'PATH="$PWD:$PATH"\n{command}', check)
+    print(f"{guest}$ {command}\n{printed}", end="", flush=True)
 
 
 def ping(client: Guest, server: Guest) -> None:
@@ -44,8 +45,48 @@ def ping(client: Guest, server: Guest) -> None:
     listener.wait()
 
 
+def share_a_service_id(client: Guest, server: Guest) -> None:
+    heading("Two processes and a kernel module share one service ID")
+    for guest in (server, client):
+        ucm.load(guest)
+    processes = [ucm.serve_name(server, name) for name in ("red", "green")]
+    ucm.serve_name_in_kernel(server, "blue")
+    show(server, "ibcm listeners")
+    print("Each gets the requests whose private data is its name:")
+    for name in ("red", "green", "blue", "pink"):
+        print(f"{client} asks for {name}: "
+              f"{ucm.ask_name(client, server, name)}", flush=True)
+    for process in processes:
+        process.stop()
+
+
+def watch_a_connection(client: Guest, server: Guest) -> None:
+    heading("ibcm shows a connection as it is made, and once it stands")
+    rping = f"rping -a {roce.ipv4(server)} -p {PORT + 1}"
+    monitor = server.start(f"exec ./ibcm monitor service {PORT + 1}")
+    monitor.wait_for("monitoring")
+    ends = [server.start(f"exec {rping} -s")]
+    roce.wait_for_listener(server, PORT + 1)
+    ends.append(client.start(f"exec {rping} -c"))
+    monitor.wait_for("ESTABLISHED.*\n")
+    print(f"{server}$ ibcm monitor service {PORT + 1}\n{monitor.stop()}",
+          end="")
+    show(client, "ibcm show")
+    for end in ends:
+        end.stop()
+
+
+def explain_a_failure(client: Guest, server: Guest) -> None:
+    heading("ibcm says why a connection failed")
+    show(client, f"rping -c -a {roce.ipv4(server)} -p {PORT + 2}", check=False)
+    for guest in (client, server):
+        show(guest, f"ibcm why service {PORT + 2}")
+    client.run("modprobe ib_umad")
+    show(client, f"ibcm ping -i 0.1 -W 30 {roce.ipv6(server)}")
+
+
 def show_exchange(client: Guest) -> None:
-    heading("The CM's messages, as captured on the cable")
+    heading("Its CM messages, as captured on the cable")
     details = {f"infiniband.cm.{field}"
                for _, fields in MESSAGES.values() for field in fields.values()}
     rows = capture.messages(client.pcap, "frame.time_relative", "ip.src",
@@ -63,24 +104,30 @@ def show_exchange(client: Guest) -> None:
         print(f"{(float(row['frame.time_relative']) - start) * 1000:8.1f}"
               f"      {arrow}      "
               + "  ".join(" ".join(pair) for pair in values.items()))
-    print(f"\nWireshark opens the whole capture: {client.pcap}")
 
 
 def demo(lab: Lab) -> None:
     for name in KERNELS:
         build.product(kernels.get(name))
+    build.modules(kernels.get(KERNELS[0]), "examples/kernel")
+    for folder in ("tools", "examples"):
+        build.programs(folder)
     say("Booting two guests, joined by soft-RoCE ...")
     server, client = lab.pair(*KERNELS, roce.set_up,
                               Options(cpus=1, capture=True))
     heading("Debian's own rdma_cm runs on our ib_cm")
     for guest in (server, client):
         roce.use(guest, cm.OURS)
+        tool.install(guest)
         show(guest, "uname -r; cat /sys/module/ib_cm/version; "
              "ls /sys/module/ib_cm/holders")
     ping(client, server)
-    lab.check()
-    lab.close()
     show_exchange(client)
+    share_a_service_id(client, server)
+    watch_a_connection(client, server)
+    explain_a_failure(client, server)
+    lab.check()
+    print(f"\nWireshark opens the whole capture: {client.pcap}")
 
 
 def main() -> str | None:
