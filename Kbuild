@@ -3,7 +3,7 @@
 include $(src)/cm_objects.mk
 
 obj-m += ib_cm.o
-ib_cm-y := cm.o cm_clock.o $(CM_OBJECTS)
+ib_cm-y := cm.o cm_clock.o compat/mra.o $(CM_OBJECTS)
 
 obj-m += ib_ucm.o
 ib_ucm-y := ucm.o ucm_cmd.o ucm_event.o ucm_id.o ucm_path.o ucm_record.o \
@@ -12,10 +12,11 @@ ib_ucm-y := ucm.o ucm_cmd.o ucm_event.o ucm_id.o ucm_path.o ucm_record.o \
 ccflags-y := $(call cm_flags,$(src))
 
 kernel-symvers := $(objtree)/Module.symvers
-$(obj)/cm.o: private genksyms = $(src)/compat/stock-symvers $(kernel-symvers)
+$(obj)/cm.o $(obj)/compat/mra.o: private genksyms = \
+	$(src)/compat/stock-symvers $(kernel-symvers)
 
 # The kernel's configuration is not read for "make clean".
 ifdef CONFIG_MODULES
-obstacle := $(shell $(src)/compat/check-kernel $(kernel-symvers) $(src)/cm.c)
+obstacle := $(shell $(src)/compat/check-kernel $(kernel-symvers))
 $(if $(obstacle),$(error Cannot replace the ib_cm of Linux $(KERNELRELEASE): $(obstacle)))
 endif

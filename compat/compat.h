@@ -12,6 +12,17 @@ int ib_port_register_client_groups(struct ib_device *ibdev, u32 port_num,
 void ib_port_unregister_client_groups(struct ib_device *ibdev, u32 port_num,
 				      const struct attribute_group **groups);
 
+/*
+ * The kernel's consumers now send only one kind of MRA; see mra.c. ib_ucm still
+ * needs the rest.
+ */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#define IB_CM_MRA_FLAG_DELAY 0x80
+struct ib_cm_id;
+int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
+		   const void *private_data, u8 private_data_len);
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
 #define WQ_PERCPU 0
 #endif

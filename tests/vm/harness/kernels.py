@@ -9,17 +9,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from .apt import Archive
 from .host import CACHE, JOBS, ROOT, HarnessError, locked, output, say, step
 
 # Debian's metapackages are linux-image-<flavour> and linux-headers-<flavour>.
 DEBIAN_FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64"}
+# Debian's newest kernel comes from the next release's backports.
+NEWEST = "7.3"
+NEWEST_SUITES = ("trixie", "trixie-backports")
 SOURCE_PACKAGE = "linux-source-6.12"
 DEBUG_CONFIG = ROOT / "tests/vm/debug.config"
 
 
 @dataclass(frozen=True)
 class Kernel:
-    name: str       # "6.1", "6.12" or "debug"
+    name: str       # "6.1", "6.12", "7.3" or "debug"
     release: str    # uname -r
     root: Path      # holds lib/modules/<release>
     image: Path
@@ -32,10 +36,12 @@ def get(name: str) -> Kernel:
         if re.search(r"[\s:]", str(folder)):
             raise HarnessError("The kernel cannot build in a path with a "
                                f"space or a colon, such as {folder}")
+    if name == NEWEST:
+        return _newest()
     return _debug() if name == "debug" else _debian(name)
 
 
-def _cached(key: str, fill: Callable[[Path], None]) -> Path:
+def cached(key: str, fill: Callable[[Path], None]) -> Path:
     """A folder in the cache, filled anew unless an earlier fill finished."""
     folder = CACHE / key
     with locked(folder):
@@ -47,39 +53,76 @@ def _cached(key: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _dependencies(package: str, prefix: str) -> list[str]:
-    return re.findall(rf"Depends: ({prefix}\S*)",
-                      output("apt-cache", "depends", package))
-
-
-def _unpack(folder: Path, *packages: str) -> None:
-    step(f"Fetching {', '.join(packages)} into {folder}", folder / "fetch.log",
-         "apt-get", "download", *packages, cwd=folder)
-    for deb in folder.glob("*.deb"):
-        step(f"Unpacking {deb.name}", folder / "unpack.log",
-             "dpkg-deb", "-x", deb, folder)
-        deb.unlink()
+def _settle(folder: Path, release: str) -> None:
+    """Make an unpacked kernel and its headers work where they lie."""
+    makefile = folder / f"usr/src/linux-headers-{release}/Makefile"
+    makefile.write_text(
+        makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
+    if not (folder / "lib").exists():
+        (folder / "lib").symlink_to("usr/lib")
+    output("depmod", "-b", folder, release)
 
 
 def _debian(name: str) -> Kernel:
-    metapackage = f"linux-image-{DEBIAN_FLAVOURS[name]}"
-    image, = _dependencies(metapackage, "linux-image-")
+    archive = Archive()
+    image, = archive.dependencies(f"linux-image-{DEBIAN_FLAVOURS[name]}",
+                                  "linux-image-")
     release = image.removeprefix("linux-image-")
     headers = f"linux-headers-{release}"
 
     def fill(folder: Path) -> None:
-        _unpack(folder, image, headers,
-                *_dependencies(headers, "linux-(?:headers|kbuild)-"))
-        makefile = folder / "usr/src" / headers / "Makefile"
-        makefile.write_text(
-            makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
-        if not (folder / "lib").exists():
-            (folder / "lib").symlink_to("usr/lib")
-        output("depmod", "-b", folder, release)
+        archive.unpack(folder, image, headers, *archive.dependencies(
+            headers, "linux-(?:headers|kbuild)-"))
+        _settle(folder, release)
 
-    folder = _cached(release, fill)
+    folder = cached(release, fill)
     return Kernel(name, release, folder, folder / f"boot/vmlinuz-{release}",
                   folder / "usr/src" / headers)
+
+
+def _is_program(file: Path) -> bool:
+    """An ELF program names its loader at its start, as no library does."""
+    return file.is_file() and bool(re.match(
+        rb"\x7fELF.{,4096}/lib64/ld-linux", file.read_bytes(), re.S))
+
+
+def _use_own_tools(folder: Path, headers: Path) -> None:
+    """The compiler and kbuild's programs need a newer libc than the host's."""
+    libraries = folder / "usr/lib/x86_64-linux-gnu"
+    for pattern in ("bin/*", "libexec/**/*", "lib/linux-kbuild-*/**/*"):
+        for file in (folder / "usr").glob(pattern):
+            if not file.is_symlink() and _is_program(file):
+                output("patchelf", "--set-interpreter",
+                       libraries / "ld-linux-x86-64.so.2", "--force-rpath",
+                       "--set-rpath", libraries, file)
+    with (headers / ".kernelvariables").open("a") as variables:
+        print(f"override CROSS_COMPILE = {folder}/usr/bin/x86_64-linux-gnu-\n"
+              f"override PAHOLE = {folder}/usr/bin/pahole", file=variables)
+
+
+def _fetch_newest(folder: Path) -> None:
+    archive = Archive()
+    archive.use_suites(folder / "apt", *NEWEST_SUITES)
+    releases = re.findall(
+        r"^linux-modules-(\d+\.\d+\.(\d+)\+deb\d+-amd64)$",
+        "\n".join(archive.names(f"linux-modules-{NEWEST}.")), re.M)
+    if not releases:
+        raise HarnessError(f"{NEWEST_SUITES[-1]} has no Linux {NEWEST}")
+    release, _ = max(releases, key=lambda found: int(found[1]))
+    archive.unpack(folder, f"linux-binary-unsigned-{release}",
+                   f"linux-modules-{release}",
+                   *archive.closure(f"linux-headers-{release}"))
+    shutil.rmtree(folder / "apt")
+    _use_own_tools(folder, folder / f"usr/src/linux-headers-{release}")
+    _settle(folder, release)
+
+
+def _newest() -> Kernel:
+    folder = cached(f"{NEWEST}-{NEWEST_SUITES[-1]}", _fetch_newest)
+    modules, = (folder / "lib/modules").iterdir()
+    image, = modules.glob("vmlinuz*")
+    return Kernel(NEWEST, modules.name, folder, image,
+                  folder / f"usr/src/linux-headers-{modules.name}")
 
 
 def _check_config(tree: Path) -> None:
@@ -94,7 +137,7 @@ def _build_debug(folder: Path) -> None:
     tree = folder / "linux"
     log = folder / "build.log"
     say("The debug kernel is built once, in about 15 minutes on two cores.")
-    _unpack(folder, SOURCE_PACKAGE)
+    Archive().unpack(folder, SOURCE_PACKAGE)
     tree.mkdir()
     step("Unpacking the kernel's source", log, "tar", "-C", tree,
          "--strip-components=1", "-xf",
@@ -119,7 +162,7 @@ def _debug() -> Kernel:
         "apt-cache", "show", "--no-all-versions", SOURCE_PACKAGE), re.M)[0]
     options = re.findall(r"^.*CONFIG_.*", DEBUG_CONFIG.read_text(), re.M)
     digest = hashlib.sha256("".join(sorted(options)).encode()).hexdigest()
-    folder = _cached(f"debug-{version}-{digest[:8]}", _build_debug)
+    folder = cached(f"debug-{version}-{digest[:8]}", _build_debug)
     tree = folder / "linux"
     release = (tree / "include/config/kernel.release").read_text().strip()
     return Kernel("debug", release, folder, tree / "arch/x86/boot/bzImage",

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Debian's packages, fetched from this machine's own mirror and unpacked."""
+
+import re
+from pathlib import Path
+
+from .host import HarnessError, output, step
+
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def mirrors() -> dict[str, str]:
+    """The mirror of each Debian suite that this machine uses."""
+    rows = output("apt-get", "indextargets", "--format",
+                  "$(CODENAME) $(REPO_URI)", "Origin: Debian",
+                  "Identifier: Packages", "Component: main").splitlines()
+    found = {suite: mirror for suite, mirror in map(str.split, rows)}
+    if "bookworm" not in found:
+        raise HarnessError("apt has no list of Debian 12's packages")
+    return found
+
+
+class Archive:
+    """The machine's own suites, unless use_suites() names others."""
+
+    def __init__(self) -> None:
+        self._options: list[str] = []
+
+    def use_suites(self, state: Path, *suites: str) -> None:
+        """Their lists go into state, unseen by the machine's own apt."""
+        (state / "lists/partial").mkdir(parents=True)
+        (state / "status").touch()
+        (state / "sources.list").write_text("".join(
+            f"deb [signed-by={KEYRING}] {mirrors()['bookworm']} {suite} main\n"
+            for suite in suites))
+        self._options = [f"-oDir::{name}={path}" for name, path in {
+            "State": state, "State::status": state / "status", "Cache": state,
+            "Etc::SourceList": state / "sources.list",
+            "Etc::SourceParts": "/dev/null"}.items()]
+        step(f"Fetching the lists of {', '.join(suites)}",
+             state / "update.log", "apt-get", *self._options,
+             "--error-on=any", "update")
+
+    def names(self, prefix: str) -> list[str]:
+        return output("apt-cache", *self._options, "pkgnames", prefix).split()
+
+    def dependencies(self, package: str, prefix: str) -> list[str]:
+        return re.findall(rf"Depends: ({prefix}\S*)", output(
+            "apt-cache", *self._options, "depends", package))
+
+    def closure(self, package: str) -> list[str]:
+        """The package, and all that installing it would bring in."""
+        return re.findall(r"^Inst (\S+)", output(
+            "apt-get", *self._options, "--simulate",
+            "--no-install-recommends", "install", package), re.M)
+
+    def unpack(self, folder: Path, *packages: str) -> None:
+        log = folder / "fetch.log"
+        step(f"Fetching {packages[0]} into {folder}", log, "apt-get",
+             *self._options, "download", *packages, cwd=folder)
+        step("Unpacking", log, "sh", "-ec",
+             'for deb in *.deb; do dpkg-deb -x "$deb" .; rm "$deb"; done',
+             cwd=folder)
