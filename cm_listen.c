@@ -38,13 +38,20 @@ static int cm_listen_start(struct cm_id *id, struct cm_listener *listener,
 	int ret;
 
 	spin_lock(&id->lock);
-	ret = cm_step_prepare(id, &step) ?:
-	      cm_match_insert(&id->dev->listens, &listener->pattern, mask);
-	if (!ret) {
-		id->listener = listener;
-		id->public.service_id = cpu_to_be64(listener->pattern.key.word[0]);
-		cm_step_commit(id, &step);
+	ret = cm_step_prepare(id, &step);
+	if (ret)
+		goto unlock;
+
+	/* A request may find the pattern at once, and does not take our lock. */
+	id->listener = listener;
+	ret = cm_match_insert(&id->dev->listens, &listener->pattern, mask);
+	if (ret) {
+		id->listener = NULL;
+		goto unlock;
 	}
+	id->public.service_id = cpu_to_be64(listener->pattern.key.word[0]);
+	cm_step_commit(id, &step);
+unlock:
 	spin_unlock(&id->lock);
 	return ret;
 }
