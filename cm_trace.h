@@ -45,6 +45,7 @@ DECLARE_EVENT_CLASS(ib_cm_message,
 		__array(char, device, IB_DEVICE_NAME_MAX)
 		__array(u8, gid, sizeof(union ib_gid))
 		__field(u64, tid)
+		__field(u64, service_id)
 		__field(u32, port)
 		__field(u32, lid)
 		__field(u32, sender_id)
@@ -56,6 +57,9 @@ DECLARE_EVENT_CLASS(ib_cm_message,
 		strscpy_pad(__entry->device, port->dev->ib->name, IB_DEVICE_NAME_MAX);
 		memcpy(__entry->gid, peer ? &peer->key.gid : &zgid, sizeof(zgid));
 		__entry->tid = be64_to_cpu(msg->mad_hdr.tid);
+		__entry->service_id =
+			cm_msg_type(msg) == CM_MSG_REQ ? CM_GET(REQ_SERVICE_ID, msg) :
+			cm_msg_type(msg) == CM_MSG_SIDR_REQ ? CM_GET(SIDR_REQ_SERVICE_ID, msg) : 0;
 		__entry->port = port->num;
 		__entry->lid = peer ? peer->key.lid : 0;
 		__entry->sender_id = CM_GET(ANY_LOCAL_COMM_ID, msg);
@@ -63,11 +67,12 @@ DECLARE_EVENT_CLASS(ib_cm_message,
 		__entry->attribute = be16_to_cpu(msg->mad_hdr.attr_id);
 		__entry->reason = reason;
 	),
-	TP_printk("%s/%u %s peer=%pI6c lid=%u tid=0x%llx sender_id=0x%08x receiver_id=0x%08x%s",
+	TP_printk("%s/%u %s peer=%pI6c lid=%u tid=0x%llx sender_id=0x%08x receiver_id=0x%08x service_id=0x%016llx%s",
 		  __entry->device, __entry->port,
 		  cm_show_attribute(__entry->attribute), __entry->gid,
 		  __entry->lid, __entry->tid, __entry->sender_id,
-		  __entry->receiver_id, cm_show_reason(__entry->reason))
+		  __entry->receiver_id, __entry->service_id,
+		  cm_show_reason(__entry->reason))
 );
 
 #define CM_MESSAGE_EVENT(name)						\
