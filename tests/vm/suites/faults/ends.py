@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The two ends of a timeline: rdma_ends in a guest, and a scripted peer."""
+
+import itertools
+from shlex import quote
+
+from harness import build
+from harness.guest import TIMEOUT
+
+from .messages import gid, message, rdma_cm_data, service_id
+
+# Time codes: 262 s, so that no timer runs out unasked; and 128 ms
+LONG, SHORT = 26, 15
+GUID = 0x0002c90300c0ffee
+
+_numbers = itertools.count(0x1001)
+
+
+class Consumer:
+    """tests/programs/rdma_ends, which describes the options."""
+
+    def __init__(self, guest, address, port, options=""):
+        program = build.programs("tests/programs", "rdma_ends") / "rdma_ends"
+        self.port = port
+        self.job = guest.start(
+            f"exec {quote(str(program))} {options} {address} {port}")
+
+    def ready(self):
+        self.job.wait_for("^READY")
+        return self
+
+    def signal(self, name):
+        self.job.guest.send(f"signal {self.job.name} {name}")
+
+    def disconnect(self):
+        self.signal("USR1")
+
+    def lines(self):
+        """Each event as (name, the connection's number, status)."""
+        text = self.job.output
+        return [(name, int(number), int(status)) for name, number, status
+                in map(str.split, text[:text.rfind("\n") + 1].splitlines())
+                if name != "READY"]
+
+    def events(self, number=0):
+        """One connection's, as "NAME" or "NAME STATUS", without timewait."""
+        return [f"{name} {status}" if status else name
+                for name, its_number, status in self.lines()
+                if its_number == number and name != "TIMEWAIT_EXIT"]
+
+    def expect(self, *events, number=0):
+        """That these are all of a connection's events so far."""
+        self.job.guest.wait_until(
+            lambda: len(self.events(number)) >= len(events) or
+            self.job.status is not None, f"{events} from {self.job}")
+        assert self.events(number) == list(events), (number, self.job.name)
+
+    def numbers(self, event):
+        return sorted(number for name, number, _ in self.lines()
+                      if name == event)
+
+    def wait_for(self, event, count, timeout=TIMEOUT):
+        self.job.guest.wait_until(
+            lambda: self.job.output.count(f"\n{event} ") >= count,
+            f"{count} of {event} from {self.job}", timeout)
+
+
+class End:
+    """A scripted host's end of one connection."""
+
+    def __init__(self, host, qpn=None, guid=GUID):
+        self.host = host
+        self.local_id = next(_numbers)
+        self.qpn = qpn or self.local_id
+        self.guid = guid
+        self.tid = self.local_id
+        self.remote_id = self.remote_qpn = 0
+
+    def make(self, kind, **fields):
+        """A message with the connection's ids."""
+        if kind == "DREQ":
+            fields = {"remote_qpn": self.remote_qpn} | fields
+        if kind == "REP":
+            fields = {"qpn": self.qpn, "ca_guid": self.guid} | fields
+        return message(kind, self.tid, local_id=self.local_id,
+                       remote_id=self.remote_id, **fields)
+
+    def send(self, kind, **fields):
+        self.host.send(made := self.make(kind, **fields))
+        return made
+
+    def expect(self, kind, **fields):
+        found = self.host.expect(kind, **fields)
+        if kind in ("REQ", "REP"):
+            self.remote_id, self.remote_qpn = found.local_id, found.qpn
+        if kind in ("REQ", "DREQ"):
+            self.tid = found.tid
+        if kind != "REQ" and self.remote_id and found.remote_id:
+            assert found.remote_id == self.local_id
+        return found
+
+    def make_req(self, port, number=0, **fields):
+        host = self.host
+        return message(
+            "REQ", self.tid, local_id=self.local_id, qpn=self.qpn,
+            ca_guid=self.guid, service_id=service_id(port), pkey=0xffff, mtu=3,
+            remote_cm_timeout=LONG, local_cm_timeout=LONG, max_cm_retries=15,
+            local_lid=0xffff, remote_lid=0xffff, hop_limit=64,
+            ack_timeout=LONG, local_gid=gid(host.address),
+            remote_gid=gid(host.guest_address),
+            data=rdma_cm_data(host.address, host.guest_address, number)
+        ).but(**fields)
+
+    def request(self, listener, number=0, **fields):
+        self.req = self.make_req(listener.port, number, **fields)
+        self.host.send(self.req)
+        return self
+
+    def ask_until_answered(self):
+        self.host.wire.guest.wait_until(
+            lambda: self.host.send(self.req) or self.host.arrivals,
+            "an answer to the REQ")
+
+    def connect(self, listener, number=0, **fields):
+        self.request(listener, number, **fields)
+        self.rep = self.expect("REP")
+        self.rtu = self.send("RTU")
+        listener.expect("CONNECT_REQUEST", "ESTABLISHED", number=number)
+        return self
+
+    def accept(self):
+        self.req = self.expect("REQ")
+        self.rep = self.send("REP")
+        self.rtu = self.expect("RTU")
+        return self
+
+    def disconnect(self):
+        self.dreq = self.send("DREQ")
+        self.drep = self.expect("DREP")
+
+
+def sidr_req(host, port, number=0):
+    return message(
+        "SIDR_REQ", id=next(_numbers), pkey=0xffff,
+        service_id=service_id(port, datagram=True),
+        data=rdma_cm_data(host.address, host.guest_address, number))

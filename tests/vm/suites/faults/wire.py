@@ -1,0 +1,175 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The far end of a guest's Ethernet adapter: scripted RoCE v2 hosts."""
+
+import ipaddress
+import socket
+import struct
+import threading
+import time
+import zlib
+
+from harness.guest import TIMEOUT
+from harness.host import note
+
+from .messages import SIZE, Message, message
+
+GUEST_MAC = "52:54:00:00:00:01"
+ARP, IPV4, IPV6, VLAN = 0x0806, 0x0800, 0x86dd, 0x8100
+UDP, ROCE_PORT = 17, 4791
+UD_SEND_ONLY, QP1_QKEY = 0x64, 0x80010000
+TRANSPORT = struct.Struct(">BxHIIII")   # BTH and DETH
+ICRC_SIZE = 4
+
+
+def qemu_args(path):
+    return ("-netdev", f"stream,id=wire,server=on,addr.type=unix,"
+            f"addr.path={path}", "-device",
+            f"virtio-net-pci,netdev=wire,romfile=,mac={GUEST_MAC}")
+
+
+def _mac(text):
+    return bytes.fromhex(text.replace(":", ""))
+
+
+def _ip_header(source, destination, length, masked):
+    """With masked, the fields that the ICRC leaves out are all ones."""
+    ones = 0xffffffff if masked else 0
+    addresses = source.packed + destination.packed
+    if source.version == 6:
+        return struct.pack(">IHBB", 6 << 28 | ones >> 4, length, UDP,
+                           64 | ones & 0xff) + addresses
+    words = [0x4500 | ones & 0xff, 20 + length, 0, 0x4000,
+             (64 | ones & 0xff) << 8 | UDP]
+    total = sum(words) + sum(struct.unpack(">4H", addresses))
+    return struct.pack(">6H", *words, -total % 0xffff | ones >> 16) + addresses
+
+
+def _datagram(source, destination, mad):
+    length = 8 + TRANSPORT.size + len(mad) + ICRC_SIZE
+
+    def headers(masked):
+        return (_ip_header(source, destination, length, masked) +
+                struct.pack(">4H", 50000, ROCE_PORT, length, 0xffff * masked) +
+                TRANSPORT.pack(UD_SEND_ONLY, 0xffff, 0xff000000 * masked | 1,
+                               0, QP1_QKEY, 1))
+    icrc = zlib.crc32(8 * b"\xff" + headers(True) + mad)
+    return headers(False) + mad + struct.pack("<I", icrc)
+
+
+class Host:
+    """One address. It answers ARP, and otherwise does what the test says."""
+
+    def __init__(self, wire, address, guest_address, mac, vlan):
+        self.wire = wire
+        self.address = address
+        self.guest_address = guest_address
+        self.mac = mac
+        self.vlan = vlan
+        self.answers_arp = True
+        self.arrivals = []
+        self._taken = set()
+
+    def send(self, *messages, length=SIZE):
+        addresses = [ipaddress.ip_address(text)
+                     for text in (self.address, self.guest_address)]
+        note(f"{self.address} sends {len(messages)}: {messages[:4]}")
+        for each in messages:
+            self.send_frame(IPV4 if addresses[0].version == 4 else IPV6,
+                            _datagram(*addresses, each.raw[:length]))
+
+    def send_frame(self, protocol, payload):
+        tag = struct.pack(">HH", VLAN, self.vlan) if self.vlan else b""
+        self.wire.send(_mac(GUEST_MAC) + _mac(self.mac) + tag +
+                       struct.pack(">H", protocol) + payload)
+
+    def _news(self):
+        return [each for each in self.arrivals if each.raw not in self._taken]
+
+    def expect(self, kind, **fields):
+        """The oldest such message that is not a copy of one already taken."""
+        found = self.wire.wait(
+            lambda: [each for each in self._news() if each.kind == kind],
+            lambda: f"{self.address} got no {kind}, but {self._news()}")[0]
+        self._taken.add(found.raw)
+        assert {name: getattr(found, name) for name in fields} == fields
+        return found
+
+    def copies(self, original):
+        """Its arrivals, the first included."""
+        return [each for each in self.arrivals if each.raw == original.raw]
+
+    def expect_copies(self, original, count):
+        self.wire.wait(lambda: len(self.copies(original)) >= count,
+                       lambda: f"{original} did not come {count} times")
+        return self.copies(original)
+
+    def sync(self):
+        """Return once the CM has seen to all that this host has sent."""
+        self.send(message("CPI", tid=len(self._taken)))
+        self.expect("CPI")
+
+    def expect_nothing(self):
+        self.sync()
+        assert not self._news()
+
+
+class Wire:
+    def __init__(self, guest, path):
+        self.guest = guest
+        self._hosts = {}
+        self._changed = threading.Condition()
+        self._sending = threading.Lock()
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.connect(str(path))
+        threading.Thread(target=self._receive, daemon=True).start()
+
+    def host(self, address, guest_address, mac, vlan=None):
+        host = Host(self, address, guest_address, mac, vlan)
+        self._hosts[ipaddress.ip_address(address).packed, vlan] = host
+        return host
+
+    def send(self, frame):
+        with self._sending:
+            self._socket.sendall(struct.pack(">I", len(frame)) + frame)
+
+    def wait(self, condition, complaint):
+        with self._changed:
+            found = self._changed.wait_for(condition, TIMEOUT / 3)
+        assert found, complaint()
+        return found
+
+    def _receive(self):
+        """Ends with the guest."""
+        with self._socket, self._socket.makefile("rb") as stream:
+            while size := stream.read(4):
+                self._take_frame(stream.read(int.from_bytes(size, "big")))
+
+    def _take_frame(self, frame):
+        protocol, tag, inner = struct.unpack_from(">3H", frame, 12)
+        vlan, payload = None, frame[14:]
+        if protocol == VLAN:
+            protocol, vlan, payload = inner, tag & 0xfff, frame[18:]
+
+        if protocol == ARP:
+            self._answer_arp(payload, vlan)
+        elif protocol == IPV4 and payload[9] == UDP:
+            self._deliver(frame, vlan, payload[16:20], payload[20:])
+        elif protocol == IPV6 and payload[6] == UDP:
+            self._deliver(frame, vlan, payload[24:40], payload[40:])
+
+    def _answer_arp(self, arp, vlan):
+        host = self._hosts.get((arp[24:28], vlan))
+        if host and host.answers_arp and arp[7] == 1:
+            host.send_frame(ARP, arp[:7] + b"\2" + _mac(host.mac) +
+                            arp[24:28] + arp[8:18])
+
+    def _deliver(self, frame, vlan, address, udp):
+        if not (host := self._hosts.get((address, vlan))):
+            return
+        arrival = Message(udp[8 + TRANSPORT.size:-ICRC_SIZE])
+        arrival.time = time.monotonic()
+        arrival.mac = frame[:6].hex(":")
+        note(f"{host.address} gets {arrival}")
+        with self._changed:
+            host.arrivals.append(arrival)
+            self._changed.notify_all()
