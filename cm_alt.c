@@ -136,8 +136,22 @@ int cm_send_lap(struct cm_id *id, const struct sa_path_rec *alternate_path,
 static void cm_lap_remember(struct cm_alt *alt, const struct ib_mad *lap)
 {
 	alt->tid = lap->mad_hdr.tid;
-	alt->digest = cm_digest(lap);
-	alt->got_lap = true;
+	memmove(alt->digests + 1, alt->digests, sizeof(alt->digests) - sizeof(u32));
+	alt->digests[0] = cm_digest(lap);
+	if (alt->laps_got < CM_LAPS_REMEMBERED)
+		alt->laps_got++;
+}
+
+/* The number of LAPs that have come since @lap first did, or -ENOENT. */
+static int cm_lap_age(const struct cm_alt *alt, const struct ib_mad *lap)
+{
+	u32 digest = cm_digest(lap);
+	int age;
+
+	for (age = 0; alt && age < alt->laps_got; age++)
+		if (alt->digests[age] == digest)
+			return age;
+	return -ENOENT;
 }
 
 /* Returns true for a new LAP that the id can take, and sees to any other. */
@@ -145,12 +159,17 @@ static bool cm_lap_match(struct cm_id *id, struct cm_step *step)
 	__must_hold(&id->lock)
 {
 	const struct ib_mad *lap = step->rx->msg;
+	int age = cm_lap_age(id->alt, lap);
 
 	if (!cm_recv_match(id, step))
 		return false;
 
-	if (id->alt && id->alt->got_lap && id->alt->tid == lap->mad_hdr.tid &&
-	    id->alt->digest == cm_digest(lap)) {
+	if (age > 0) {
+		/* It would load a path that the peer has since replaced. */
+		cm_refuse(step->rx, CM_REASON_LATE_COPY);
+		return false;
+	}
+	if (!age) {
 		step->input = CM_GOT_LAP_AGAIN;
 	} else if (!id->passive && cm_state_in(id->state, CM_AWAITING_APR)) {
 		step->input = CM_GOT_LAP_CROSSED;

@@ -5,6 +5,9 @@
 
 #include "cm_recv.h"
 
+/* A late copy of one of the peer's last so many LAPs is known for what it is. */
+#define CM_LAPS_REMEMBERED 8
+
 /**
  * struct cm_alt - what only connections with an alternate path need
  * @av: The alternate path if @loaded. After a migration it is the old primary,
@@ -14,9 +17,9 @@
  *   the peer may have migrated before we were told.
  * @answer: The last MRA or APR for that LAP; NULL if it can be built again.
  * @tid: That LAP's transaction.
- * @digest: Its bytes, if @got_lap.
+ * @digests: The bytes of the peer's LAPs, the latest first.
+ * @laps_got: How many of @digests are in use.
  * @laps_sent: Our LAPs so far.
- * @got_lap: The peer has sent a LAP.
  * @loaded: There is an alternate path.
  */
 struct cm_alt {
@@ -25,9 +28,9 @@ struct cm_alt {
 	struct cm_av lap_source;
 	struct ib_mad *answer;
 	__be64 tid;
-	u32 digest;
+	u32 digests[CM_LAPS_REMEMBERED];
+	u32 laps_got;
 	u32 laps_sent;
-	bool got_lap;
 	bool loaded;
 };
 

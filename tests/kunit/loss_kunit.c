@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Each lost message, and peers that are slow or silent. */
+#include "cm_alt.h"
 #include "timeline.h"
 
 /* Three resends, each waiting twice as long as the last */
@@ -202,6 +203,29 @@ static void nobody_answers_the_dreq(struct kunit *test)
 	QUIET(client);
 }
 
+static void a_copy_of_an_earlier_lap_loads_no_path(struct kunit *test)
+{
+	struct sim_packet earlier;
+	int later;
+
+	reach(CM_LAP_RCVD);
+	earlier = packet;
+	OK(ib_send_cm_apr(server.id, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0));
+	DELIVER(APR);
+	for (later = 1; later < CM_LAPS_REMEMBERED; later++) {
+		OK(ib_send_cm_lap(client.id, &alternate_path, NULL, 0));
+		DELIVER(LAP);
+		EVENT(server, LAP_RECEIVED);
+		OK(ib_send_cm_apr(server.id, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0));
+		DELIVER(APR);
+
+		deliver(&earlier);
+		QUIET(server);
+		NOTHING_SENT();
+		REFUSALS(SERVER_HOST, LATE_COPY, later);
+	}
+}
+
 static void nobody_answers_the_lap(struct kunit *test)
 {
 	lose_all(reach(CM_LAP_SENT), CM_MSG_LAP, 1 + RETRIES, REQ_MS, IB_CM_LAP_ERROR);
@@ -337,6 +361,7 @@ static struct kunit_case loss_cases[] = {
 	KUNIT_CASE(nobody_answers_the_req),
 	KUNIT_CASE(nobody_answers_the_rep),
 	KUNIT_CASE(nobody_answers_the_dreq),
+	KUNIT_CASE(a_copy_of_an_earlier_lap_loads_no_path),
 	KUNIT_CASE(nobody_answers_the_lap),
 	KUNIT_CASE(nobody_answers_the_sidr_req),
 	KUNIT_CASE(nobody_answers_the_farewell),
