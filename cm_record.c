@@ -118,29 +118,36 @@ unsigned int cm_records_remembered(void)
 	return atomic_read(&cm_retired_count);
 }
 
-static void cm_record_free(struct rcu_head *rcu)
+static void cm_records_free(struct llist_node *unlisted)
 {
-	struct cm_record *record = container_of(rcu, struct cm_record, rcu);
+	struct cm_record *record, *next;
 
-	kfree(record->reply);
-	kmem_cache_free(cm_record_cache, record);
+	synchronize_rcu();
+	llist_for_each_entry_safe(record, next, unlisted, retired) {
+		kfree(record->reply);
+		kmem_cache_free(cm_record_cache, record);
+		cond_resched();
+	}
 }
 
 static void cm_records_expire(bool all)
 {
 	struct llist_node *retired = llist_del_all(&cm_retired_records);
 	struct cm_record *record, *next;
+	LLIST_HEAD(unlisted);
 
 	llist_for_each_entry_safe(record, next, retired, retired) {
+		cond_resched();
 		if (!all && !cm_record_expired(record)) {
 			cm_record_await_sweep(record);
 			continue;
 		}
 		rhashtable_remove_fast(&cm_records, &record->node, cm_record_params);
 		atomic_dec(&cm_retired_count);
-		call_rcu(&record->rcu, cm_record_free);
-		cond_resched();
+		__llist_add(&record->retired, &unlisted);
 	}
+	if (!llist_empty(&unlisted))
+		cm_records_free(unlisted.first);
 }
 
 static void cm_records_sweep(struct work_struct *work)
@@ -168,7 +175,6 @@ void cm_records_stop(void)
 {
 	cancel_delayed_work_sync(&cm_record_sweeper);
 	cm_records_expire(true);
-	rcu_barrier();
 	rhashtable_destroy(&cm_records);
 	kmem_cache_destroy(cm_record_cache);
 }

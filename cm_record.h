@@ -13,10 +13,11 @@
  * @digest: Stands for the bytes, since stock reuses an id for a new request.
  * @expires: 0 while the exchange lasts; then when copies become new again.
  * @reply: The REJ or SIDR_REP that ended the exchange, or NULL.
+ * @owner: The local id, while the exchange lasts. A late reader may find part of
+ *   @retired here, but no id then points back at the record.
  * @retired: On the list that the sweeper goes through.
- * @owner: The local id, while the exchange lasts.
- * @rcu: For freeing. A late reader may find it in place of @owner, but no id
- *   then points back at the record.
+ *
+ * This is all that an end in timewait costs, so it has no rcu_head of its own.
  */
 struct cm_record {
 	struct rhash_head node;
@@ -25,11 +26,8 @@ struct cm_record {
 	u32 expires;
 	struct ib_mad *reply;
 	union {
-		struct {
-			struct llist_node retired;
-			u32 owner;
-		};
-		struct rcu_head rcu;
+		u32 owner;
+		struct llist_node retired;
 	};
 };
 
