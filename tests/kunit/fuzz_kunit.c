@@ -91,7 +91,8 @@ static void mutate(struct sim_packet *fuzzed)
 	}
 }
 
-static void send_fuzzed_packet(void)
+/* To the id numbered @target, unless that is 0 */
+static void send_fuzzed_packet(u32 target)
 {
 	struct sim_packet fuzzed = corpus[below(min_t(u32, corpus_size, ARRAY_SIZE(corpus)))];
 	unsigned int changes = below(4);
@@ -99,6 +100,11 @@ static void send_fuzzed_packet(void)
 
 	while (changes--)
 		mutate(&fuzzed);
+	if (target) {
+		fuzzed.msg.mad_hdr.method = IB_MGMT_METHOD_SEND;
+		fuzzed.msg.mad_hdr.attr_id = cpu_to_be16(CM_FIRST_ATTR_ID + 1 + below(6));
+		CM_SET(ANY_REMOTE_COMM_ID, &fuzzed.msg, target);
+	}
 	id = cm_id_find(cm_msg_receiver_id(&fuzzed.msg));
 	if (id) {
 		states_hit |= BIT(id->state);
@@ -177,9 +183,11 @@ static void carry_packets(void)
 	}
 }
 
-static void begin_episode(unsigned int episode)
+/* Returns the number of an id that is in the episode's state. */
+static u32 begin_episode(unsigned int episode)
 {
-	enum cm_state state = CM_REQ_SENT + episode % (CM_CLOSING - CM_REQ_SENT);
+	enum cm_state state = CM_IDLE + episode % (CM_DESTROYED - CM_IDLE);
+	u32 number;
 
 	if (episode % STAGE_EPISODES == 0)
 		reset_stage();
@@ -187,11 +195,14 @@ static void begin_episode(unsigned int episode)
 	req_param.alternate_path = below(2) ? &alternate_path : NULL;
 	req_param.qp_type = below(4) ? IB_QPT_RC : IB_QPT_XRC_INI;
 	corpus_size = 0;
-	reach(state);
+	number = number_of(reach(state == CM_CLOSING ? CM_ESTABLISHED : state));
+	if (state == CM_CLOSING)
+		destroy(&client);
 	/* The last packet delivered, and then the one that is on the wire */
 	learn(&packet);
 	if (next_packet())
 		learn(&packet);
+	return number;
 }
 
 /* Whatever has happened, every id settles and the next episode can connect. */
@@ -223,9 +234,10 @@ static void fuzzed_packets_do_no_harm(struct kunit *test)
 
 		if (sent % EPISODE_PACKETS == 0) {
 			end_episode();
-			begin_episode(sent / EPISODE_PACKETS);
+			send_fuzzed_packet(begin_episode(sent / EPISODE_PACKETS));
+		} else {
+			send_fuzzed_packet(0);
 		}
-		send_fuzzed_packet();
 		if (!below(3))
 			carry_packets();
 		if (end->id && !below(8))
@@ -238,8 +250,8 @@ static void fuzzed_packets_do_no_harm(struct kunit *test)
 	}
 	kunit_info(test, "seed %u, %u packets, to ids in %u states\n", fuzz_seed, sent,
 		   hweight32(states_hit));
-	/* No packet names a listener, and a destroyed id cannot be found for long. */
-	EQ(states_hit | CM_IN(LISTEN) | CM_IN(DESTROYED), GENMASK(CM_STATE_COUNT - 1, 1));
+	/* A destroyed id cannot be found for long. */
+	EQ(states_hit | CM_IN(DESTROYED), GENMASK(CM_STATE_COUNT - 1, 1));
 }
 
 static struct kunit_case fuzz_cases[] = {

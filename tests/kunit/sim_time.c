@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The clock, and the work queues. The linker prefers these to the kernel's
+ * The clock, the work queues and chance. The linker prefers these to the kernel's
  * functions of the same names, for this module alone.
  */
+#include <linux/module.h>
+#include <linux/prandom.h>
+
 #include "cm_clock.h"
 #include "sim.h"
 
@@ -35,6 +38,9 @@ void cm_timer_arm(struct timer_list *timer, u32 delay_ms)
 
 bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *work)
 {
+	/* The inline half of rhashtable; the other half uses the real queue. */
+	if (!within_module((unsigned long)work->func, THIS_MODULE))
+		return queue_work_node(NUMA_NO_NODE, system_unbound_wq, work);
 	if (!list_empty(&work->entry))
 		return false;
 	list_add_tail(&work->entry, &sim_work);
@@ -80,6 +86,27 @@ bool cancel_delayed_work_sync(struct delayed_work *work)
 	sim_settle();
 	cm_timer_stop(&work->timer);
 	return false;
+}
+
+/* Ids and jitter are the same in every run, so that a seed repeats a failure. */
+void get_random_bytes(void *bytes, size_t length)
+{
+	static struct rnd_state dice = { 0x1111, 0x2222, 0x3333, 0x4444 };
+
+	prandom_bytes_state(&dice, bytes, length);
+}
+
+u8 get_random_u8(void)
+{
+	u8 value;
+
+	get_random_bytes(&value, sizeof(value));
+	return value;
+}
+
+/* Every reader is on the test's own thread. */
+void synchronize_rcu(void)
+{
 }
 
 void sim_settle(void)

@@ -4,15 +4,12 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from shlex import quote
 
 from . import build, cm, ktap
 from .guest import Guest
 
 FOLDER = "tests/fabric"
 CONTROLS = "/sys/kernel/debug/ib_fabric"
-KUNIT = "/sys/kernel/debug/kunit"
-SCENES_TIMEOUT = 1800
 
 
 @dataclass(frozen=True)
@@ -54,18 +51,7 @@ def load_kit(guest: Guest, parameters: str = "") -> None:
 def run_scenes(guest: Guest, module: Path,
                parameters: str = "") -> list[ktap.Case]:
     """Run a KUnit module, or the cases that match the glob in $SCENES."""
-    glob = os.environ.get("SCENES") or "*"
-    guest.run(f"""
-        printf %s {quote(glob)} >/sys/module/kunit/parameters/filter_glob
-        insmod {quote(str(module))} {parameters}""", timeout=SCENES_TIMEOUT)
-    cases = [case for suite in guest.run(f"ls {KUNIT}").split()
-             for case in ktap.cases(
-                 suite, guest.run(f"cat {KUNIT}/{suite}/results"))]
-    guest.run(f"rmmod {module.stem}")
-    for case in cases:
-        if not case.passed:
-            print(case.log)
-    return cases
+    return ktap.run(guest, module, parameters, os.environ.get("SCENES") or "*")
 
 
 def start_capture(guest: Guest) -> None:

@@ -1,14 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""KUnit's results, in KTAP as debugfs gives them."""
+"""Running KUnit modules, and their results in KTAP as debugfs gives them."""
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
 
+from .guest import Guest
 from .host import HarnessError
 
 RESULT = re.compile(r"^( *)(ok|not ok) \d+ (.*)$")
 PLAN = re.compile(r"^    1\.\.(\d+)$", re.M)
 CASE_INDENT = 4
+RESULTS = "/sys/kernel/debug/kunit"
+TIMEOUT = 1800
 
 
 @dataclass(frozen=True)
@@ -36,4 +41,20 @@ def cases(suite: str, text: str) -> list[Case]:
     if not found or PLAN.findall(text) != [str(len(found))]:
         raise HarnessError(f"KUnit suite {suite} did not run all its cases:\n"
                            f"{text}")
+    return found
+
+
+def run(guest: Guest, module: Path, parameters: str = "", glob: str = "*",
+        timeout: float = TIMEOUT) -> list[Case]:
+    """Run those of a module's cases that match; print the ones that fail."""
+    guest.run(f"""
+        printf %s {quote(glob)} >/sys/module/kunit/parameters/filter_glob
+        insmod {quote(str(module))} {parameters}""", timeout=timeout)
+    found = [case for suite in guest.run(f"ls {RESULTS}").split()
+             for case in cases(
+                 suite, guest.run(f"cat {RESULTS}/{suite}/results"))]
+    guest.run(f"rmmod {module.stem}")
+    for case in found:
+        if not case.passed:
+            print(case.log)
     return found

@@ -15,6 +15,7 @@ from .kernels import Kernel
 BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p")
 # norandmaps lets the emulator reuse the code it translated for a program.
 KERNEL_ARGS = ("console=ttyS0", "loglevel=5", "panic=-1", "oops=panic",
+               "panic_on_warn=1",
                "printk.devkmsg=on", "mitigations=off", "no_timer_check",
                "cryptomgr.notests", "net.ifnames=0", "norandmaps")
 DEBUG_KERNEL_ARGS = ("kmemleak=on", "kasan_multi_shot")
