@@ -6,12 +6,12 @@
 CFLAGS := -O1 -g -Wall -Werror -D_GNU_SOURCE -pthread \
 	  -I../../lib/include -I../../include/uapi
 CASES := check.c layout.c raw.c $(sort $(wildcard test_*.c))
-HEADERS := check.h raw.h $(wildcard ../../lib/include/*/*.h ../../include/uapi/*/*.h)
+HEADERS := check.h library.h raw.h $(wildcard ../../lib/include/*/*.h ../../include/uapi/*/*.h)
 
 .PHONY: all
 .SECONDARY:
 
-all: build/64/cases build/32/cases build/64/rping_client
+all: build/64/cases build/32/cases build/64/rping_client build/64/on_fabric
 
 build/%/libibcm.so: $(wildcard ../../lib/*.[ch] ../../lib/*.map) $(HEADERS)
 	mkdir -p $(@D)
@@ -22,3 +22,6 @@ build/%/cases: $(CASES) $(HEADERS) | build/%/libibcm.so
 
 build/64/rping_client: rping_client.c ../../examples/common.c $(HEADERS) | build/64/libibcm.so
 	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^) -L$(@D) -Wl,-rpath,'$$ORIGIN' -libcm -libverbs
+
+build/64/on_fabric: on_fabric.c check.c $(HEADERS) | build/64/libibcm.so
+	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^) -L$(@D) -Wl,-rpath,'$$ORIGIN' -libcm

@@ -4,19 +4,12 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "library.h"
 #include "raw.h"
 
 static struct ibv_device adapter = { .name = "rxe0" };
 static struct ibv_context context = { .device = &adapter };
 static struct ibv_sa_path_rec path = { .mtu = IBV_MTU_512, .pkey = 0xffff, .sl = 2 };
-
-static struct ib_cm_id *new_id_on(struct ib_cm_device *device)
-{
-	struct ib_cm_id *id;
-
-	OK(ib_cm_create_id(device, &id, NULL));
-	return id;
-}
 
 static struct ib_cm_id *new_id(void)
 {
@@ -57,15 +50,6 @@ static uint32_t request(struct ib_cm_id *id, __be64 service_id)
 	return send_request(id, service_id, false);
 }
 
-static struct ib_cm_event *next(struct ib_cm_id *id, enum ib_cm_event_type type)
-{
-	struct ib_cm_event *event;
-
-	OK(ib_cm_get_event(id->device, &event));
-	EQUAL(event->event, type);
-	return event;
-}
-
 static void next_with_data(struct ib_cm_id *id, enum ib_cm_event_type type, size_t len)
 {
 	struct ib_cm_event *event = next(id, type);
@@ -74,15 +58,6 @@ static void next_with_data(struct ib_cm_id *id, enum ib_cm_event_type type, size
 	EQUAL(!!event->private_data, !!len);
 	SAME_BYTES(event->private_data ?: pattern, pattern, len);
 	OK(ib_cm_ack_event(event));
-}
-
-static struct ib_cm_id *next_request(struct ib_cm_id *listener)
-{
-	struct ib_cm_event *event = next(listener, IB_CM_REQ_RECEIVED);
-	struct ib_cm_id *id = event->cm_id;
-
-	OK(ib_cm_ack_event(event));
-	return id;
 }
 
 static int open_error(void)

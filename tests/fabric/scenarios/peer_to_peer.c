@@ -109,12 +109,17 @@ static void equal_guids_compare_qpns(struct kunit *test)
 
 static void a_qp_is_not_connected_to_itself(struct kunit *test)
 {
-	struct end *end = client_of(A1, A1);
+	struct end *end = client_of(A1, A1), *twin = client_of(A1, A1);
+	struct fabric_packet *req;
 
-	ask(end);
+	twin->req.qp_num = end->req.qp_num;
+	hold(NULL, MSG_REQ);
+	req = ask(end);
+	ask(twin);
+	deliver(req);
 	expect_packet(A1, MSG_REJ);
 	expect_counter(A1, "cm_rejects/self_connection", 1);
-	expect_event(end, IB_CM_REJ_RECEIVED);
+	expect_rejected(end, IB_CM_REJ_INVALID_COMM_INSTANCE);
 }
 
 static void only_the_intended_peer_crosses(struct kunit *test)

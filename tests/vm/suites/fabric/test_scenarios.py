@@ -32,13 +32,16 @@ def play(guest, record_case):
     return run
 
 
-def test_the_fabric_itself(play):
-    play("fabric_kunit", cm.STOCK)
+def test_what_ours_adds(play):
+    play("added_kunit", cm.OURS)
 
 
-def test_stock_and_ours_are_alike(play, record_case):
-    stock = play("stock_api_kunit", cm.STOCK)
+def test_stock_and_ours_are_alike(play, guest, record_case):
     ours = play("stock_api_kunit", cm.OURS)
+    # Here, because stock leaks in some of these scenarios.
+    fabric.unload(guest)
+    cm.check_leaks(guest)
+    stock = play("stock_api_kunit", cm.STOCK)
     assert stock.keys() == ours.keys()
     assert os.environ.get("SCENES") or DEPARTURES.keys() <= ours.keys()
 
@@ -53,7 +56,5 @@ def test_stock_and_ours_are_alike(play, record_case):
     assert not wrong, pformat(wrong)
 
 
-def test_what_ours_adds(play, guest):
-    play("added_kunit", cm.OURS)
-    fabric.unload(guest)
-    cm.check_leaks(guest)
+def test_the_fabric_itself(play):
+    play("fabric_kunit", cm.STOCK)
