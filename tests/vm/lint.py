@@ -12,10 +12,10 @@ from harness import build, kernels
 from harness.host import BUILD, JOBS, ROOT, HarnessError, output, say
 
 SPDX = "SPDX-License-Identifier: "
-WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", ".gitignore")
+WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", "*.svg", "*.gitignore")
 # The kernel has idioms that user space cannot follow.
 USER_SPACE = ("lib/", "tools/", "examples/", "tests/programs/",
-              "tests/ucm/", "tests/ibcm/")
+              "tests/ucm/", "tests/ibcm/", "tests/explorer/")
 KERNEL_ONLY_RULES = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,"
                      "BIT_MACRO,STRCPY,STRNCPY,ARRAY_SIZE,SSCANF_TO_KSTRTO")
 # Tracepoints have a layout of their own throughout the kernel.

@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * What the module does around its decisions, without memory, locks or time. It
+ * follows cm_step.c, cm_recv.c, cm_handshake.c, cm_alt.c and cm_reply.c.
+ */
+#include "world.h"
+
+#define for_each_end_on(end, world, host)				\
+	for (end = (world)->ends + (host) * HOST_ENDS;			\
+	     end < (world)->ends + (host) * HOST_ENDS + scenario->ends[host]; end++)
+
+static void send_message(struct world *world, struct message message)
+{
+	struct message *place = world->wire, *last = place + world->messages;
+
+	while (place < last && memcmp(place, &message, sizeof(message)) < 0)
+		place++;
+	if (place < last && !memcmp(place, &message, sizeof(message)))
+		return;
+	if (world->messages++ == WIRE_SIZE)
+		fail("the wire is full");
+	memmove(place + 1, place, (last - place) * sizeof(message));
+	*place = message;
+}
+
+static struct message compose(int id, const struct end *end, const struct cm_rule *rule)
+{
+	struct message message = {
+		.type = rule->send, .about = rule->about, .from = id, .to = end->remote_id,
+	};
+
+	if (rule->send == CM_MSG_REQ || rule->send == CM_MSG_REP)
+		message.detail = end->qpn;
+	else if (rule->send == CM_MSG_DREQ)
+		message.detail = end->remote_qpn;
+	else if (rule->send == CM_MSG_LAP)
+		message.detail = end->laps_sent;
+	else if (rule->send == CM_MSG_APR ||
+		 (rule->send == CM_MSG_MRA && rule->about == CM_ABOUT_OTHER))
+		message.detail = end->last_lap;
+
+	if (rule->send == CM_MSG_REJ && end->state == CM_REQ_RCVD)
+		message.from = 0;
+	if (rule->reason == CM_REASON_NO_ANSWER || rule->reason == CM_REASON_WITHDRAWN)
+		message.why = WHY_TIMEOUT;
+	return message;
+}
+
+static void apply(struct world *world, struct end *end, const struct cm_rule *rule)
+{
+	struct message message = compose(id_of(world, end), end, rule);
+
+	if (rule->send)
+		send_message(world, message);
+	if (rule->to)
+		end->state = rule->to;
+	if (cm_state_in(end->state, CM_ENDED | CM_OWNERLESS))
+		end->owns_qpn = false;
+	if (end->record_type && (rule->send == CM_MSG_REJ || rule->send == CM_MSG_SIDR_REP))
+		end->last_word = message;
+	if (rule->flags & CM_REPORT)
+		check_event(world, end, rule->event);
+}
+
+bool give_input(struct world *world, struct end *end, enum cm_input input)
+{
+	const struct cm_rule *rule = cm_decide(end->state, input);
+	int id = id_of(world, end);
+
+	if (rule->flags & CM_REFUSE)
+		return false;
+
+	if (input == CM_CALL_LAP) {
+		end->laps_sent++;
+		end->events &= ~(BIT(IB_CM_APR_RECEIVED) | BIT(IB_CM_MRA_RECEIVED));
+	} else if (input == CM_CALL_REP) {
+		end->qpn = 1 + (id - 1) % HOST_ENDS;
+	} else if (input == CM_CALL_ABANDON && end->state == CM_REQ_RCVD) {
+		/* A full backlog: the peer's next try is a new request. */
+		end->record_type = CM_MSG_NONE;
+		world->announced[host_of(id)] &= ~BIT(end->remote_id);
+	}
+	if (input == CM_CALL_DESTROY || input == CM_CALL_ABANDON) {
+		end->destroyed = true;
+		end->events = 0;
+		end->laps_reported = 0;
+	}
+	apply(world, end, rule);
+	return true;
+}
+
+static struct end *unused_end(struct world *world, int host)
+{
+	struct end *end;
+
+	for_each_end_on(end, world, host)
+		if (!end->state)
+			return end;
+	return NULL;
+}
+
+/* A host has one QP for its requests, so the peer sees that QPN again. */
+bool start_request(struct world *world, int host)
+{
+	struct end *end = unused_end(world, host), *other;
+
+	if (!end || world->requests[host] == scenario->requests[host])
+		return false;
+	for_each_end_on(other, world, host)
+		if (other->qpn && !cm_state_in(other->state, CM_ENDED | CM_OWNERLESS))
+			return false;
+
+	world->requests[host]++;
+	end->state = CM_IDLE;
+	end->qpn = scenario->request == CM_CALL_REQ;
+	end->crossing = scenario->peer_to_peer;
+	return give_input(world, end, scenario->request);
+}
+
+void restart(struct world *world, int host)
+{
+	struct end *end;
+
+	for_each_end_on(end, world, host)
+		if (end->state)
+			*end = (struct end){ .state = CM_DESTROYED, .destroyed = true };
+	world->announced[host] = 0;
+	world->restarts++;
+}
+
+static void answer_without_id(struct world *world, struct message message,
+			      enum cm_msg_type type, enum why why)
+{
+	send_message(world, (struct message){
+		.type = type, .why = why, .from = message.to, .to = message.from,
+		.about = message.type == CM_MSG_REP ? CM_ABOUT_REP : CM_ABOUT_REQ,
+	});
+}
+
+/* The latest, since a new record pushes out a retired one. */
+static struct end *find_record(struct world *world, int host, int remote_id)
+{
+	struct end *end, *found = NULL;
+
+	for_each_end_on(end, world, host)
+		if (end->record_type && end->remote_id == remote_id)
+			found = end;
+	return found;
+}
+
+static bool is_live(const struct end *record)
+{
+	return record && !cm_state_in(record->state, CM_ENDED);
+}
+
+static bool answer_copy(struct world *world, int host, struct message message)
+{
+	struct end *record = find_record(world, host, message.from);
+
+	if (!record || is_live(record) || record->record_type != message.type)
+		return false;
+	if (record->last_word.type)
+		send_message(world, record->last_word);
+	return true;
+}
+
+static void no_connection(struct world *world, int host, struct message message)
+{
+	if (message.type == CM_MSG_DREQ)
+		answer_without_id(world, message, CM_MSG_DREP, WHY_OTHER);
+	else if (message.type == CM_MSG_REP && !answer_copy(world, host, message))
+		answer_without_id(world, message, CM_MSG_REJ, WHY_OTHER);
+}
+
+static bool refuse_stale(struct world *world, int host, struct message message)
+{
+	struct end *end;
+
+	for_each_end_on(end, world, host) {
+		if (!end->owns_qpn || end->remote_qpn != message.detail)
+			continue;
+		give_input(world, end, CM_PEER_FORGOT);
+		if (cm_state_in(end->state, CM_IN(DREQ_SENT) | CM_IN(DREQ_RCVD)))
+			end->owns_qpn = false;
+		answer_without_id(world, message, CM_MSG_REJ, WHY_STALE);
+		return true;
+	}
+	return false;
+}
+
+static void bind_end(struct world *world, struct end *end, struct message message,
+		     enum cm_input input)
+{
+	const struct cm_rule *rule = cm_decide(end->state, input);
+
+	if (rule->flags & CM_REFUSE)
+		return;
+	end->remote_id = message.from;
+	end->remote_qpn = message.detail;
+	end->owns_qpn = message.detail;
+	end->record_type = message.type;
+	end->passive = message.type != CM_MSG_REP;
+	end->crossing = false;
+	apply(world, end, rule);
+}
+
+static void receive_request(struct world *world, int host, struct message message)
+{
+	struct end *end = find_record(world, host, message.from);
+
+	if (is_live(end)) {
+		give_input(world, end, CM_GOT_REQ_AGAIN);
+		return;
+	}
+	if (answer_copy(world, host, message) || refuse_stale(world, host, message))
+		return;
+
+	if (!scenario->peer_to_peer) {
+		end = unused_end(world, host);
+		if (!end)
+			return;
+		end->state = CM_IDLE;
+		bind_end(world, end, message,
+			 message.type == CM_MSG_REQ ? CM_GOT_REQ : CM_GOT_SIDR_REQ);
+		return;
+	}
+	for_each_end_on(end, world, host) {
+		if (!end->crossing || !cm_state_in(end->state, CM_AWAITING_REP))
+			continue;
+		/* Host 0 has the smaller GUID. */
+		if (!host)
+			bind_end(world, end, message, CM_GOT_REQ_CROSSED);
+		return;
+	}
+	answer_without_id(world, message, CM_MSG_REJ, WHY_NO_LISTENER);
+}
+
+static enum cm_input classify(struct message message, const struct end *end)
+{
+	static const u16 reasons[] = {
+		[WHY_OTHER] = IB_CM_REJ_CONSUMER_DEFINED,
+		[WHY_TIMEOUT] = IB_CM_REJ_TIMEOUT,
+		[WHY_STALE] = IB_CM_REJ_STALE_CONN,
+		[WHY_NO_LISTENER] = IB_CM_REJ_INVALID_SERVICE_ID,
+	};
+	struct ib_mad msg;
+
+	cm_msg_init(&msg, message.type);
+	CM_SET(ANY_LOCAL_COMM_ID, &msg, message.from);
+	if (message.type == CM_MSG_MRA) {
+		CM_SET(MRA_MESSAGE_MRAED, &msg, message.about);
+	} else if (message.type == CM_MSG_REJ) {
+		CM_SET(REJ_MESSAGE_REJECTED, &msg, message.about);
+		CM_SET(REJ_REASON, &msg, reasons[message.why]);
+	}
+	return cm_classify(&msg, cpu_to_be32(end->remote_id));
+}
+
+static bool details_match(const struct end *end, struct message message,
+			  enum cm_input input)
+{
+	if (input == CM_GOT_DREQ)
+		return message.detail == end->qpn;
+	if (input == CM_GOT_MRA_LAP || input == CM_GOT_APR)
+		return !cm_state_in(end->state, CM_AWAITING_APR) ||
+		       message.detail == end->laps_sent;
+	return !(message.why == WHY_NO_LISTENER && end->crossing &&
+		 end->state == CM_REQ_SENT);
+}
+
+static void receive_lap(struct world *world, struct end *end, int number)
+{
+	enum cm_input input = CM_GOT_LAP;
+
+	if (number == end->last_lap)
+		input = CM_GOT_LAP_AGAIN;
+	else if (end->laps_got & BIT(number))
+		return;
+	else if (!end->passive && cm_state_in(end->state, CM_AWAITING_APR))
+		input = CM_GOT_LAP_CROSSED;
+
+	if (!(cm_decide(end->state, input)->flags & CM_REFUSE)) {
+		end->last_lap = number;
+		end->laps_got |= BIT(number);
+		give_input(world, end, input);
+	}
+}
+
+void receive(struct world *world, struct message message)
+{
+	int host = message.to ? host_of(message.to) : !host_of(message.from);
+	const struct cm_rule *rule;
+	enum cm_input input;
+	struct end *end;
+
+	if (message.type == CM_MSG_REQ || message.type == CM_MSG_SIDR_REQ) {
+		receive_request(world, host, message);
+		return;
+	}
+	if (message.why == WHY_TIMEOUT) {
+		end = find_record(world, host, message.from);
+		end = is_live(end) ? end : NULL;
+	} else {
+		end = message.to ? &world->ends[message.to - 1] : NULL;
+	}
+	input = end && end->state != CM_DESTROYED ? classify(message, end) : CM_GOT_STRAY;
+	if (input == CM_GOT_STRAY) {
+		no_connection(world, host, message);
+		return;
+	}
+	if (!details_match(end, message, input))
+		return;
+
+	rule = cm_decide(end->state, input);
+	if (input == CM_GOT_LAP) {
+		receive_lap(world, end, message.detail);
+	} else if (rule->flags & CM_REFUSE) {
+		if (rule->reason == CM_REASON_NO_CONNECTION)
+			no_connection(world, host, message);
+	} else if (input != CM_GOT_REP) {
+		apply(world, end, rule);
+	} else if (!is_live(find_record(world, host, message.from)) &&
+		   !refuse_stale(world, host, message)) {
+		bind_end(world, end, message, input);
+	}
+}

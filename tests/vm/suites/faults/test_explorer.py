@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Every interleaving of two state machines; see tests/explorer/."""
+
+import subprocess
+
+import pytest
+
+from harness import build, kernels
+from harness.host import ROOT, note
+
+# name: (scenario, a piece of cm_state.c, its replacement, the finding)
+PLANTED = {
+    "a_second_rtu_is_reported": (
+        "connect", "{ CM_AWAITING_RTU,\tTO(ESTABLISHED), REPORT(RTU",
+        "{ CM_AWAITING_RTU | CM_QUIET, TO(ESTABLISHED), REPORT(RTU",
+        "an event comes twice"),
+    "a_second_sidr_rep_is_reported": (
+        "sidr", "TO(IDLE), REPORT(SIDR_REP_RECEIVED)",
+        "REPORT(SIDR_REP_RECEIVED)", "an event comes twice"),
+    "a_second_lap_is_reported": (
+        "lap", "{ IN(LAP_IDLE) | CM_AWAITING_APR, ANSWER_COPY(APR) }",
+        "{ IN(LAP_IDLE), TO(LAP_RCVD), REPORT(LAP_RECEIVED) }",
+        "an event comes twice"),
+    "a_closing_id_reports_the_drep": (
+        "connect", "{ IN(DREQ_SENT) | IN(DREQ_RCVD),",
+        "{ IN(DREQ_SENT) | IN(DREQ_RCVD) | IN(CLOSING),",
+        "an event after destroy"),
+    "an_rtu_needs_no_rep": (
+        "peer_to_peer", "{ CM_OWING_RTU,\t\tTO(ESTABLISHED)",
+        "{ CM_OWING_RTU | CM_AWAITING_REP, TO(ESTABLISHED)",
+        "a connection to nobody"),
+    "a_rep_needs_no_rtu": (
+        "connect", "{ CM_OWING_REP,\t\tTO(REP_SENT)",
+        "{ CM_OWING_REP, TO(ESTABLISHED)",
+        "two established ends disagree"),
+    "a_lost_rtu_is_not_repeated": (
+        "connect", "{ CM_CONNECTED,\t\tANSWER_COPY(RTU) },", "",
+        "resending does not mend a loss"),
+    "a_closing_id_never_gives_up": (
+        "connect", "REPORT(SIDR_REQ_ERROR) },\n\t\t{ IN(CLOSING),\t\t"
+        "TO(DESTROYED) },", "REPORT(SIDR_REQ_ERROR) },", "never settles"),
+    "timewait_never_ends": (
+        "connect", "{ IN(TIMEWAIT),\t\tTO(IDLE), REPORT(TIMEWAIT_EXIT) },", "",
+        "never settles"),
+}
+
+
+def explore(program, *scenario, table="../../cm_state.c"):
+    folder = build.programs(
+        "tests/explorer", f"KDIR={kernels.get('debug').headers}",
+        f"PROGRAM=build/{program}", f"TABLE={table}")
+    done = subprocess.run([folder / "build" / program, *scenario], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    note(done.stdout)
+    return done
+
+
+def test_no_interleaving_breaks_a_promise():
+    done = explore("explore")
+    print(done.stdout, end="")
+    assert done.returncode == 0
+    assert done.stdout.endswith("never seen: LISTEN\n")
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_a_planted_fault_is_found(fault, tmp_path):
+    scenario, right, wrong, finding = PLANTED[fault]
+    table = (ROOT / "cm_state.c").read_text()
+    assert table.count(right) == 1
+    (tmp_path / "cm_state.c").write_text(table.replace(right, wrong))
+
+    done = explore(fault, scenario, table=tmp_path / "cm_state.c")
+    assert done.returncode == 1
+    assert finding in done.stdout.splitlines()[0]
