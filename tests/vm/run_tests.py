@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import coverage
 from harness.host import run_folder
 from harness.plugin import Plugin
 
@@ -28,7 +29,8 @@ def main() -> int:
                          f"the suites are {', '.join(known)}")
 
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    plugin = Plugin(run_folder("test"))
+    folder = run_folder("test")
+    plugin = Plugin(folder)
     status = pytest.main(
         ["--rootdir", str(HERE), "-c", os.devnull, "-p", "no:cacheprovider",
          "-p", "no:logging", "--capture=no", "--tb=short", "-qq",
@@ -36,6 +38,7 @@ def main() -> int:
          *(str(HERE / "suites" / suite) for suite in suites)], [plugin])
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         print(f"No test matches {arguments.tests!r}.")
+    print(coverage.report(folder))
     for name, log in plugin.failures:
         print(f"FAILED {name}\n  log: {log}")
     print(f"{plugin.passed} passed, {len(plugin.failures)} failed")

@@ -55,7 +55,8 @@ def _kbuild(kernel: Kernel, title: str, folder: str, *variables: str) -> Path:
 @functools.cache
 def product(kernel: Kernel) -> Path:
     """Build our modules; return the folder that holds ib_cm.ko."""
-    return _kbuild(kernel, "the modules", ".")
+    return _kbuild(kernel, "the modules", ".",
+                   *["GCOV_PROFILE=y"] * (kernel.name == "debug"))
 
 
 @functools.cache

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Guests that many tests share, since booting costs more than most tests."""
 
+import contextlib
 import itertools
 import socket
 from collections.abc import Callable
 from pathlib import Path
 
-from . import kernels
-from .guest import Guest
+from . import coverage, kernels
+from .guest import Guest, GuestError
 from .qemu import Options
 
 SetUp = Callable[..., object]
@@ -79,5 +80,10 @@ class Lab:
         self._in_use.clear()
 
     def close(self) -> None:
+        for guest in itertools.chain(*self._running.values()):
+            # A guest that has died has failed its test already.
+            with contextlib.suppress(GuestError):
+                if guest.kernel.name == "debug":
+                    coverage.collect(guest)
         self._in_use = dict(self._running)
         self.release(spoiled=True)
