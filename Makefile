@@ -21,7 +21,7 @@ PYTHON := /usr/bin/python3
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: modules install uninstall clean packages demo test lint help
+.PHONY: modules install uninstall clean packages demo test bench lint help
 
 modules:
 	@test -e "$(KDIR)/Makefile" || { \
@@ -58,6 +58,9 @@ demo: packages
 test: packages
 	@$(PYTHON) tests/vm/run_tests.py --suites="$$SUITE" --tests="$$TESTS"
 
+bench: packages
+	@$(PYTHON) tests/vm/bench.py "$$BENCH"
+
 lint: packages
 	@$(PYTHON) tests/vm/lint.py $(LINTERS)
 
@@ -72,6 +75,8 @@ help:
 	@echo "make test              run every test, in QEMU guests"
 	@echo "  SUITE=name           only this suite"
 	@echo "  TESTS='a and not b'  only tests whose names match"
+	@echo "make bench             measure stock and ours, in QEMU guests"
+	@echo "  BENCH='a b'          only these measurements"
 	@echo "make lint              run the linters and type checkers"
 	@echo "  LINTERS='a b'        only these"
 	@echo "make clean             remove what was built, and the tests' logs"
