@@ -71,7 +71,9 @@ def command(kernel: Kernel, options: Options, folder: Path,
     share = "local,security_model=none,multidevs=remap"
     return [
         "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
-        *(("-accel", "kvm", "-cpu", "host") if kvm else ("-accel", "tcg")),
+        # Until it has entropy, the kernel makes random numbers very slowly.
+        *(("-accel", "kvm", "-cpu", "host") if kvm else
+          ("-accel", "tcg", "-cpu", "qemu64,+rdrand")),
         "-nodefaults", "-display", "none", "-no-reboot",
         # The debug kernel has no ACPI, and finds only sockets without it.
         "-smp", f"{options.cpus},sockets={options.cpus}",
