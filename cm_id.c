@@ -25,6 +25,7 @@ static const struct rhashtable_params cm_id_params = {
 	.head_offset = offsetof(struct cm_id, id_node),
 	.key_offset = offsetof(struct cm_id, public.local_id),
 	.key_len = sizeof(__be32),
+	.hashfn = cm_hash_secret_key,
 	.automatic_shrinking = true,
 };
 
@@ -32,6 +33,7 @@ static const struct rhashtable_params cm_qpn_params = {
 	.head_offset = offsetof(struct cm_id, qpn_node),
 	.key_offset = offsetof(struct cm_id, qpn_key),
 	.key_len = sizeof(u64),
+	.hashfn = cm_hash_secret_key,
 	.automatic_shrinking = true,
 };
 

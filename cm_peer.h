@@ -83,6 +83,12 @@ struct cm_peer {
 /* Keys every hash of what peers choose, so that they cannot aim collisions. */
 extern siphash_key_t cm_secret;
 
+/* For an rhashtable whose keys have been through a keyed function already */
+static inline u32 cm_hash_secret_key(const void *key, u32 length, u32 seed)
+{
+	return (length == sizeof(u64) ? *(const u64 *)key : *(const u32 *)key) ^ seed;
+}
+
 int cm_peers_start(struct cm_port *port);
 void cm_peers_stop(struct cm_port *port);
 void cm_peers_purge(struct cm_port *port);

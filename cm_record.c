@@ -3,7 +3,7 @@
  * An exchange may end in any context, so ending it only marks its record. The
  * sweeper takes the record out of the table once it has expired.
  */
-#include <linux/random.h>
+#include <linux/hash.h>
 #include <linux/rhashtable.h>
 
 #include "cm_clock.h"
@@ -16,7 +16,6 @@ static void cm_records_sweep(struct work_struct *work);
 
 static struct kmem_cache *cm_record_cache;
 static struct rhashtable cm_records;
-static hsiphash_key_t cm_digest_secret;
 static LLIST_HEAD(cm_retired_records);
 static atomic_t cm_retired_count;
 static DECLARE_DELAYED_WORK(cm_record_sweeper, cm_records_sweep);
@@ -25,6 +24,7 @@ static const struct rhashtable_params cm_record_params = {
 	.head_offset = offsetof(struct cm_record, node),
 	.key_offset = offsetof(struct cm_record, key),
 	.key_len = sizeof(u64),
+	.hashfn = cm_hash_secret_key,
 	.automatic_shrinking = true,
 };
 
@@ -35,9 +35,15 @@ u64 cm_record_key(const struct cm_peer *peer, u64 guid, u32 id, bool sidr)
 			    guid, (u64)sidr << 32 | id, &cm_secret);
 }
 
+/* Not keyed: a peer that aims for a collision only loses its own request. */
 u32 cm_digest(const struct ib_mad *msg)
 {
-	return hsiphash(msg, sizeof(*msg), &cm_digest_secret);
+	const u64 *word = (const u64 *)msg;
+	u64 sum = 0;
+
+	while (word < (const u64 *)(msg + 1))
+		sum = (ror64(sum, 29) ^ get_unaligned(word++)) * GOLDEN_RATIO_64;
+	return upper_32_bits(sum);
 }
 
 /* Under RCU, as are the next two. */
@@ -159,7 +165,6 @@ int cm_records_start(void)
 {
 	int ret;
 
-	get_random_bytes(&cm_digest_secret, sizeof(cm_digest_secret));
 	cm_record_cache = kmem_cache_create("ib_cm_record",
 					    sizeof(struct cm_record), 0, 0, NULL);
 	if (!cm_record_cache)
