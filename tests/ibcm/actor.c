@@ -48,7 +48,7 @@ static void request(void)
 	};
 	struct ib_cm_req_param req = {
 		.primary_path = &path,
-		.service_id = htobe64(number("service", 0)),
+		.service_id = htobe64(number("service", 0) + requested * number("stride", 0)),
 		.qp_num = number("qpn", 0) + requested,
 		.qp_type = IBV_QPT_RC,
 		.remote_cm_response_timeout = number("timeout", 24),
@@ -89,6 +89,8 @@ static void serve_event(void)
 
 	if (event.event == IB_CM_REQ_RECEIVED)
 		answer(event.cm_id, event.param.req_rcvd.remote_qpn);
+	if (event.event == IB_CM_REJ_RECEIVED)
+		request();
 	if (event.event == IB_CM_REP_RECEIVED) {
 		MUST(!ib_cm_send_rtu(event.cm_id, NULL, 0));
 		request();

@@ -30,7 +30,8 @@ def add_device(guest: Guest) -> None:
 def set_up(*guests: Guest) -> None:
     """Give each guest its addresses and rxe0. This loads no CM."""
     jobs = [guest.start(f"""
-        modprobe -a crc32_generic rdma_rxe ib_uverbs \\
+        {"" if guest.kernel.name == "7.3" else "modprobe crc32_generic"}
+        modprobe -a rdma_rxe ib_uverbs \\
             {"virtio_net" if guest.cabled else "dummy"}
         {"" if guest.cabled else "ip link add d0 type dummy"}
         echo 0 >/proc/sys/net/ipv6/conf/{netdev(guest)}/accept_dad

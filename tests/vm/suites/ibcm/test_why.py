@@ -13,6 +13,7 @@ from .stage import (A_LID, B_LID, NOBODY, connect, connect_by_roce, has,
                     listen, parameter, program)
 
 RELIABLE_DATAGRAM = 2
+UDADDY_SERVICE = 0x0111_0000 + 7174
 
 
 def explained(guest, service, **words):
@@ -49,6 +50,21 @@ def test_no_listener_with_repeats_counted(guest, service):
                       peer_no_listener="has no listener")
     has(found["no_listener"], device="ibf1", port=1, peer_lid=A_LID)
     has(found["peer_no_listener"], device="ibf0", peer_lid=B_LID, code=8)
+
+
+def test_no_listener_for_a_datagram_service(debian):
+    debian.run(f"udaddy -s {roce.ipv4(debian)}", check=False)
+    found = explained(debian, UDADDY_SERVICE, no_listener="udp:7174",
+                      peer_no_listener="udp:7174")
+    has(found["peer_no_listener"], message="SIDR_REP", code=1)
+
+
+def test_the_record_is_bounded_and_keeps_the_latest(debian):
+    first, count = 0x7000_0000, 600
+    connect_by_roce(debian, first, *[roce.ipv4(debian)] * 2, count=count,
+                    stride=1, retries=15)
+    explained(debian, first + count - 1, peer_no_listener="has no listener")
+    assert 400 < len(tool.records(debian, "why")) <= 512
 
 
 def test_no_answer(guest, service):

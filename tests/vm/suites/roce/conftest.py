@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The suite's three guests: Debian's two kernels on a cable, and debug."""
+"""The suite's guests: 6.1 and 7.3, each on a cable to a 6.12; and debug."""
 
 import pytest
 
@@ -9,10 +9,11 @@ from harness import roce
 @pytest.fixture
 def boot(lab):
     """Gives the guest that runs a kernel, with rxe0 up."""
-    def guest_on(kernel):
+    def guest_on(kernel, peer=None):
         if kernel == "debug":
             return lab.guest("debug", roce.set_up)
-        pair = lab.pair("6.1", "6.12", roce.set_up)
+        first = "7.3" if "7.3" in (kernel, peer) else "6.1"
+        pair = lab.pair(first, "6.12", roce.set_up)
         return {guest.kernel.name: guest for guest in pair}[kernel]
     return guest_on
 

@@ -33,7 +33,7 @@ class Changes:
         return self.guest.wait_until(counted, f"a count in {names}")
 
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+@pytest.mark.parametrize("kernel", ["6.1", "6.12", "7.3"])
 def test_groups_hold_stocks_files(ours_on, kernel):
     modes = ours_on(kernel).run("cd /sys/class/infiniband/rxe0/ports/1\n"
                                 f"stat -c '%a %n' {'/* '.join(GROUPS)}/*")

@@ -11,7 +11,7 @@ import pytest
 from harness import build, cm, kernels
 from harness.host import locked, output
 
-pytestmark = pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+pytestmark = pytest.mark.parametrize("kernel", ["6.1", "6.12", "7.3"])
 
 CONSUMERS = {"rdma_cm", "ib_ipoib", "ib_srp", "ib_srpt"}
 FORCED = "F"

@@ -15,6 +15,8 @@ ENDS = [
     ("stock-6.1", "ours-6.12"), ("ours-6.12", "stock-6.1"),
     ("ours-6.1", "stock-6.12"), ("stock-6.12", "ours-6.1"),
     ("ours-6.1", "ours-6.12"), ("ours-6.12", "ours-6.1"),
+    ("stock-7.3", "ours-6.12"), ("ours-6.12", "stock-7.3"),
+    ("ours-7.3", "stock-6.12"), ("stock-6.12", "ours-7.3"),
     ("ours-debug", "ours-debug"),
 ]
 PORTS = itertools.count(7200)
@@ -26,9 +28,9 @@ def ends(request):
     return request.param
 
 
-def running(boot, end):
+def running(boot, end, other_end):
     which, kernel = end.split("-")
-    guest = boot(kernel)
+    guest = boot(kernel, peer=other_end.split("-")[1])
     roce.use(guest, which)
     yield guest
     cm.prove(guest, which)
@@ -36,12 +38,12 @@ def running(boot, end):
 
 @pytest.fixture
 def client(boot, ends):
-    yield from running(boot, ends[0])
+    yield from running(boot, *ends)
 
 
 @pytest.fixture
 def server(boot, ends):
-    yield from running(boot, ends[1])
+    yield from running(boot, *reversed(ends))
 
 
 def exchange(client, client_command, server, server_command):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""One pair of guests for the whole suite, and a third kernel on its own."""
+"""One pair of guests for the whole suite, and other kernels on their own."""
 
 from harness import cm, roce, ucm
 from harness.qemu import Options
@@ -31,6 +31,6 @@ def pair(lab):
 
 
 def running(lab, kernel):
-    if kernel == "6.12":
+    if kernel in ("6.12", "7.3"):
         return ready(lab.guest(kernel, set_up))
     return {guest.kernel.name: guest for guest in pair(lab)}[kernel]

@@ -23,7 +23,7 @@ def all_cases():
 
 
 @pytest.mark.parametrize("kernel, bits", [("debug", 64), ("6.1", 32),
-                                          ("6.12", 64)])
+                                          ("6.12", 64), ("7.3", 64)])
 def test_cases(lab, record_case, kernel, bits):
     program = build.programs("tests/ucm") / f"build/{bits}/cases"
     guest = guests.running(lab, kernel)
