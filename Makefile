@@ -21,7 +21,8 @@ PYTHON := /usr/bin/python3
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: modules install uninstall clean packages demo test bench lint help
+.PHONY: modules check-host install-modules install uninstall deb clean
+.PHONY: packages demo test bench fuzz soak lint help
 
 modules:
 	@test -e "$(KDIR)/Makefile" || { \
@@ -31,9 +32,32 @@ modules:
 	$(if $(word 2,$(CURDIR)),$(error The kernel cannot build in a path with spaces))
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
 
-install: modules
-	install -D -m 644 -t "$(MODULE_DIR)" ib_*.ko
+# Stops make if the command $1 names an obstacle.
+refuse = obstacle=$$($1) && [ -z "$$obstacle" ] || { \
+	echo "Linux $(RELEASE) keeps its own CM: $$obstacle." >&2; exit 1; }
+
+SIGN = "$(KDIR)/scripts/sign-file" \
+	"$$(sed -n 's/^CONFIG_MODULE_SIG_HASH="\(.*\)"/\1/p' "$(KDIR)/.config")" \
+	"$(SIGN_KEY)" "$(SIGN_CERT)"
+
+# Another root may be meant for another host, whose keys we cannot see.
+check-host:
+	$(if $(SIGN_KEY)$(SIGN_CERT),$(if $(and $(SIGN_KEY),$(SIGN_CERT)),,\
+		$(error SIGN_KEY and SIGN_CERT go together)))
+	@$(call refuse,compat/check-host "$(RELEASE)" "$(KDIR)" "$(DESTDIR)")
+	@$(if $(DESTDIR),,$(call refuse,compat/check-signature "$(KDIR)" "$(SIGN_CERT)"))
+
+# Nothing is installed until both modules are ready.
+install-modules: check-host modules
+	mkdir -p build/install
+	for module in ib_cm.ko ib_ucm.ko; do \
+		$(CROSS_COMPILE)strip -g -o build/install/$$module $$module \
+		$(if $(SIGN_KEY),&& $(SIGN) build/install/$$module) || exit; \
+	done
+	install -D -m 644 -t "$(MODULE_DIR)" build/install/ib_*.ko
 	$(DEPMOD)
+
+install: install-modules
 	@echo "modprobe now picks this ib_cm. A loaded one stays until it is unloaded."
 	@echo "If the initramfs holds ib_cm, rebuild it (update-initramfs -u)."
 
@@ -41,6 +65,18 @@ uninstall:
 	rm -rf "$(MODULE_DIR)"
 	$(DEPMOD)
 	@echo "modprobe now picks the kernel's ib_cm. A loaded one stays until it is unloaded."
+	@echo "If the initramfs holds ib_cm, rebuild it (update-initramfs -u)."
+
+# dpkg-buildpackage cleans its folder and writes beside it, so it gets a copy.
+deb:
+	rm -rf build/deb
+	mkdir -p build/deb/ib-cm
+	tar -c --exclude=./build --exclude=./.git . | tar -x -C build/deb/ib-cm
+	cd build/deb/ib-cm && env -u MAKEFLAGS -u MAKELEVEL -u DESTDIR \
+		DEB_BUILD_OPTIONS="noautodbgsym $$DEB_BUILD_OPTIONS" \
+		dpkg-buildpackage --no-sign
+	rm -rf build/deb/ib-cm
+	@echo "To install them: sudo apt install ./build/deb/*.deb"
 
 # The kernel's own clean needs its headers, which the tests do without.
 clean:
@@ -61,6 +97,14 @@ test: packages
 bench: packages
 	@$(PYTHON) tests/vm/bench.py "$$BENCH"
 
+fuzz: packages
+	@$(PYTHON) tests/vm/fuzz.py $${FUZZER:+--fuzzer="$$FUZZER"} \
+		$${COUNT:+--count="$$COUNT"} $${SEED:+--seed="$$SEED"}
+
+soak: packages
+	@$(PYTHON) tests/vm/soak.py $${MINUTES:+--minutes="$$MINUTES"} \
+		$${SEED:+--seed="$$SEED"}
+
 lint: packages
 	@$(PYTHON) tests/vm/lint.py $(LINTERS)
 
@@ -70,6 +114,8 @@ help:
 	@echo "make tools             build the ibcm command"
 	@echo "make install           install all three, so that modprobe picks our modules"
 	@echo "  DESTDIR=folder       under this root"
+	@echo "  SIGN_KEY=file SIGN_CERT=file   with the modules signed"
+	@echo "make deb               build Debian packages, in build/deb"
 	@echo "make uninstall         go back to the kernel's own CM"
 	@echo "make demo              connect two QEMU guests, and show ibcm at work"
 	@echo "make test              run every test, in QEMU guests"
@@ -77,6 +123,10 @@ help:
 	@echo "  TESTS='a and not b'  only tests whose names match"
 	@echo "make bench             measure stock and ours, in QEMU guests"
 	@echo "  BENCH='a b'          only these measurements"
+	@echo "make fuzz              feed random packets and writes, in a QEMU guest"
+	@echo "  FUZZER=packets|writes COUNT=1000000 SEED=n"
+	@echo "make soak              random use under random faults, in QEMU guests"
+	@echo "  MINUTES=30 SEED=n    for this long, and with this seed"
 	@echo "make lint              run the linters and type checkers"
 	@echo "  LINTERS='a b'        only these"
 	@echo "make clean             remove what was built, and the tests' logs"

@@ -12,7 +12,8 @@ from harness import build, kernels
 from harness.host import BUILD, JOBS, ROOT, HarnessError, output, say
 
 SPDX = "SPDX-License-Identifier: "
-WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", "*.svg", "*.gitignore")
+WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", "*.svg", "*.gitignore",
+                "debian/changelog", "debian/copyright", "debian/source/format")
 # The kernel has idioms that user space cannot follow.
 USER_SPACE = ("lib/", "tools/", "examples/", "tests/programs/",
               "tests/ucm/", "tests/ibcm/", "tests/explorer/")

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""What an administrator does and sees in the guest's Debian root."""
+
+import functools
+import itertools
+import re
+import shutil
+
+from harness import cm, roce
+from harness.host import BUILD, ROOT, output, step
+
+from . import root
+
+SLOW = 1200
+VERSION = re.search(r'MODULE_VERSION\("(.*)"\)',
+                    (ROOT / "cm.c").read_text())[1]
+# The clone is put where DKMS builds, so that one ccache serves both.
+BUILD_FOLDER = f"/var/lib/dkms/ib-cm/{VERSION}/build"
+PORTS = itertools.count(7300)
+
+
+@functools.cache
+def packages():
+    step("Building the packages", BUILD / "deb.log", "make", "deb", cwd=ROOT)
+    return BUILD / "deb"
+
+
+def set_up(guest):
+    """Put the packages, and the working tree as a repository, in /media."""
+    for package in packages().glob("*.deb"):
+        shutil.copy(package, guest.share)
+    root.prime_ccache(*packages().glob("ib-cm-dkms_*.deb"), BUILD_FOLDER)
+
+    origin = guest.share / "ib_cm.git"
+    output("git", "init", "--bare", origin)
+    for command in "add -A", "commit -m Snapshot", "repack -ad":
+        output("git", f"--git-dir={origin}", f"--work-tree={ROOT}",
+               "-c", "user.name=test", "-c", "user.email=test@example.org",
+               "-c", "commit.gpgsign=false", *command.split(), cwd=ROOT)
+    roce.set_up(guest)
+
+
+class Host:
+    def __init__(self, guest):
+        self.guest = guest
+        self.release = guest.kernel.release
+        self.modules = f"/lib/modules/{self.release}"
+        cm.unload(guest)
+        root.mount(guest)
+
+    def start(self, script):
+        return self.guest.start(root.inside(script))
+
+    def run(self, script):
+        return self.start(script).wait(timeout=SLOW)
+
+    def fail(self, script):
+        job = self.start(script)
+        printed = job.wait(check=False, timeout=SLOW)
+        assert job.status, printed
+        return printed
+
+    def reload(self):
+        """Say which CM modprobe now gives to rdma_cm."""
+        cm.unload(self.guest)
+        self.run("modprobe rdma_cm; modprobe rdma_ucm")
+        return cm.loaded(self.guest)
+
+    def serve(self):
+        """Start an rping server; return the function that runs its client."""
+        port = next(PORTS)
+        rping = f"rping -v -V -C 2 -a {roce.ipv4(self.guest)} -p {port}"
+        server = self.start(f"{rping} -s")
+        roce.wait_for_listener(self.guest, port)
+
+        def connect():
+            assert "ping data: rdma-ping-1" in self.run(f"{rping} -c")
+            server.wait()
+        return connect
+
+    def cm_in_initramfs(self):
+        return re.findall(
+            rf"{self.release}/(\w+)/.*ib_cm.ko",
+            self.run(f"lsinitramfs /boot/initrd.img-{self.release}"))
+
+    def add_vendor_core(self, release):
+        self.run(f"""
+            install -D -t /lib/modules/{release}/updates/vendor \\
+                {self.modules}/kernel/drivers/infiniband/core/ib_core.ko
+            depmod {release}""")
+
+    def check_ours_works(self, examples):
+        """rping, ibcm, and a program that is built with pkg-config"""
+        assert self.reload() == cm.OURS
+        connect = self.serve()
+        assert re.search(r"^rxe0 +tcp:73.* rping\(\d+\)",
+                         self.run("ibcm listeners"), re.M)
+        connect()
+
+        self.run(f"""
+            cc -o rc_echo {examples}/rc_echo.c {examples}/common.c \\
+                $(pkg-config --cflags --libs libibcm)
+            modprobe ib_ucm""")
+        server = self.start("./rc_echo rxe0 0x77")
+        server.wait_for("^listening$")
+        address = roce.ipv4(self.guest)
+        assert self.run(f"./rc_echo rxe0 0x77 {address} {address} hello"
+                        ) == "echoed: hello\n"
+        server.wait()
+
+    def check_stock_works(self):
+        assert self.reload() == cm.STOCK
+        self.serve()()
