@@ -6,21 +6,21 @@
  * Storage reconnects during reclaim, so each queue needs a rescuer. But handlers
  * and drivers, written for a queue that had none, flush ordinary work from ours.
  * The legacy flag is how a queue has a rescuer without forbidding that.
+ *
+ * Unbound queues share their threads with ib_mad's completions, which saves a
+ * context switch for each event.
  */
-#define CM_QUEUE_FLAGS (WQ_MEM_RECLAIM | __WQ_LEGACY)
+#define CM_QUEUE_FLAGS (WQ_UNBOUND | WQ_MEM_RECLAIM | __WQ_LEGACY)
 
 struct workqueue_struct *cm_handler_queue;
 struct workqueue_struct *cm_service_queue;
 
 int cm_work_start(void)
 {
-	/* A bound queue runs handlers back to back until one of them sleeps. */
-	cm_handler_queue = alloc_workqueue("ib_cm", CM_QUEUE_FLAGS | WQ_PERCPU,
-					   WQ_MAX_ACTIVE);
+	cm_handler_queue = alloc_workqueue("ib_cm", CM_QUEUE_FLAGS, WQ_MAX_ACTIVE);
 	if (!cm_handler_queue)
 		return -ENOMEM;
-	cm_service_queue = alloc_workqueue("ib_cm_service",
-					   CM_QUEUE_FLAGS | WQ_UNBOUND, 0);
+	cm_service_queue = alloc_workqueue("ib_cm_service", CM_QUEUE_FLAGS, 0);
 	if (!cm_service_queue) {
 		destroy_workqueue(cm_handler_queue);
 		return -ENOMEM;

@@ -23,10 +23,6 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 		   const void *private_data, u8 private_data_len);
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
-#define WQ_PERCPU 0
-#endif
-
 /* The device that a class's devnode() is given became const. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
 #define DEVNODE_CONST
