@@ -4,6 +4,7 @@
 #define CM_COMPAT_H
 
 #include <linux/version.h>
+#include <net/genetlink.h>
 #include <rdma/ib_verbs.h>
 
 /* ib_core exports these, but declares them in a header that is not installed. */
@@ -21,6 +22,11 @@ void ib_port_unregister_client_groups(struct ib_device *ibdev, u32 port_num,
 struct ib_cm_id;
 int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 		   const void *private_data, u8 private_data_len);
+#endif
+
+/* Multicast groups once used the flags of commands. Stable kernels differ. */
+#ifndef GENL_MCAST_CAP_NET_ADMIN
+#define GENL_MCAST_CAP_NET_ADMIN GENL_UNS_ADMIN_PERM
 #endif
 
 /* The device that a class's devnode() is given became const. */
