@@ -40,12 +40,14 @@ static void cm_event_free(struct cm_event *event)
 	kfree(event);
 }
 
-void cm_events_discard(struct list_head *events)
+void cm_events_discard(struct cm_event *events)
 {
-	struct cm_event *event, *next;
+	struct cm_event *event;
 
-	list_for_each_entry_safe(event, next, events, link)
+	while ((event = events)) {
+		events = event->next;
 		cm_event_free(event);
+	}
 }
 
 /* A queued event must not hold up the removal of the device. */
@@ -54,7 +56,7 @@ void cm_events_detach(struct cm_id *id)
 {
 	struct cm_event *event;
 
-	list_for_each_entry(event, &id->events, link) {
+	for (event = id->events; event; event = event->next) {
 		cm_event_detach(event);
 		cm_decode_sgid(event);
 	}
@@ -64,14 +66,13 @@ void cm_events_detach(struct cm_id *id)
 void cm_events_schedule(struct cm_id *id)
 	__must_hold(&id->lock)
 {
-	struct cm_event *first;
+	struct cm_event *first = id->events;
 
 	if (id->scheduled)
 		return;
 	id->scheduled = true;
 	refcount_inc(&id->refs);
 
-	first = list_first_entry_or_null(&id->events, struct cm_event, link);
 	if (first && first->listener) {
 		first->turn.work = &id->work;
 		cm_listen_await_turn(first->listener->listener, &first->turn);
@@ -84,7 +85,7 @@ void cm_events_schedule(struct cm_id *id)
 void cm_event_queue(struct cm_id *id, struct cm_step *step)
 	__must_hold(&id->lock)
 {
-	struct cm_event *event = step->event;
+	struct cm_event *event = step->event, **end = &id->events;
 
 	event->peer = id->av.peer;
 	if (event->peer)
@@ -99,7 +100,9 @@ void cm_event_queue(struct cm_id *id, struct cm_step *step)
 	} else {
 		event->public.param.send_status = step->status;
 	}
-	list_add_tail(&event->link, &id->events);
+	while (*end)
+		end = &(*end)->next;
+	*end = event;
 	cm_events_schedule(id);
 }
 
@@ -128,11 +131,11 @@ static struct cm_event *cm_event_next(struct cm_id *id)
 
 	spin_lock_irq(&id->lock);
 	awaited = id->in_handler && cm_state_in(id->state, CM_OWNERLESS);
-	event = list_first_entry_or_null(&id->events, struct cm_event, link);
+	event = id->events;
 	id->in_handler = !!event;
 	id->scheduled = !!event;
 	if (event) {
-		list_del(&event->link);
+		id->events = event->next;
 		id->unannounced = false;
 		cm_id_settle_charge(id);
 	}

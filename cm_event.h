@@ -9,7 +9,7 @@ struct cm_step;
 
 /**
  * struct cm_event - an event that waits for its handler
- * @link: On its id's list.
+ * @next: The id's next event.
  * @wc: The message that it points into, or NULL.
  * @peer: Held, so that the device outlasts the handler; or NULL.
  * @sgid_attr: Held for the handler, or NULL.
@@ -19,7 +19,7 @@ struct cm_step;
  * @paths: The path records that it points to.
  */
 struct cm_event {
-	struct list_head link;
+	struct cm_event *next;
 	struct ib_mad_recv_wc *wc;
 	struct cm_peer *peer;
 	const struct ib_gid_attr *sgid_attr;
@@ -33,7 +33,7 @@ struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths)
 void cm_event_queue(struct cm_id *id, struct cm_step *step);
 void cm_events_schedule(struct cm_id *id);
 void cm_events_deliver(struct work_struct *work);
-void cm_events_discard(struct list_head *events);
+void cm_events_discard(struct cm_event *events);
 void cm_events_detach(struct cm_id *id);
 
 #endif /* CM_EVENT_H */

@@ -87,7 +87,6 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	spin_lock_init(&id->lock);
 	timer_setup(&id->timer, cm_step_timer, 0);
 	INIT_WORK(&id->work, cm_events_deliver);
-	INIT_LIST_HEAD(&id->events);
 
 	if (cm_id_number(id)) {
 		kmem_cache_free(cm_id_cache, id);
@@ -179,7 +178,8 @@ void cm_id_put(struct cm_id *id)
 		rhashtable_remove_fast(&cm_remote_qps, &id->qpn_node, cm_qpn_params);
 	cm_crossing_remove(id);
 	cm_id_forget_peer(id);
-	kfree(id->listener);
+	if (id->listens)
+		kfree(id->listener);
 	cm_device_put(id->dev);
 	call_rcu(&id->rcu, cm_id_free);
 }
@@ -223,10 +223,10 @@ static void cm_id_say_farewell(struct cm_id *id, int handler_error)
  */
 void cm_id_destroy(struct cm_id *id, int handler_error)
 {
-	LIST_HEAD(events);
+	struct cm_event *events = NULL;
 	bool in_handler;
 
-	if (id->listener && !cm_listen_stop(id))
+	if (id->listens && !cm_listen_stop(id))
 		return;
 
 	spin_lock_irq(&id->lock);
@@ -236,11 +236,11 @@ void cm_id_destroy(struct cm_id *id, int handler_error)
 		return;
 	}
 	cm_id_say_farewell(id, handler_error);
-	list_splice_init(&id->events, &events);
+	swap(id->events, events);
 	in_handler = id->in_handler && !handler_error;
 	spin_unlock_irq(&id->lock);
 
-	cm_events_discard(&events);
+	cm_events_discard(events);
 	if (in_handler)
 		wait_var_event(id, !cm_id_in_handler(id));
 	cm_id_put(id);

@@ -25,15 +25,15 @@
  * @retry: The timer's schedule.
  * @timer: Resends, gives up, and ends timewait.
  * @work: Delivers @events.
- * @events: The events not yet delivered.
- * @rcu: For freeing.
+ * @events: The first of the events not yet delivered. There are only a few.
  * @record: The peer's request or reply, while the exchange lasts.
  * @request: The message being resent; NULL if it can be built again.
  * @answer: The last MRA, RTU or DREP; NULL if it can be built again.
+ * @rcu: For freeing, when those two are gone.
  * @alt: Alternate paths, if there has been one.
- * @listener: Set in CM_LISTEN, and then kept.
  * @crossing: Set while a peer-to-peer REQ waits for the peer's.
  * @tid: The transaction that our next answer belongs to.
+ * @listener: In place of @tid, if @listens.
  * @local_qpn: Our QP.
  * @remote_qpn: The peer's.
  * @sq_psn: The first PSN that our QP sends.
@@ -50,12 +50,15 @@
  * @peer_ack_delay: The code of its adapter's ACK delay, as far as we know.
  * @service_timeout: The code of the time that our MRA asks for.
  * @owns_qpn: A connection to the remote QP exists. Read without the lock.
+ * @listens: It is, or was, in CM_LISTEN. Read without the lock.
  * @passive: We received the REQ.
  * @used: The local id has been on the wire.
  * @scheduled: @work is queued or running, or waits its turn at a listener.
  * @in_handler: The consumer's handler is running.
  * @unannounced: The consumer has yet to be told of the request.
  * @charged: The request counts against the limits of the peer in @av.
+ *
+ * On Debian's 6.12 this has 368 bytes, and 11 fit in a page.
  */
 struct cm_id {
 	struct ib_cm_id public;
@@ -74,35 +77,32 @@ struct cm_id {
 	struct cm_retry retry;
 	struct timer_list timer;
 	struct work_struct work;
-	union {
-		struct list_head events;
-		struct rcu_head rcu;
-	};
+	struct cm_event *events;
 
 	struct cm_record *record;
-	struct ib_mad *request;
-	struct ib_mad *answer;
+	union {
+		struct {
+			struct ib_mad *request;
+			struct ib_mad *answer;
+		};
+		struct rcu_head rcu;
+	};
 	struct cm_alt *alt;
-	struct cm_listener *listener;
 	struct cm_crossing *crossing;
+	union {
+		__be64 tid;
+		struct cm_listener *listener;
+	};
 
-	__be64 tid;
-	u32 local_qpn;
-	u32 remote_qpn;
-	u32 sq_psn;
-	u32 rq_psn;
+	u32 local_qpn:24, responder_resources:8;
+	u32 remote_qpn:24, initiator_depth:8;
+	u32 sq_psn:24, retry_count:8;
+	u32 rq_psn:24, rnr_retry_count:8;
 	u8 state;
-	u8 qp_type;
-	u8 mtu;
-	u8 responder_resources;
-	u8 initiator_depth;
-	u8 retry_count;
-	u8 rnr_retry_count;
-	u8 our_timeout;
-	u8 peer_timeout;
-	u8 peer_ack_delay;
-	u8 service_timeout;
 	bool owns_qpn;
+	bool listens;
+	u8 qp_type;
+	u32 mtu:4, our_timeout:5, peer_timeout:5, peer_ack_delay:5, service_timeout:5;
 	bool passive:1;
 	bool used:1;
 	bool scheduled:1;

@@ -46,9 +46,10 @@ static int cm_listen_start(struct cm_id *id, struct cm_listener *listener,
 	id->listener = listener;
 	ret = cm_match_insert(&id->dev->listens, &listener->pattern, mask);
 	if (ret) {
-		id->listener = NULL;
+		id->tid = 0;
 		goto unlock;
 	}
+	id->listens = true;
 	id->public.service_id = cpu_to_be64(listener->pattern.key.word[0]);
 	cm_step_commit(id, &step);
 unlock:
