@@ -145,10 +145,22 @@ static void cm_recv_dispatch(struct cm_rx *rx)
 	}
 }
 
+/*
+ * ib_mad passes on a short packet as if it were whole. The length should include
+ * a GRH, but qedr leaves that out, and other RoCE firmware may.
+ */
+static bool cm_recv_is_short(const struct cm_rx *rx)
+{
+	u32 length = rx->wc->wc->byte_len;
+
+	if (length == sizeof(struct ib_mad) && rx->port->roce)
+		return rx->port->dev->ib->ops.driver_id == RDMA_DRIVER_RXE;
+	return length < sizeof(struct ib_grh) + sizeof(struct ib_mad);
+}
+
 static enum cm_reason cm_recv_check(const struct cm_rx *rx)
 {
-	/* ib_mad passes on a short packet as if it were whole. */
-	if (rx->wc->wc->byte_len < sizeof(struct ib_grh) + sizeof(struct ib_mad))
+	if (cm_recv_is_short(rx))
 		return CM_REASON_SHORT_PACKET;
 
 	switch (rx->type) {

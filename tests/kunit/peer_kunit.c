@@ -211,6 +211,25 @@ static void expect_rej(enum cm_field field, u64 value, int reason)
 	TRUE(!server.id);
 }
 
+static void a_roce_adapter_may_not_count_the_grh(struct kunit *test)
+{
+	struct cm_port *port = cm_device_port(to_cm_id(listener.id)->dev, 1);
+
+	reach(CM_REQ_SENT);
+	SENT(REQ);
+	packet.missing_bytes = sizeof(struct ib_grh);
+	deliver(&packet);
+	port->roce = true;
+	sim.hosts[SERVER_HOST]->ops.driver_id = RDMA_DRIVER_RXE;
+	deliver(&packet);
+	sim.hosts[SERVER_HOST]->ops.driver_id = RDMA_DRIVER_QEDR;
+	deliver(&packet);
+	port->roce = false;
+	REFUSALS(SERVER_HOST, SHORT_PACKET, 2);
+	/* The third got as far as its addresses, which this world lacks. */
+	REFUSALS(SERVER_HOST, NO_LOCAL_ADDRESS, 1);
+}
+
 static void unusable_requests_are_rejected(struct kunit *test)
 {
 	reach(CM_REQ_SENT);
@@ -326,6 +345,7 @@ static struct kunit_case peer_cases[] = {
 	KUNIT_CASE(the_peer_may_add_a_grh_but_not_name_another_qp),
 	KUNIT_CASE(a_rep_or_dreq_for_no_connection_is_answered),
 	KUNIT_CASE(malformed_messages_are_dropped_and_counted),
+	KUNIT_CASE(a_roce_adapter_may_not_count_the_grh),
 	KUNIT_CASE(unusable_requests_are_rejected),
 	KUNIT_CASE(an_info_length_is_clamped),
 	KUNIT_CASE(unfinished_requests_are_limited),
