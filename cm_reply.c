@@ -19,6 +19,16 @@ void cm_reply_again(struct cm_rx *rx, const struct cm_av *av,
 	cm_send(&rx->from, CM_GSI_QPN, msg, CM_SEND_REPLY | CM_SEND_AGAIN);
 }
 
+static void cm_repeat_last_word(struct cm_rx *rx, const struct ib_mad *last_word)
+{
+	struct ib_mad reply = *last_word;
+
+	/* Our REP may have been lost, and then the peer does not know our id. */
+	if (rx->type == CM_MSG_REQ)
+		CM_SET(REJ_MESSAGE_REJECTED, &reply, CM_ABOUT_REQ);
+	cm_reply_again(rx, NULL, &reply);
+}
+
 /* Sees to a copy of what a retired record remembers; else returns false. */
 bool cm_reply_to_copy(struct cm_rx *rx, const struct cm_record *record)
 {
@@ -28,7 +38,7 @@ bool cm_reply_to_copy(struct cm_rx *rx, const struct cm_record *record)
 	cm_report_duplicate(rx->port, rx->msg);
 	cm_report_refusal(rx->port, rx->from.peer, rx->msg, CM_REASON_LATE_COPY);
 	if (record->reply)
-		cm_reply_again(rx, NULL, record->reply);
+		cm_repeat_last_word(rx, record->reply);
 	return true;
 }
 

@@ -159,6 +159,8 @@ static bool answer_copy(struct world *world, int host, struct message message)
 
 	if (!record || is_live(record) || record->record_type != message.type)
 		return false;
+	if (record->last_word.type && message.type == CM_MSG_REQ)
+		record->last_word.about = CM_ABOUT_REQ;
 	if (record->last_word.type)
 		send_message(world, record->last_word);
 	return true;

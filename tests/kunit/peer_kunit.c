@@ -45,6 +45,20 @@ static void a_req_is_remembered_through_timewait(struct kunit *test)
 	EVENT(server, REQ_RECEIVED);
 }
 
+static void a_rej_after_a_lost_rep_is_repeated_for_the_req(struct kunit *test)
+{
+	reach(CM_REP_SENT);
+	LOSE(REP);
+	destroy(&server);
+	LOSE(REJ);
+	FIELD(REJ_MESSAGE_REJECTED, CM_ABOUT_OTHER);
+	SENT_WITHIN(SOON_MS, REQ);
+	deliver(&packet);
+	DELIVER(REJ);
+	FIELD(REJ_MESSAGE_REJECTED, CM_ABOUT_REQ);
+	EVENT(client, REJ_RECEIVED);
+}
+
 static void other_bytes_under_an_old_id_are_a_new_request(struct kunit *test)
 {
 	reach(CM_REQ_RCVD);
@@ -336,6 +350,7 @@ static void sends_and_peers_are_limited(struct kunit *test)
 
 static struct kunit_case peer_cases[] = {
 	KUNIT_CASE(a_req_is_remembered_through_timewait),
+	KUNIT_CASE(a_rej_after_a_lost_rep_is_repeated_for_the_req),
 	KUNIT_CASE(other_bytes_under_an_old_id_are_a_new_request),
 	KUNIT_CASE(past_the_limit_a_request_is_not_remembered),
 	KUNIT_CASE(a_rebooted_client_ends_its_old_connection),
