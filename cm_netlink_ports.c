@@ -104,7 +104,7 @@ static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
 	       cm_put_limit(skb, max_source_replies, peer.replies) ?:
 	       cm_put_limit(skb, max_early_resends, peer.early_resends) ?:
 	       cm_put_limit(skb, max_port_sends, atomic_read(&port->sends)) ?:
-	       cm_put_limit(skb, max_port_peers, atomic_read(&port->peer_count)) ?:
+	       cm_put_limit(skb, max_port_peers, atomic_read(&port->source_count)) ?:
 	       cm_put_limit(skb, max_closing, atomic_read(&port->dev->closing)) ?:
 	       cm_put_limit(skb, max_remembered, cm_records_remembered()) ?:
 	       cm_put_figure(skb, NULL, "listen_masks",

@@ -100,6 +100,8 @@ static void cm_peer_free(struct cm_peer *peer)
 	cm_handles_forget(peer);
 	if (peer->key.sgid_attr)
 		rdma_put_gid_attr(peer->key.sgid_attr);
+	if (peer->unsolicited)
+		atomic_dec(&port->source_count);
 	kfree_rcu(peer, rcu);
 	if (atomic_dec_and_test(&port->peer_count))
 		wake_up_var(&port->peer_count);
@@ -154,13 +156,17 @@ static struct cm_peer *cm_peer_add(struct cm_port *port,
 	struct cm_peer *peer, *old;
 
 	if (unsolicited &&
-	    atomic_read(&port->peer_count) >= CM_PARAM(max_port_peers)) {
+	    atomic_read(&port->source_count) >= CM_PARAM(max_port_peers)) {
 		cm_peers_purge(port);
 		return ERR_PTR(-ENOSPC);
 	}
 	peer = cm_peer_create(port, key);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
+	/* Were the others counted, a local user could shut out every new client. */
+	peer->unsolicited = unsolicited;
+	if (unsolicited)
+		atomic_inc(&port->source_count);
 
 	old = rhashtable_lookup_get_insert_fast(&port->peers, &peer->node,
 						cm_peer_params);

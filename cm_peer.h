@@ -40,6 +40,7 @@ struct cm_parked {
  * @source: Stands for @scope and the peer's address.
  * @refs: One for the table, one for a busy worker, one for each cm_av and
  *   each event. The removal of the device waits for them all.
+ * @unsolicited: A packet brought it in, so it counts against max_port_peers.
  * @used: It has been looked up since the last sweep.
  * @busy: The worker has packets to see to.
  * @next_handle: The slot of @handles to fill next.
@@ -63,6 +64,7 @@ struct cm_peer {
 	u64 scope;
 	u64 source;
 	refcount_t refs;
+	bool unsolicited;
 	bool used;
 	bool busy;
 	u8 next_handle;

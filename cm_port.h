@@ -24,6 +24,7 @@ struct cm_counters;
  * @counters: What sysfs shows.
  * @peers: Every cm_peer, by key.
  * @peer_count: Peers not yet freed, in @peers or not.
+ * @source_count: Those of them that a packet brought in.
  * @requests: Unfinished requests from all sources.
  * @sends: Send buffers not yet freed.
  * @handles: Address handles not yet destroyed.
@@ -44,6 +45,7 @@ struct cm_port {
 	struct cm_counters __percpu *counters;
 	struct rhashtable peers;
 	atomic_t peer_count;
+	atomic_t source_count;
 	atomic_t requests;
 	atomic_t sends;
 	atomic_t handles;

@@ -324,6 +324,22 @@ static void replies_are_limited(struct kunit *test)
 	SENT(REJ);
 }
 
+static void our_own_requests_do_not_use_up_the_peers(struct kunit *test)
+{
+	struct sa_path_rec outward = make_path(SERVER_HOST, THIRD_HOST, 1);
+	struct ib_cm_req_param param = req_param;
+
+	cm_params.max_port_peers = 1;
+	destroy(&third);
+	create(&third, SERVER_HOST);
+	param.primary_path = &outward;
+	OK(ib_send_cm_req(third.id, &param));
+	LOSE(REQ);
+	OK(ib_send_cm_req(client.id, &req_param));
+	DELIVER(REQ);
+	EVENT(server, REQ_RECEIVED);
+}
+
 static void sends_and_peers_are_limited(struct kunit *test)
 {
 	cm_params.max_port_sends = 0;
@@ -365,6 +381,7 @@ static struct kunit_case peer_cases[] = {
 	KUNIT_CASE(an_info_length_is_clamped),
 	KUNIT_CASE(unfinished_requests_are_limited),
 	KUNIT_CASE(replies_are_limited),
+	KUNIT_CASE(our_own_requests_do_not_use_up_the_peers),
 	KUNIT_CASE(sends_and_peers_are_limited),
 	{}
 };
