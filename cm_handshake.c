@@ -332,6 +332,7 @@ static enum cm_reason cm_offer_req(struct cm_arrival *arrival)
 	u64 service_id = CM_GET(REQ_SERVICE_ID, rx->msg);
 	u64 guid = CM_GET(REQ_LOCAL_CA_GUID, rx->msg);
 	union ib_gid gid = rx->from.attr.grh.dgid;
+	enum cm_reason reason;
 	struct cm_id *rival;
 	u64 host;
 
@@ -347,11 +348,11 @@ static enum cm_reason cm_offer_req(struct cm_arrival *arrival)
 	if (cm_end_stale_connection(arrival->qpn_key))
 		return CM_REASON_STALE_QPN;
 
-	rival = cm_crossing_find(host, rx->msg);
-	if (rival)
-		return cm_offer_to_rival(arrival, rival);
-	return cm_offer_to_listener(arrival, service_id,
-				    CM_BYTES(REQ_PRIVATE_DATA, rx->msg));
+	/* Listeners come first, or a peer-to-peer REQ could take their requests. */
+	reason = cm_offer_to_listener(arrival, service_id,
+				      CM_BYTES(REQ_PRIVATE_DATA, rx->msg));
+	rival = reason == CM_REASON_NO_LISTENER ? cm_crossing_find(host, rx->msg) : NULL;
+	return rival ? cm_offer_to_rival(arrival, rival) : reason;
 }
 
 static enum cm_reason cm_offer_sidr_req(struct cm_arrival *arrival)

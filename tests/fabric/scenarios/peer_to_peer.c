@@ -46,14 +46,12 @@ static void the_larger_guid_stays_active(struct kunit *test)
 	disconnect(c, a);
 }
 
-/* Not even a listener may make a second connection of the loser's REQ. */
 static void the_losers_req_may_come_late(struct kunit *test)
 {
 	struct end *a = client_of(A1, B1), *b = client_of(B1, A1);
 	struct fabric_packet *from_a;
 	struct connection *c;
 
-	listener_on(B1);
 	hold(A1, MSG_REQ);
 	from_a = ask(a);
 	ask(b);
@@ -64,6 +62,18 @@ static void the_losers_req_may_come_late(struct kunit *test)
 	deliver(from_a);
 	expect_quiet();
 	disconnect(c, b);
+}
+
+static void a_listener_keeps_its_requests(struct kunit *test)
+{
+	struct end *a = client_of(A1, B1), *b = client_of(B1, A1);
+	struct end *listener = listener_on(A1);
+
+	hold(A1, MSG_REQ);
+	ask(a);
+	ask(b);
+	expect_event(listener, IB_CM_REQ_RECEIVED);
+	expect_true(a->id->state == IB_CM_REQ_SENT);
 }
 
 static void a_peer_that_is_not_ready_is_asked_again(struct kunit *test)
@@ -262,6 +272,7 @@ static void one_connection_with_early_resends(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_larger_guid_stays_active),
 	KUNIT_CASE(the_losers_req_may_come_late),
+	KUNIT_CASE(a_listener_keeps_its_requests),
 	KUNIT_CASE(a_peer_that_is_not_ready_is_asked_again),
 	KUNIT_CASE(a_late_rej_does_not_end_the_connection),
 	KUNIT_CASE(equal_guids_compare_qpns),
