@@ -70,11 +70,13 @@ static struct cm_pattern *cm_match_first(struct cm_match_group *group,
 /*
  * Two patterns overlap if they agree on the bits that both masks have. The
  * group is sorted by its own mask, so up to the first bit of it that @mask
- * lacks, the tree narrows the search to a range.
+ * lacks, the tree narrows the search to a range. For an exact listen, the first
+ * pattern in that range overlaps, so it never uses its @budget.
  */
-static bool cm_match_overlaps(struct cm_match_group *group,
-			      const struct cm_match_key *key,
-			      const struct cm_match_key *mask)
+static int cm_match_check_overlap(struct cm_match_group *group,
+				  const struct cm_match_key *key,
+				  const struct cm_match_key *mask,
+				  unsigned int *budget)
 {
 	struct cm_match_key common, prefix;
 	struct cm_pattern *pattern;
@@ -95,10 +97,13 @@ static bool cm_match_overlaps(struct cm_match_group *group,
 	for (pattern = cm_match_first(group, key, &prefix);
 	     pattern &&
 	     !cm_match_compare(key, &pattern->key, &prefix, group->words);
-	     pattern = cm_pattern_of(rb_next(&pattern->node)))
+	     pattern = cm_pattern_of(rb_next(&pattern->node))) {
 		if (!cm_match_compare(key, &pattern->key, &common, group->words))
-			return true;
-	return false;
+			return -EBUSY;
+		if (!(*budget)--)
+			return -ENOSPC;
+	}
+	return 0;
 }
 
 static bool cm_match_less(struct rb_node *a, const struct rb_node *b)
@@ -124,17 +129,20 @@ static struct cm_match_group *cm_match_new_group(const struct cm_match_key *mask
 	return group;
 }
 
-/* Returns -EBUSY for an overlap, -ENOSPC for one mask too many, or -ENOMEM. */
+/* Returns -EBUSY for an overlap, -ENOSPC at either limit, or -ENOMEM. */
 int cm_match_insert(struct cm_match_table *table, struct cm_pattern *pattern,
 		    const struct cm_match_key *mask)
 	__must_hold(&table->update_lock)
 {
 	struct cm_match_group *group, *home = NULL;
+	unsigned int budget = CM_MATCH_MAX_SEARCH;
+	int ret;
 
 	lockdep_assert_held(&table->update_lock);
 	list_for_each_entry(group, &table->groups, link) {
-		if (cm_match_overlaps(group, &pattern->key, mask))
-			return -EBUSY;
+		ret = cm_match_check_overlap(group, &pattern->key, mask, &budget);
+		if (ret)
+			return ret;
 		if (!memcmp(&group->mask, mask, sizeof(*mask)))
 			home = group;
 	}

@@ -10,6 +10,9 @@
 /* Besides the exact mask. A lookup searches one tree for each. */
 #define CM_MATCH_MAX_MASKS 64
 
+/* The patterns that one insertion may pass over, with interrupts off */
+#define CM_MATCH_MAX_SEARCH 131072
+
 #define CM_MATCH_WORDS (1 + IB_CM_PRIVATE_DATA_COMPARE_SIZE / sizeof(u64))
 
 /* A service ID and then private data, as numbers that sort as the bytes do. */

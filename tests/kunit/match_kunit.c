@@ -160,6 +160,34 @@ static void a_lookup_among_100000_is_logarithmic(struct kunit *test)
 	EQ(missed, 0);
 }
 
+static void the_search_for_an_overlap_is_limited(struct kunit *test)
+{
+	struct listen *many = vzalloc((CM_MATCH_MAX_SEARCH + 1) * sizeof(*many));
+	struct listen *unsorted = &listens[0], *exact = &listens[1];
+	unsigned int i, missed = 0;
+
+	TRUE(many);
+	for (i = 0; i <= CM_MATCH_MAX_SEARCH; i++) {
+		many[i].pattern.key.word[0] = 2 * i;
+		many[i].mask = table.exact.mask;
+		missed += !!insert(&many[i]);
+	}
+	unsorted->pattern.key.word[0] = 1;
+	unsorted->mask.word[0] = S64_MAX;
+	exact->pattern.key.word[0] = 3;
+	exact->mask = table.exact.mask;
+	KUNIT_EXPECT_EQ(test, insert(unsorted), -ENOSPC);
+	KUNIT_EXPECT_EQ(test, insert(exact), 0);
+	remove(exact);
+	remove(many);
+	KUNIT_EXPECT_EQ(test, insert(unsorted), 0);
+
+	for (i = 0; i <= CM_MATCH_MAX_SEARCH; i++)
+		remove(&many[i]);
+	vfree(many);
+	EQ(missed, 0);
+}
+
 static int match_begin(struct kunit *test)
 {
 	cm_match_init(&table);
@@ -180,6 +208,7 @@ static struct kunit_case match_cases[] = {
 	KUNIT_CASE(mixed_masks_agree_with_brute_force),
 	KUNIT_CASE(masks_are_limited_but_exact_listens_are_not),
 	KUNIT_CASE_SLOW(a_lookup_among_100000_is_logarithmic),
+	KUNIT_CASE_SLOW(the_search_for_an_overlap_is_limited),
 	{}
 };
 
