@@ -7,6 +7,10 @@
 
 #include "ucm.h"
 
+/* The RDMA CM's port space RDMA_PS_IPOIB lies outside IB_CMA_SERVICE_ID. */
+#define UCM_CMA_IPOIB_SERVICE_ID	cpu_to_be64(0x0000000000020000ULL)
+#define UCM_CMA_IPOIB_SERVICE_ID_MASK	cpu_to_be64(0xFFFFFFFFFFFF0000ULL)
+
 /* IPoIB's connected mode listens on this prefix followed by its QPN. */
 #define UCM_IPOIB_SERVICE_ID		cpu_to_be64(0x1000000000000000ULL)
 #define UCM_IPOIB_SERVICE_ID_MASK	cpu_to_be64(0xFFFFFFFFFF000000ULL)
@@ -32,10 +36,17 @@ static bool ucm_overlaps(__be64 a, __be64 a_mask, __be64 b, __be64 b_mask)
 	return !((a ^ b) & a_mask & b_mask);
 }
 
-static bool ucm_overlaps_reserved(__be64 service_id, __be64 mask)
+static bool ucm_overlaps_rdma_cm(__be64 service_id, __be64 mask)
 {
 	return ucm_overlaps(service_id, mask, IB_CMA_SERVICE_ID,
 			    IB_CMA_SERVICE_ID_MASK) ||
+	       ucm_overlaps(service_id, mask, UCM_CMA_IPOIB_SERVICE_ID,
+			    UCM_CMA_IPOIB_SERVICE_ID_MASK);
+}
+
+static bool ucm_overlaps_reserved(__be64 service_id, __be64 mask)
+{
+	return ucm_overlaps_rdma_cm(service_id, mask) ||
 	       ucm_overlaps(service_id, mask, IB_SDP_SERVICE_ID,
 			    IB_SDP_SERVICE_ID_MASK);
 }
@@ -47,8 +58,7 @@ static bool ucm_overlaps_reserved(__be64 service_id, __be64 mask)
  */
 int ucm_service_may_request(__be64 service_id)
 {
-	if ((service_id & IB_CMA_SERVICE_ID_MASK) == IB_CMA_SERVICE_ID &&
-	    !capable(CAP_NET_RAW))
+	if (ucm_overlaps_rdma_cm(service_id, UCM_EXACT_MASK) && !capable(CAP_NET_RAW))
 		return -EPERM;
 	return 0;
 }

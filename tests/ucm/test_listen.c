@@ -4,6 +4,7 @@
 #include "raw.h"
 
 #define RDMA_CM_ID	htobe64(0x0000000001061234)
+#define PS_IPOIB_ID	htobe64(0x0000000000021234)
 #define SDP_ID		htobe64(0x0000000000011234)
 #define IPOIB_ID	htobe64(0x1000000000000048)
 
@@ -85,6 +86,7 @@ TEST(reserved_service_ids_cannot_be_listened_on)
 	EQUAL(listen_on(id, SDP_ID, ALL_ONES), EINVAL);
 	EQUAL(listen_on(id, RDMA_CM_ID, 0), EBUSY);
 	EQUAL(listen_on(id, SDP_ID, 0), EBUSY);
+	EQUAL(listen_on(id, PS_IPOIB_ID, 0), EBUSY);
 	EQUAL(listen_on(id, htobe64(0x1234), htobe64(0xffff)), EBUSY);
 	EQUAL(listen_for_byte(id, RDMA_CM_ID, 0, 1, 0xff), EBUSY);
 	peer.peer_to_peer = 1;
@@ -107,6 +109,7 @@ TEST(some_service_ids_need_cap_net_raw)
 	id = new_id();
 	EQUAL(send_req(id, RDMA_CM_ID), EPERM);
 	EQUAL(send_sidr_req(id, RDMA_CM_ID), EPERM);
+	EQUAL(send_sidr_req(id, PS_IPOIB_ID), EPERM);
 	EQUAL(listen_on(id, IPOIB_ID, 0), EPERM);
 	EQUAL(listen_on(id, IPOIB_ID, htobe64(0x1000000000000000)), EPERM);
 	established();
