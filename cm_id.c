@@ -20,6 +20,8 @@ static struct rhashtable cm_ids;
 static struct rhashtable cm_remote_qps;
 static hsiphash_key_t cm_id_secret;
 static atomic_t cm_id_counter;
+/* An id that changed its bucket under a walk would lead it past other ids. */
+static DEFINE_RWLOCK(cm_id_walk_lock);
 
 static const struct rhashtable_params cm_id_params = {
 	.head_offset = offsetof(struct cm_id, id_node),
@@ -145,6 +147,7 @@ int cm_id_reuse(struct cm_id *id)
 	__must_hold(&id->index_lock)
 {
 	bool idle, used;
+	int ret;
 
 	spin_lock_irq(&id->lock);
 	idle = id->state == CM_IDLE;
@@ -158,8 +161,11 @@ int cm_id_reuse(struct cm_id *id)
 	cm_crossing_remove(id);
 	if (!used)
 		return 0;
+	read_lock(&cm_id_walk_lock);
 	rhashtable_remove_fast(&cm_ids, &id->id_node, cm_id_params);
-	return cm_id_number(id);
+	ret = cm_id_number(id);
+	read_unlock(&cm_id_walk_lock);
+	return ret;
 }
 
 static void cm_id_free(struct rcu_head *rcu)
@@ -333,6 +339,7 @@ void cm_ids_detach(struct cm_device *dev)
 
 	/* A walk that pauses can miss an id, so this one does not. */
 	rhashtable_walk_enter(&cm_ids, &iter);
+	write_lock(&cm_id_walk_lock);
 	rhashtable_walk_start(&iter);
 	while ((id = rhashtable_walk_next(&iter))) {
 		if (IS_ERR(id) || id->dev != dev || !refcount_inc_not_zero(&id->refs))
@@ -341,6 +348,7 @@ void cm_ids_detach(struct cm_device *dev)
 		cm_id_put(id);
 	}
 	rhashtable_walk_stop(&iter);
+	write_unlock(&cm_id_walk_lock);
 	rhashtable_walk_exit(&iter);
 }
 
