@@ -24,6 +24,8 @@ struct cm_route_query {
 	u32 direct_stamp;
 	u32 gateway_stamp;
 	int status;
+	/* By whichever sees the answer first: the worker or the callback */
+	atomic_t claimed;
 };
 
 static atomic_t cm_link_changes;
@@ -107,8 +109,11 @@ static void cm_route_store(struct cm_route *route,
 static void cm_route_resolved(int status, struct sockaddr *source,
 			      struct rdma_dev_addr *addr, void *peer)
 {
-	container_of(addr, struct cm_route_query, addr)->status = status;
-	cm_peer_wake(peer);
+	struct cm_route_query *query = container_of(addr, typeof(*query), addr);
+
+	query->status = status;
+	if (!atomic_xchg(&query->claimed, true))
+		cm_peer_wake(peer);
 }
 
 /* Returns true if the answer is yet to come. */
@@ -133,9 +138,20 @@ static bool cm_route_ask(struct cm_peer *peer, struct cm_route_query *query)
 	ret = rdma_resolve_ip((struct sockaddr *)&source,
 			      (struct sockaddr *)&destination, &query->addr,
 			      CM_NEIGHBOUR_WAIT_MS, cm_route_resolved, true, peer);
-	if (ret)
+	if (ret) {
 		query->status = ret;
-	return !ret;
+		return false;
+	}
+
+	/*
+	 * A known neighbour is filled in at once. The callback would wait on one
+	 * queue for the whole host, behind the handlers of rdma_cm's consumers.
+	 */
+	if (is_zero_ether_addr(query->addr.dst_dev_addr) ||
+	    atomic_xchg(&query->claimed, true))
+		return true;
+	rdma_addr_cancel(&query->addr);
+	return false;
 }
 
 /**
@@ -244,14 +260,25 @@ static int cm_net_event(struct notifier_block *block, unsigned long event,
 static int __net_init cm_net_init(struct net *net)
 {
 	struct notifier_block *block = net_generic(net, cm_net_id);
+	int ret;
 
 	block->notifier_call = cm_fib_event;
-	return register_fib_notifier(net, block, NULL, NULL);
+	ret = register_fib_notifier(net, block, NULL, NULL);
+	/*
+	 * The routes would not stand still, which must not leave the host with no
+	 * CM. IPv6 routes there are then followed only as ours expire.
+	 */
+	if (ret == -EBUSY)
+		block->notifier_call = NULL;
+	return block->notifier_call ? ret : 0;
 }
 
 static void __net_exit cm_net_exit(struct net *net)
 {
-	unregister_fib_notifier(net, net_generic(net, cm_net_id));
+	struct notifier_block *block = net_generic(net, cm_net_id);
+
+	if (block->notifier_call)
+		unregister_fib_notifier(net, block);
 }
 
 static struct pernet_operations cm_net_operations = {

@@ -3,7 +3,7 @@
 
 import re
 
-from harness import cm, roce
+from harness import build, cm, fabric, roce
 
 from .ends import End
 from .messages import REJ_SERVICE_ID, gid
@@ -59,6 +59,16 @@ def test_the_peers_mac_changes(stage):
     assert end.expect("DREQ").mac == NEW_MAC
     assert End(host).connect(listener, 1).rep.mac == NEW_MAC
     assert looped.value() == 1
+
+
+def test_a_known_neighbour_waits_for_no_other_lookup(stage):
+    folder = build.modules(stage.guest.kernel, "tests/faults", fabric.FOLDER)
+    host = stage.host()
+    stage.set_neighbour(host, host.mac)
+    cm.insmod(stage.guest, folder / "ib_addr_blocker.ko")
+    stage.undo.append("rmmod ib_addr_blocker")
+    host.send(End(host).make_req(1))
+    host.expect("REJ", reason=REJ_SERVICE_ID)
 
 
 def test_our_address_goes_and_comes_back(stage):
