@@ -10,6 +10,7 @@
 	R(MALFORMED, malformed)						\
 	R(NO_LOCAL_ADDRESS, no_local_address)				\
 	R(NO_ROUTE, no_route)						\
+	R(MAC_CHANGED, mac_changed)					\
 	R(UNKNOWN_ID, unknown_id)					\
 	R(WRONG_SOURCE, wrong_source)					\
 	R(WRONG_STATE, wrong_state)					\

@@ -49,11 +49,32 @@ static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
 	return ib_post_send_mad(buf, NULL);
 }
 
+/*
+ * A QP's attributes are asked for where no lookup can be made, and a request may
+ * have waited long by then. Its handshake must not hide that the MAC was stale.
+ */
+static bool cm_qp_mac_is_stale(struct cm_peer *peer, const struct rdma_ah_attr *attr,
+			       const struct ib_mad *msg)
+{
+	struct rdma_ah_attr now;
+
+	if (!peer->port->roce || cm_msg_type(msg) != CM_MSG_REP ||
+	    is_zero_ether_addr(attr->roce.dmac))
+		return false;
+	now = *attr;
+	return !cm_route_fill(peer, &now) &&
+	       !ether_addr_equal_unaligned(now.roce.dmac, attr->roce.dmac);
+}
+
 static enum cm_reason cm_send_slowly(struct cm_peer *peer,
 				     struct cm_parked_send *send)
 {
 	struct cm_handle *handle;
 
+	if (cm_qp_mac_is_stale(peer, &send->attr, send->buf->mad)) {
+		cm_step_send_failed(send->buf->mad, IB_WC_GENERAL_ERR);
+		return CM_REASON_MAC_CHANGED;
+	}
 	if (cm_route_fill(peer, &send->attr)) {
 		/* A route may come back, but a path that never worked is wrong. */
 		if (is_zero_ether_addr(send->attr.roce.dmac))
@@ -88,7 +109,7 @@ static int cm_send_to(struct cm_peer *peer, struct rdma_ah_attr *attr,
 	struct cm_handle *handle;
 
 	if (!READ_ONCE(peer->busy) && cm_route_is_fresh(peer) &&
-	    !cm_route_fill(peer, attr)) {
+	    !cm_qp_mac_is_stale(peer, attr, buf->mad) && !cm_route_fill(peer, attr)) {
 		handle = cm_handle_find(peer, attr, again);
 		if (handle)
 			return cm_post(peer, buf, handle, again);

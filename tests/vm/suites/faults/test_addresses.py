@@ -61,6 +61,20 @@ def test_the_peers_mac_changes(stage):
     assert looped.value() == 1
 
 
+def test_the_mac_changes_while_a_request_waits(stage):
+    listener = stage.listen("-w")
+    end = End(host := stage.host()).request(listener)
+    listener.expect("CONNECT_REQUEST")
+    changed = stage.counter("cm_drops/mac_changed")
+
+    stage.set_neighbour(host, NEW_MAC)
+    listener.signal("USR2")
+    assert end.expect("REJ").mac == NEW_MAC
+    listener.expect("CONNECT_REQUEST", "UNREACHABLE -110")
+    changed.wait_for(1)
+    assert End(host).connect(stage.listen()).rep.mac == NEW_MAC
+
+
 def test_a_known_neighbour_waits_for_no_other_lookup(stage):
     folder = build.modules(stage.guest.kernel, "tests/faults", fabric.FOLDER)
     host = stage.host()
