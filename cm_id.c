@@ -278,6 +278,16 @@ struct cm_id *cm_id_find_by_qpn(u64 key)
 	return id;
 }
 
+/* Under RCU, and only for display. Returns 0 if @peer has no such id. */
+u64 cm_id_service(u32 local_id, const struct cm_peer *peer)
+{
+	__be32 key = cpu_to_be32(local_id);
+	struct cm_id *id = rhashtable_lookup(&cm_ids, &key, cm_id_params);
+
+	return id && data_race(id->av.peer) == peer ?
+	       be64_to_cpu(data_race(id->public.service_id)) : 0;
+}
+
 /* @host is from cm_av_host(). Never returns 0. */
 u64 cm_qpn_key(u64 host, u64 guid, u32 qpn)
 {

@@ -130,6 +130,7 @@ void cm_id_uncharge(struct cm_id *id);
 void cm_id_settle_charge(struct cm_id *id);
 
 struct cm_id *cm_id_find(u32 local_id);
+u64 cm_id_service(u32 local_id, const struct cm_peer *peer);
 u64 cm_qpn_key(u64 host, u64 guid, u32 qpn);
 struct cm_id *cm_id_find_by_qpn(u64 key);
 int cm_id_claim_qpn(struct cm_id *id, u64 key);

@@ -95,16 +95,33 @@ struct net *cm_view_id(struct cm_view *view, struct cm_id *id)
 	return net;
 }
 
+/* With no GRH a peer is known by its LID, but a REQ has its GID too. */
+static void cm_view_gid_from_req(struct cm_view *view, const struct ib_mad *req)
+{
+	if (CM_GET(REQ_PRIMARY_LOCAL_PORT_LID, req) == view->peer_lid)
+		memcpy(&view->peer_gid, CM_BYTES(REQ_PRIMARY_LOCAL_PORT_GID, req),
+		       sizeof(view->peer_gid));
+	else if (CM_GET(REQ_PRIMARY_REMOTE_PORT_LID, req) == view->peer_lid)
+		memcpy(&view->peer_gid, CM_BYTES(REQ_PRIMARY_REMOTE_PORT_GID, req),
+		       sizeof(view->peer_gid));
+}
+
 struct net *cm_view_message(struct cm_view *view, struct cm_port *port,
 			    const struct cm_peer *peer, const struct ib_mad *msg)
 {
 	struct net *net = cm_view_port(view, port, peer ? peer->key.sgid_attr : NULL);
 
-	if (peer) {
-		view->peer_gid = peer->key.gid;
-		view->peer_lid = peer->key.lid;
-	}
 	cm_view_add_message(view, msg);
+	if (!peer)
+		return net;
+	view->peer_gid = peer->key.gid;
+	view->peer_lid = peer->key.lid;
+	if (view->peer_lid && cm_msg_type(msg) == CM_MSG_REQ)
+		cm_view_gid_from_req(view, msg);
+	/* The message may be coming or going, so either id may be ours. */
+	if (!view->service_id)
+		view->service_id = cm_id_service(CM_GET(ANY_LOCAL_COMM_ID, msg), peer) ?:
+				   cm_id_service(cm_msg_receiver_id(msg), peer);
 	return net;
 }
 

@@ -27,6 +27,7 @@ static const struct cause {
 	{ "no_listener",
 	  "A request came for {service}, but nothing listens for it on {device}.",
 	  "Is the server running, and bound to an address of {device}? See `ibcm listeners`." },
+	{ .reason = "consumer_rejected", .rej = REJ_SERVICE_ID, .sidr = SIDR_UNSUPPORTED },
 	{ "peer_no_listener",
 	  "The peer has no listener for {service} on the device that the request reached.",
 	  "Are the port and the address right? Run `ibcm listeners` on the peer.",

@@ -56,10 +56,11 @@ def test_resends_rejects_and_drops(guest, service):
     seen = [event for event in events(job, '"drop"')
             if event["event"] != "state"]
     assert [event["event"] for event in seen] == [
-        "resend", "resend", "reject", "drop"]
+        "resend", "resend", "reject", "reject", "drop"]
     has(seen[0], message="REQ", peer_lid=NOBODY)
-    has(seen[2], message="REQ", reason="no_listener", device="ibf1")
-    has(seen[3], reason="send_limit", peer_lid=B_LID)
+    has(seen[2], message="REJ", reason="no_answer")
+    has(seen[3], message="REQ", reason="no_listener", device="ibf1")
+    has(seen[4], reason="send_limit", peer_lid=B_LID)
 
 
 def test_says_when_it_has_missed_some(debian, service):

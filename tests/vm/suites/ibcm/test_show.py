@@ -11,8 +11,7 @@ from harness.host import ROOT
 from .stage import (A_LID, B_LID, WITHOUT_ADMIN, act, connect,
                     connect_by_roce, has, listen, stock)
 
-# Both ends count, so this is twice the connections.
-MANY_ENDS = int(os.environ.get("IBCM_ENDS") or 2000)
+MANY_ENDS = 2 * int(os.environ.get("IBCM_CONNECTIONS") or 1000)
 
 
 def pid_of(guest, name):

@@ -50,6 +50,15 @@ def test_no_listener_with_repeats_counted(guest, service):
                       peer_no_listener="has no listener")
     has(found["no_listener"], device="ibf1", port=1, peer_lid=A_LID)
     has(found["peer_no_listener"], device="ibf0", peer_lid=B_LID, code=8)
+    assert tool.records(guest, f"why service {service} peer {guest.gids[0]}"
+                        ) == [found["no_listener"]]
+
+
+def test_a_listener_says_that_there_is_none(guest, service):
+    """As ib_ucm does for an address in another namespace."""
+    listen(guest, service, reject=8)
+    connect(guest, service)
+    explained(guest, service, no_listener="listens for it on ibf1")
 
 
 def test_no_listener_for_a_datagram_service(debian):
