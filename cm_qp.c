@@ -66,7 +66,7 @@ static int cm_qp_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 	if (ret)
 		return ret;
 	/* The REP is sent only if this is still the peer's MAC. */
-	if (id->av.peer->port->roce)
+	if (id->passive && id->av.peer->port->roce)
 		ether_addr_copy(id->av.attr.roce.dmac, attr->ah_attr.roce.dmac);
 	attr->path_mtu = id->mtu;
 	attr->dest_qp_num = id->remote_qpn;
