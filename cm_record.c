@@ -5,6 +5,7 @@
  */
 #include <linux/hash.h>
 #include <linux/rhashtable.h>
+#include <linux/xarray.h>
 
 #include "cm_clock.h"
 #include "cm_record.h"
@@ -16,6 +17,7 @@ static void cm_records_sweep(struct work_struct *work);
 
 static struct kmem_cache *cm_record_cache;
 static struct rhashtable cm_records;
+static DEFINE_XARRAY_FLAGS(cm_replies, XA_FLAGS_LOCK_IRQ);
 static LLIST_HEAD(cm_retired_records);
 static atomic_t cm_retired_count;
 static DECLARE_DELAYED_WORK(cm_record_sweeper, cm_records_sweep);
@@ -46,7 +48,13 @@ u32 cm_digest(const struct ib_mad *msg)
 	return upper_32_bits(sum);
 }
 
-/* Under RCU, as are the next two. */
+/* Records fill their slabs, so their addresses make dense indexes. */
+static unsigned long cm_reply_index(const struct cm_record *record)
+{
+	return (unsigned long)record / sizeof(*record);
+}
+
+/* Under RCU, as are the next three. */
 struct cm_record *cm_record_find(u64 key)
 {
 	return rhashtable_lookup(&cm_records, &key, cm_record_params);
@@ -61,6 +69,12 @@ static bool cm_record_expired(const struct cm_record *record)
 bool cm_record_is_copy(const struct cm_record *record, const struct ib_mad *msg)
 {
 	return !cm_record_expired(record) && record->digest == cm_digest(msg);
+}
+
+/* The REJ or SIDR_REP that ended a retired record's exchange, or NULL. */
+const struct ib_mad *cm_record_reply(const struct cm_record *record)
+{
+	return xa_load(&cm_replies, cm_reply_index(record));
 }
 
 /* Pushes out a retired record. Returns -EEXIST for a live one, or -ENOMEM. */
@@ -95,6 +109,18 @@ static void cm_record_await_sweep(struct cm_record *record)
 				   CM_RECORD_SWEEP_PERIOD);
 }
 
+static int cm_record_keep_reply(struct cm_record *record, struct ib_mad *reply)
+{
+	unsigned long flags;
+	int ret;
+
+	xa_lock_irqsave(&cm_replies, flags);
+	ret = __xa_insert(&cm_replies, cm_reply_index(record), reply,
+			  GFP_ATOMIC | __GFP_NOWARN);
+	xa_unlock_irqrestore(&cm_replies, flags);
+	return ret;
+}
+
 /**
  * cm_record_retire - end a record's exchange
  * @record: The record, which the caller must then forget.
@@ -108,9 +134,7 @@ bool cm_record_retire(struct cm_record *record, u32 keep_ms, struct ib_mad *repl
 {
 	bool room = atomic_inc_return(&cm_retired_count) <= CM_PARAM(max_remembered);
 
-	if (room)
-		record->reply = reply;
-	else
+	if (reply && (!room || cm_record_keep_reply(record, reply)))
 		kfree(reply);
 	/* Pairs with cm_record_is_live(). */
 	smp_store_release(&record->expires,
@@ -130,7 +154,8 @@ static void cm_records_free(struct llist_node *unlisted)
 
 	synchronize_rcu();
 	llist_for_each_entry_safe(record, next, unlisted, retired) {
-		kfree(record->reply);
+		if (cm_record_reply(record))
+			kfree(xa_erase_irq(&cm_replies, cm_reply_index(record)));
 		kmem_cache_free(cm_record_cache, record);
 		cond_resched();
 	}
@@ -180,6 +205,7 @@ void cm_records_stop(void)
 {
 	cancel_delayed_work_sync(&cm_record_sweeper);
 	cm_records_expire(true);
+	xa_destroy(&cm_replies);
 	rhashtable_destroy(&cm_records);
 	kmem_cache_destroy(cm_record_cache);
 }

@@ -12,19 +12,18 @@
  * @key: Stands for the source and the sender's id.
  * @digest: Stands for the bytes, since stock reuses an id for a new request.
  * @expires: 0 while the exchange lasts; then when copies become new again.
- * @reply: The REJ or SIDR_REP that ended the exchange, or NULL.
  * @owner: The local id, while the exchange lasts. A late reader may find part of
  *   @retired here, but no id then points back at the record.
  * @retired: On the list that the sweeper goes through.
  *
- * This is all that an end in timewait costs, so it has no rcu_head of its own.
+ * This is all that an end in timewait costs, so it has no rcu_head of its own,
+ * and no room for the reply that only a few have.
  */
 struct cm_record {
 	struct rhash_head node;
 	u64 key;
 	u32 digest;
 	u32 expires;
-	struct ib_mad *reply;
 	union {
 		u32 owner;
 		struct llist_node retired;
@@ -42,6 +41,7 @@ struct cm_record *cm_record_find(u64 key);
 struct cm_record *cm_record_create(u64 key, const struct ib_mad *msg, u32 owner);
 bool cm_record_retire(struct cm_record *record, u32 keep_ms, struct ib_mad *reply);
 bool cm_record_is_copy(const struct cm_record *record, const struct ib_mad *msg);
+const struct ib_mad *cm_record_reply(const struct cm_record *record);
 
 static inline bool cm_record_is_live(const struct cm_record *record)
 {

@@ -32,13 +32,16 @@ static void cm_repeat_last_word(struct cm_rx *rx, const struct ib_mad *last_word
 /* Sees to a copy of what a retired record remembers; else returns false. */
 bool cm_reply_to_copy(struct cm_rx *rx, const struct cm_record *record)
 {
+	const struct ib_mad *last_word;
+
 	if (!record || cm_record_is_live(record) || !cm_record_is_copy(record, rx->msg))
 		return false;
 
 	cm_report_duplicate(rx->port, rx->msg);
 	cm_report_refusal(rx->port, rx->from.peer, rx->msg, CM_REASON_LATE_COPY);
-	if (record->reply)
-		cm_repeat_last_word(rx, record->reply);
+	last_word = cm_record_reply(record);
+	if (last_word)
+		cm_repeat_last_word(rx, last_word);
 	return true;
 }
 
