@@ -24,6 +24,7 @@ mkdir /host/dev/shm /host/run/share /host/run/tmp
 mount -t tmpfs shm /host/dev/shm
 mount -t 9p -o "$virtio" share /host/run/share
 ln -s /proc/self/fd /host/dev/fd
+ln -s fd/0 /host/dev/stdin
 ln -s "$(readlink /kernel)" /host/run/kernel
 ip link set lo up
 dmesg -n 8
