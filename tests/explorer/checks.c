@@ -96,6 +96,13 @@ static bool is_alive(const struct end *end)
 	return end->state && !cm_state_in(end->state, CM_ENDED);
 }
 
+/* A LAP that was given up came after the next one, whose resends now look stale. */
+static bool lap_was_overtaken(const struct end *end, const struct end *other)
+{
+	return end->state == CM_LAP_IDLE && other->laps_got & BIT(end->laps_sent) &&
+	       other->last_lap != end->laps_sent;
+}
+
 static void time_out(struct world *world, struct end *end)
 {
 	const struct end *other;
@@ -108,8 +115,23 @@ static void time_out(struct world *world, struct end *end)
 	for_each_end(other, world)
 		if (is_alive(other) && other->remote_id == id_of(world, end) &&
 		    (!end->remote_id || end->remote_id == id_of(world, other)) &&
-		    !cm_state_resends(other->state))
+		    !cm_state_resends(other->state) && !lap_was_overtaken(end, other))
 			fail("resending does not mend a loss between live ends");
+}
+
+/* The peer is never heard from again. */
+void check_silence(struct world world)
+{
+	struct end *end;
+
+	for_each_end(end, &world) {
+		if (!cm_state_resends(end->state))
+			continue;
+		world.messages = 0;
+		give_input(&world, end, CM_GIVE_UP);
+		if (cm_state_resends(end->state))
+			fail("an id never settles");
+	}
 }
 
 /* All that is on the wire is lost, and that is the last fault. */

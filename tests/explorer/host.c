@@ -156,13 +156,15 @@ static bool is_live(const struct end *record)
 static bool answer_copy(struct world *world, int host, struct message message)
 {
 	struct end *record = find_record(world, host, message.from);
+	struct message reply;
 
 	if (!record || is_live(record) || record->record_type != message.type)
 		return false;
-	if (record->last_word.type && message.type == CM_MSG_REQ)
-		record->last_word.about = CM_ABOUT_REQ;
-	if (record->last_word.type)
-		send_message(world, record->last_word);
+	reply = record->last_word;
+	if (message.type == CM_MSG_REQ)
+		reply.about = CM_ABOUT_REQ;
+	if (reply.type)
+		send_message(world, reply);
 	return true;
 }
 

@@ -109,6 +109,7 @@ static void end_move(void)
 	memcpy(&nodes[count++], &next, sizeof(next));
 
 	check_agreement(&next.world);
+	check_silence(next.world);
 	check_settling(next.world);
 	for_each_end(end, &next.world)
 		states_seen |= BIT(end->state);

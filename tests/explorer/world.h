@@ -88,6 +88,7 @@ void restart(struct world *world, int host);
 /* checks.c */
 void check_event(struct world *world, struct end *end, enum ib_cm_event_type event);
 void check_agreement(const struct world *world);
+void check_silence(struct world world);
 void check_settling(struct world world);
 
 /* search.c */

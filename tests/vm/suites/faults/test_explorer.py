@@ -29,9 +29,10 @@ PLANTED = {
         "peer_to_peer", "{ CM_OWING_RTU,\t\tTO(ESTABLISHED)",
         "{ CM_OWING_RTU | CM_AWAITING_REP, TO(ESTABLISHED)",
         "a connection to nobody"),
-    "a_rep_needs_no_rtu": (
-        "connect", "{ CM_OWING_REP,\t\tTO(REP_SENT)",
-        "{ CM_OWING_REP, TO(ESTABLISHED)",
+    "a_rej_counts_as_an_rtu": (
+        "connect", "{ CM_AWAITING_REP | CM_OWING_REP | CM_AWAITING_RTU,",
+        "{ CM_AWAITING_RTU, TO(ESTABLISHED) }, "
+        "{ CM_AWAITING_REP | CM_OWING_REP,",
         "two established ends disagree"),
     "a_lost_rtu_is_not_repeated": (
         "connect", "{ CM_CONNECTED,\t\tANSWER_COPY(RTU) },", "",
