@@ -88,6 +88,9 @@ def mount(guest):
         cd {MOUNT}
         for tree in proc sys dev; do mount --rbind /$tree $tree; done
         mount -t securityfs security sys/kernel/security
+        # As for a root on NVMe-oF. The default, "most", takes minutes here.
+        echo nvme-rdma >>etc/initramfs-tools/modules
+        echo MODULES=list COMPRESSLEVEL=1 >etc/initramfs-tools/conf.d/quick
         mount --bind /run/share media
         mount --bind {quote(str(CCACHE))} mnt""")
 
