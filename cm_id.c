@@ -284,8 +284,11 @@ u64 cm_id_service(u32 local_id, const struct cm_peer *peer)
 	__be32 key = cpu_to_be32(local_id);
 	struct cm_id *id = rhashtable_lookup(&cm_ids, &key, cm_id_params);
 
-	return id && data_race(id->av.peer) == peer ?
-	       be64_to_cpu(data_race(id->public.service_id)) : 0;
+	/* The id is not locked, so its peer may be changing. */
+	if (!id || data_race(id->av.peer) != peer)
+		return 0;
+	/* A stale value only mislabels one line. */
+	return be64_to_cpu(data_race(id->public.service_id));
 }
 
 /* @host is from cm_av_host(). Never returns 0. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Fetching and acknowledging events. */
 
-#include <stdalign.h>
 #include <stdlib.h>
 
 #include "internal.h"
@@ -13,8 +12,8 @@ struct ibcm_event {
 	struct ibv_sa_path_rec primary_path;
 	struct ibv_sa_path_rec alternate_path;
 	/* Programs cast these to their own structures. */
-	alignas(max_align_t) uint8_t data[UINT8_MAX];
-	alignas(max_align_t) uint8_t info[UINT8_MAX];
+	uint8_t data[UINT8_MAX] __attribute__((aligned));
+	uint8_t info[UINT8_MAX] __attribute__((aligned));
 };
 
 static void free_event(void *pointer)

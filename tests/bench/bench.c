@@ -133,7 +133,7 @@ static ssize_t control_write(struct file *file, const char __user *from, size_t 
 
 	if (IS_ERR(text))
 		return PTR_ERR(text);
-	while (!ret && (step = strsep(&rest, " \n")))
+	while (!ret && (step = strsep(&rest, "\n ")))
 		ret = *step ? run_step(step) : 0;
 	kfree(text);
 	return ret ?: length;

@@ -29,7 +29,8 @@ static const struct scenario scenarios[] = {
 
 #define INPUT_NAME(name) #name,
 static const char * const input_names[] = { CM_INPUTS(INPUT_NAME) };
-#define STATE_NAME(name, public, resends) [CM_##name] = #name,
+#define STATE_NAME(name, public, resends) \
+	[CM_##name] = #name,
 static const char * const state_names[] = { "-", CM_STATES(STATE_NAME) };
 static const char * const message_names[] = {
 	"", "REQ arrives", "MRA arrives", "REJ arrives", "REP arrives", "RTU arrives",

@@ -74,7 +74,7 @@ static void events_give_the_receivers_view(struct kunit *test)
 	EQ(req->remote_qpn, CLIENT_QPN);
 	EQ(req->responder_resources, req_param.initiator_depth);
 	EQ(req->initiator_depth, req_param.responder_resources);
-	EQ(+req->remote_cm_response_timeout, 19);
+	EQ((u8)req->remote_cm_response_timeout, 19);
 	SAME(&req->ece, &req_param.ece, sizeof(req->ece));
 	SAME(&seen.paths[0].sgid, &primary_path.dgid, sizeof(union ib_gid));
 	EQ(seen.paths[0].ib.dlid, primary_path.ib.slid);
@@ -88,7 +88,7 @@ static void events_give_the_receivers_view(struct kunit *test)
 	EQ(rep->remote_qpn, SERVER_QPN);
 	EQ(rep->responder_resources, rep_param.initiator_depth);
 	EQ(rep->initiator_depth, rep_param.responder_resources);
-	EQ(+rep->target_ack_delay, SIM_ACK_DELAY);
+	EQ((u8)rep->target_ack_delay, SIM_ACK_DELAY);
 	SAME(&rep->ece, &rep_param.ece, sizeof(rep->ece));
 }
 

@@ -218,4 +218,5 @@ static struct kunit_suite match_suite = {
 	.exit = match_end,
 	.test_cases = match_cases,
 };
+
 kunit_test_suite(match_suite);

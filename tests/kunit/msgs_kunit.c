@@ -115,7 +115,7 @@ static void numbers_read_and_write_as_the_kernels(struct kunit *test)
 		prandom_bytes_state(&random, &value, sizeof(value));
 		cm_field_set(field->ours, &msg, value);
 		KUNIT_EXPECT_EQ_MSG(test, kernel_get(field, &msg),
-				    value & field->mask >> __ffs64(field->mask),
+				    value & (field->mask >> __ffs64(field->mask)),
 				    "%s", field->name);
 	}
 }

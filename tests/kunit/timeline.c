@@ -327,7 +327,8 @@ struct end *reach(enum cm_state state)
 	return end;
 }
 
-#define STATE_NAME(name, public, resends) [CM_##name] = #name,
+#define STATE_NAME(name, public, resends) \
+	[CM_##name] = #name,
 const char * const state_names[CM_STATE_COUNT] = { CM_STATES(STATE_NAME) };
 
 /* A KUnit parameter for each state that a consumer's id can be in */
