@@ -40,6 +40,7 @@ static void start_listening(void)
 static void request(void)
 {
 	struct ibv_sa_path_rec path = {
+		.slid = htons(number("source_lid", 0)),
 		.dlid = htons(number("lid", 0)),
 		.pkey = htons(number("pkey", 0xffff)),
 		.sl = number("sl", 0),

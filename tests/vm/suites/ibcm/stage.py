@@ -72,8 +72,9 @@ def listen(guest, service, **part):
 def connect(guest, service, **part):
     """Connect from the fabric's adapter A, by default to B."""
     return act(guest, "ibf0", "connect", **{
-        "service": service, "source": guest.gids[0], "lid": B_LID,
-        "destination": guest.gids[1], "qpn": next(_qpns), **part})
+        "service": service, "source": guest.gids[0], "source_lid": A_LID,
+        "destination": guest.gids[1], "lid": B_LID, "qpn": next(_qpns),
+        **part})
 
 
 def connect_by_roce(guest, service, source, destination, **part):
