@@ -28,7 +28,8 @@ DPKG_OPTIONS = [
     *(f"path-include=/lib/modules/*/kernel/{modules}" for modules in (
         "drivers/infiniband/core/*", "drivers/nvme/host/*", "fs/configfs/*",
         "block/t10-pi.ko", "lib/crc*", "crypto/crc*"))]
-ENVIRONMENT = ["PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root",
+ENVIRONMENT = ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+               "HOME=/root",
                "DEBIAN_FRONTEND=noninteractive", "DEBIAN_KERNEL_USE_CCACHE=1",
                "CCACHE_DIR=/mnt", "CCACHE_TEMPDIR=/tmp", "CCACHE_MAXSIZE=300M",
                "CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime"]
