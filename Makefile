@@ -92,7 +92,8 @@ demo: packages
 	@$(PYTHON) tests/vm/demo.py
 
 test: packages
-	@$(PYTHON) tests/vm/run_tests.py --suites="$$SUITE" --tests="$$TESTS"
+	@$(PYTHON) tests/vm/run_tests.py --suites="$$SUITE" --tests="$$TESTS" \
+		$${AT_ONCE:+--at-once="$$AT_ONCE"}
 
 bench: packages
 	@$(PYTHON) tests/vm/bench.py "$$BENCH"
@@ -121,6 +122,7 @@ help:
 	@echo "make test              run every test, in QEMU guests"
 	@echo "  SUITE=name           only this suite"
 	@echo "  TESTS='a and not b'  only tests whose names match"
+	@echo "  AT_ONCE=n            this many suites at a time"
 	@echo "make bench             measure stock and ours, in QEMU guests"
 	@echo "  BENCH='a b'          only these measurements"
 	@echo "make fuzz              feed random packets and writes, in a QEMU guest"

@@ -1,18 +1,52 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Runs the suites: every folder in suites/ is one."""
+"""Runs the suites, a few at a time: every folder in suites/ is one."""
 
 import argparse
+import functools
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from harness import coverage
-from harness.host import run_folder
+from harness.host import CPUS, run_folder
 from harness.plugin import Plugin
 
 HERE = Path(__file__).resolve().parent
+# These start first, so that none is left to run alone at the end.
+LONGEST = ("install", "faults", "roce")
+
+
+class Outcome(NamedTuple):
+    status: int
+    passed: int
+    failures: list[tuple[str, Path]]
+
+
+def run_suite(run: Path, tests: str, suite: str) -> Outcome:
+    (run / suite).mkdir()
+    plugin = Plugin(run / suite)
+    status = pytest.main(
+        ["--rootdir", str(HERE), "-c", os.devnull, "-p", "no:cacheprovider",
+         "-p", "no:logging", "--capture=no", "--tb=short", "-qq",
+         "--continue-on-collection-errors", "-k", tests,
+         str(HERE / "suites" / suite)], [plugin])
+    if status == pytest.ExitCode.INTERRUPTED:
+        os._exit(status)    # or the pool would start the next suite
+    return Outcome(status, plugin.passed, plugin.failures)
+
+
+def summarise(outcomes: list[Outcome]) -> int:
+    failures = [failure for found in outcomes for failure in found.failures]
+    for name, log in failures:
+        print(f"FAILED {name}\n  log: {log}")
+    print(f"{sum(found.passed for found in outcomes)} passed, "
+          f"{len(failures)} failed")
+    return int(not outcomes or any(found.status or found.failures
+                                   for found in outcomes))
 
 
 def main() -> int:
@@ -21,28 +55,29 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make test", usage=argparse.SUPPRESS)
     parser.add_argument("--suites", default="")
     parser.add_argument("--tests", default="")
+    parser.add_argument("--at-once", type=int, default=min(CPUS, 4))
     arguments = parser.parse_args()
-    suites = arguments.suites.lower().replace(",", " ").split() or known
-    for suite in suites:
+    if arguments.at_once < 1:
+        parser.error("AT_ONCE must be 1 or more")
+    wanted = arguments.suites.lower().replace(",", " ").split() or known
+    for suite in wanted:
         if suite not in known:
             parser.error(f"there is no suite {suite!r}; "
                          f"the suites are {', '.join(known)}")
+    suites = [suite for suite in dict.fromkeys([*LONGEST, *known])
+              if suite in wanted]
 
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    folder = run_folder("test")
-    plugin = Plugin(folder)
-    status = pytest.main(
-        ["--rootdir", str(HERE), "-c", os.devnull, "-p", "no:cacheprovider",
-         "-p", "no:logging", "--capture=no", "--tb=short", "-qq",
-         "--continue-on-collection-errors", "-k", arguments.tests,
-         *(str(HERE / "suites" / suite) for suite in suites)], [plugin])
-    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+    run = run_folder("test")
+    with ProcessPoolExecutor(min(arguments.at_once, len(suites))) as pool:
+        outcomes = [found for found in pool.map(
+            functools.partial(run_suite, run, arguments.tests), suites)
+            if found.status != pytest.ExitCode.NO_TESTS_COLLECTED or
+            found.failures]
+    if not outcomes:
         print(f"No test matches {arguments.tests!r}.")
-    print(coverage.report(folder))
-    for name, log in plugin.failures:
-        print(f"FAILED {name}\n  log: {log}")
-    print(f"{plugin.passed} passed, {len(plugin.failures)} failed")
-    return 1 if status or plugin.failures else 0
+    print(coverage.report(run))
+    return summarise(outcomes)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def _lines_run(counts: list[Path]) -> dict[tuple[str, int], bool]:
 def report(run: Path) -> str:
     """List the lines that no guest of a run reached, and return a summary."""
     counts = []
-    for folder in run.glob("*/share/gcov"):
+    for folder in run.glob("**/share/gcov"):
         for file in folder.rglob("*.gcda"):
             notes = file.with_suffix(".gcno")
             notes.symlink_to(BUILD / notes.relative_to(folder))

@@ -17,7 +17,8 @@ CACHE = Path(os.environ.get("IBCM_CACHE") or
              Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
              / "ib_cm").resolve()
 BUILD = ROOT / "build"
-JOBS = f"-j{len(os.sched_getaffinity(0))}"
+CPUS = len(os.sched_getaffinity(0))
+JOBS = f"-j{CPUS}"
 PROGRESS_SECONDS = 30
 KEPT_RUNS = 10
 LOG = logging.getLogger("harness")

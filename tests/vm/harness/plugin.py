@@ -59,9 +59,7 @@ class Plugin:
         self._count("pytest itself", False)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(
-            self, item: pytest.Item,
-            nextitem: pytest.Item | None) -> Iterator[None]:
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
         name = item.nodeid.removeprefix("suites/")
         self._log = self._folder / (re.sub(r"[^\w.]+", "-", name)[:200]
                                     .strip("-") + ".log")
@@ -85,8 +83,6 @@ class Plugin:
         if self._problems or not self._cases:
             self._count(name, not self._problems, f" ({self._seconds:.1f} s)")
         self._lab.release(spoiled=bool(self._problems))
-        if not nextitem or nextitem.path.parent != item.path.parent:
-            self._lab.close()
 
     def _check_guests(self) -> None:
         try:
