@@ -6,7 +6,7 @@ from shlex import quote
 from typing import Any
 
 from . import build
-from .guest import Guest
+from .guest import TIMEOUT, Guest
 
 
 def install(guest: Guest) -> None:
@@ -15,15 +15,15 @@ def install(guest: Guest) -> None:
 
 
 def text(guest: Guest, arguments: str, status: int = 0,
-         prefix: str = "") -> str:
+         prefix: str = "", timeout: float = TIMEOUT) -> str:
     """What ibcm prints; it must end with this status."""
     job = guest.start(f"{prefix} ./ibcm {arguments}")
-    output = job.wait(check=False)
+    output = job.wait(check=False, timeout=timeout)
     assert job.status == status, f"{job} gave {job.status}:\n{output}"
     return output
 
 
 def records(guest: Guest, arguments: str, status: int = 0,
-            prefix: str = "") -> Any:
+            prefix: str = "", timeout: float = TIMEOUT) -> Any:
     return json.loads(text(guest, f"-j {arguments} 2>/dev/null", status,
-                           prefix))
+                           prefix, timeout))

@@ -150,18 +150,20 @@ def test_a_namespace_sees_only_its_own(debian, service):
 def test_many_connections_and_a_stalled_reader(debian, service):
     here = [roce.ipv4(debian)] * 2
     count = MANY_ENDS // 2
+    timeout = 180 + count / 50
+    show = f"show service {service}"
     listener = act(debian, "rxe0", "listen", service=service, count=count)
     connect_by_roce(debian, service, *here, count=count, retries=15)
-    listener.wait_for("established", timeout=180 + count / 50)
+    listener.wait_for("established", timeout=timeout)
 
     def all_once():
-        ends = tool.records(debian, f"show service {service}")
+        ends = tool.records(debian, show, timeout=timeout)
         return len(ends) == len({end["local_id"] for end in ends}) == MANY_ENDS
     # The kernel may still be growing its table, and then some come twice.
-    debian.wait_until(all_once, "every end, once")
+    debian.wait_until(all_once, "every end, once", timeout)
 
     # The table comes in blocks, under one line of titles.
-    titles, *rows = tool.text(debian, f"show service {service}").splitlines()
+    titles, *rows = tool.text(debian, show, timeout=timeout).splitlines()
     assert len(rows) == MANY_ENDS
     assert {row.find("ESTABLISHED") for row in rows} == {titles.find("STATE")}
     assert rows[-1].index("actor") >= titles.index("OWNER")
