@@ -41,7 +41,8 @@ def roce_fault(guest: Guest, dice: random.Random) -> None:
     fault = dice.choice([
         None,
         f"ip address del {address}; sleep 1; ip address add {address}",
-        "ip neighbour flush dev eth0",
+        # ip gives 255 if the traffic keeps bringing the neighbours back.
+        "ip neighbour flush dev eth0 || [ $? = 255 ]",
         f"tc qdisc change dev eth0 root netem loss {dice.randrange(20)}% "
         f"duplicate {dice.randrange(10)}% delay 20ms 20ms",
         *2 * [f"read -r old <{PARAMETERS}/{limit}\n"
