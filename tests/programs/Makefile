@@ -6,6 +6,9 @@ UCM_ABI := ../../include/uapi/rdma/ib_user_cm.h
 send_mad: LDLIBS := -libverbs
 send_mad: send_mad.c
 
+held_connect.so: held_connect.c
+	$(CC) $(CFLAGS) -D_GNU_SOURCE -shared -fPIC -o $@ $<
+
 rdma_ends rdma_churn: %: %.c ucma.h
 	$(CC) $(CFLAGS) -o $@ $<
 

@@ -3,10 +3,11 @@
 
 import itertools
 import re
+from shlex import quote
 
 import pytest
 
-from harness import cm, roce
+from harness import build, cm, roce
 
 from . import nvme
 
@@ -21,6 +22,7 @@ ENDS = [
 ]
 PORTS = itertools.count(7200)
 UDADDY_PORT = 7174
+HOLD = "held_connect.so"
 
 
 @pytest.fixture(scope="module", params=ENDS, ids="-to-".join)
@@ -93,9 +95,19 @@ def test_cmtime(client, server):
 
 
 def test_ib_write_bw(client, server):
-    write = "ib_write_bw -R -F -d rxe0 -s 4096 -n 20"
-    output, _ = exchange(client, f"{write} {roce.ipv4(server)}", server, write)
-    assert re.search(r"^ 4096 +20 +\d", output, re.M)
+    """It connects twice, and crashes if its server is not listening again."""
+    port = next(PORTS)
+    write = f"ib_write_bw -R -F -d rxe0 -s 4096 -n 20 -p {port}"
+    hold = build.programs("tests/programs", HOLD) / HOLD
+    listener = server.start(write)
+    writer = client.start(
+        f"LD_PRELOAD={quote(str(hold))} {write} {roce.ipv4(server)}")
+    for connect in 1, 2:
+        writer.wait_for(f"connect {connect} is held")
+        roce.wait_for_listener(server, port)
+        client.run(": >go")
+    assert re.search(r"^ 4096 +20 +\d", writer.wait(), re.M)
+    listener.wait()
 
 
 def test_refused_port(client, server):
