@@ -163,7 +163,7 @@ def medians(runs: int, measure: Callable[[str], float]) -> dict[str, float]:
 def cmtime(lab: Lab) -> Figures:
     server, client = lab.pair(KERNEL, KERNEL, roce.set_up)
     return {"cmtime": medians(
-        5, lambda which: cmtime_ms(server, client, which))}
+        21, lambda which: cmtime_ms(server, client, which))}
 
 
 def cmtime_loss(lab: Lab) -> Figures:
