@@ -11,7 +11,7 @@ static const char * const input_names[] = { CM_INPUTS(INPUT_NAME) };
 
 #define HOLDS(test, fact, state, input)					\
 	KUNIT_EXPECT_TRUE_MSG(test, fact, "%s in %s", input_names[input], \
-			      state_names[state])
+			      cm_state_names[state])
 
 static bool is_call(int input)
 {

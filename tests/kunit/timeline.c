@@ -327,10 +327,6 @@ struct end *reach(enum cm_state state)
 	return end;
 }
 
-#define STATE_NAME(name, public, resends) \
-	[CM_##name] = #name,
-const char * const state_names[CM_STATE_COUNT] = { CM_STATES(STATE_NAME) };
-
 /* A KUnit parameter for each state that a consumer's id can be in */
 const void *every_live_state(const void *previous, char *description)
 {
@@ -338,6 +334,6 @@ const void *every_live_state(const void *previous, char *description)
 
 	if (cm_state_in(state, CM_OWNERLESS))
 		return NULL;
-	strscpy(description, state_names[state], KUNIT_PARAM_DESC_SIZE);
+	strscpy(description, cm_state_names[state], KUNIT_PARAM_DESC_SIZE);
 	return (void *)state;
 }

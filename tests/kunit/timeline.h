@@ -12,6 +12,7 @@
 #include "cm_clock.h"
 #include "cm_stats.h"
 #include "cm_step.h"
+#include "cm_view.h"
 #include "sim.h"
 
 enum { CLIENT_HOST, SERVER_HOST, THIRD_HOST };
@@ -93,7 +94,6 @@ unsigned long count_refusals(int host, enum cm_reason reason);
 unsigned long count_messages(int host, enum cm_counter_group group,
 			     enum cm_msg_type type);
 struct end *reach(enum cm_state state);
-extern const char * const state_names[CM_STATE_COUNT];
 const void *every_live_state(const void *previous, char *description);
 
 static inline enum cm_state state_of(struct end *end)
