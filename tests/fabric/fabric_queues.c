@@ -505,6 +505,9 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	}
 	forget_completions(ibqp->send_cq, ibqp);
 	forget_completions(ibqp->recv_cq, ibqp);
+	/* ib_mad does not wait for a receive that is about to refill this QP. */
+	if (ibqp->qp_type == IB_QPT_GSI)
+		flush_work(&ibqp->recv_cq->work);
 	scoped_guard(spinlock_irqsave, lock_of(ibqp->device))
 		while (qp->polled < qp->posted)
 			retire_send(qp);

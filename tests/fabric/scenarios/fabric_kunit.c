@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The fabric itself: other tests mean little if it forgives a mistake. */
 
+#include <linux/delay.h>
 #include <rdma/ib_cache.h>
 
 #include "../scene.h"
@@ -281,6 +282,28 @@ static void a_sleeping_verb_in_atomic_context_is_reported(struct kunit *test)
 	expect_eq(fabric_violations(FABRIC_ATOMIC_CALL), count);
 }
 
+static bool receiving;
+
+/* Stands for a preemption, after ib_mad has seen that the port is still open. */
+static int dawdle(struct ib_device *device, int flags, u32 port, const struct ib_wc *wc,
+		  const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+		  size_t *size, u16 *pkey_index)
+{
+	WRITE_ONCE(receiving, true);
+	msleep(3000);
+	WRITE_ONCE(receiving, false);
+	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
+}
+
+static void a_qp_outlasts_the_receive_that_refills_it(struct kunit *test)
+{
+	B1->device->ops.process_mad = dawdle;
+	deliver(probe(A1, B1));
+	wait_until(READ_ONCE(receiving));
+	scene_unplug(FABRIC_B);
+	expect_true(!READ_ONCE(receiving));
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_port_owns_the_lids_of_its_lmc),
 	KUNIT_CASE(a_port_checks_keys_qp_and_gid),
@@ -291,6 +314,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(misuse_of_a_posted_send_is_reported),
 	KUNIT_CASE(a_leaked_handle_is_reported),
 	KUNIT_CASE(a_sleeping_verb_in_atomic_context_is_reported),
+	KUNIT_CASE(a_qp_outlasts_the_receive_that_refills_it),
 	{}
 };
 
