@@ -375,9 +375,11 @@ void cm_recv_request(struct cm_rx *rx)
 		.step.input = sidr ? CM_GOT_SIDR_REQ : CM_GOT_REQ,
 		.step.rx = rx,
 	};
-	enum cm_reason reason = CM_REASON_NO_ROUTE;
+	enum cm_reason reason;
 
-	if (cm_has_return_route(rx))
+	if (!cm_has_return_route(rx))
+		reason = cm_route_refusal(rx->from.peer);
+	else
 		reason = sidr ? cm_offer_sidr_req(&arrival) : cm_offer_req(&arrival);
 	if (reason)
 		cm_refuse(rx, reason);

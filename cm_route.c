@@ -191,6 +191,22 @@ void cm_route_finish(struct cm_peer *peer)
 	kfree(query);
 }
 
+static bool cm_route_may_send(const struct cm_peer *peer, int status)
+{
+	if (!rcu_access_pointer(peer->key.sgid_attr->ndev))
+		return false;
+	if (!status || status == -ENODATA)
+		return true;
+
+	/*
+	 * An adapter can try the MAC that it had, but rxe routes each packet anew.
+	 * One with no route stops its QP1 for good, and 65 that wait for a silent
+	 * neighbour hold up all the others.
+	 */
+	return (status == -ETIMEDOUT || status == -ENOMEM) &&
+	       peer->port->dev->ib->ops.driver_id != RDMA_DRIVER_RXE;
+}
+
 /**
  * cm_route_fill - bring an address's MAC up to date
  * @peer: The peer that it leads to.
@@ -219,13 +235,14 @@ int cm_route_fill(struct cm_peer *peer, struct rdma_ah_attr *attr)
 	} else if (unresolved) {
 		return -EHOSTUNREACH;
 	}
+	return cm_route_may_send(peer, status) ? 0 : -EHOSTUNREACH;
+}
 
-	/* On rxe, one send with no route or no GID stops the port's QP1. */
-	if (!rcu_access_pointer(peer->key.sgid_attr->ndev) ||
-	    (status && status != -ETIMEDOUT && status != -ENOMEM &&
-	     status != -ENODATA))
-		return -EHOSTUNREACH;
-	return 0;
+/* Why a peer has no route. A lookup that lacked memory has proved nothing. */
+enum cm_reason cm_route_refusal(const struct cm_peer *peer)
+{
+	return READ_ONCE(peer->route.status) == -ENOMEM ? CM_REASON_NO_MEMORY :
+							  CM_REASON_NO_ROUTE;
 }
 
 static int cm_netdev_event(struct notifier_block *block, unsigned long event,

@@ -5,6 +5,8 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "cm_reasons.h"
+
 struct cm_peer;
 
 /**
@@ -36,5 +38,6 @@ bool cm_route_is_fresh(struct cm_peer *peer);
 bool cm_route_begin(struct cm_peer *peer);
 void cm_route_finish(struct cm_peer *peer);
 int cm_route_fill(struct cm_peer *peer, struct rdma_ah_attr *attr);
+enum cm_reason cm_route_refusal(const struct cm_peer *peer);
 
 #endif /* CM_ROUTE_H */

@@ -76,10 +76,12 @@ static enum cm_reason cm_send_slowly(struct cm_peer *peer,
 		return CM_REASON_MAC_CHANGED;
 	}
 	if (cm_route_fill(peer, &send->attr)) {
+		enum cm_reason reason = cm_route_refusal(peer);
+
 		/* A route may come back, but a path that never worked is wrong. */
-		if (is_zero_ether_addr(send->attr.roce.dmac))
+		if (reason == CM_REASON_NO_ROUTE && is_zero_ether_addr(send->attr.roce.dmac))
 			cm_step_send_failed(send->buf->mad, IB_WC_GENERAL_ERR);
-		return CM_REASON_NO_ROUTE;
+		return reason;
 	}
 	handle = cm_handle_get(peer, &send->attr, send->again);
 	if (!handle)

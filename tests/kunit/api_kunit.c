@@ -78,6 +78,22 @@ static void a_wrong_req_leaves_the_id_usable(struct kunit *test)
 	reach(CM_ESTABLISHED);
 }
 
+static void a_port_may_have_no_cm(struct kunit *test)
+{
+	destroy(&client);
+	sim_remove_host(CLIENT_HOST);
+	sim.plain_ports = BIT(1) | BIT(2);
+	sim_add_host(CLIENT_HOST);
+	TRUE(!sim.hosts[CLIENT_HOST]);
+
+	sim.plain_ports = BIT(1);
+	sim_add_host(CLIENT_HOST);
+	create(&client, CLIENT_HOST);
+	EQ(ib_send_cm_req(client.id, &req_param), -EINVAL);
+	req_param.primary_path = &alternate_path;
+	reach(CM_ESTABLISHED);
+}
+
 static void too_much_private_data_is_refused(struct kunit *test)
 {
 	u8 data[U8_MAX] = {};
@@ -224,6 +240,7 @@ static void consecutive_ids_are_unrelated(struct kunit *test)
 static struct kunit_case api_cases[] = {
 	KUNIT_CASE_PARAM(wrong_calls_fail_and_change_nothing, every_live_state),
 	KUNIT_CASE(a_wrong_req_leaves_the_id_usable),
+	KUNIT_CASE(a_port_may_have_no_cm),
 	KUNIT_CASE(too_much_private_data_is_refused),
 	KUNIT_CASE(a_failed_rtu_changes_nothing_but_a_rej_does),
 	KUNIT_CASE(a_failed_dreq_or_drep_ends_in_timewait),

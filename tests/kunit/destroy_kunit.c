@@ -84,6 +84,37 @@ static void a_farewell_does_not_hold_up_removal(struct kunit *test)
 	SILENT_FOR(FOREVER_MS);
 }
 
+static void a_queued_event_does_not_hold_up_removal(struct kunit *test)
+{
+	primary_path.hop_limit = 1;
+	reach(CM_SIDR_REQ_RCVD);
+	OK(ib_send_cm_sidr_rep(server.id, &sidr_rep_param));
+	SENT(SIDR_REP);
+	sim_receive(&packet);
+	sim_remove_host(CLIENT_HOST);
+	EVENT(client, SIDR_REP_RECEIVED);
+	TRUE(!seen.event.param.sidr_rep_rcvd.sgid_attr);
+}
+
+static void a_peer_that_is_being_swept_is_made_anew(struct kunit *test)
+{
+	struct cm_peer *idle;
+
+	reach(CM_REQ_SENT);
+	idle = to_cm_id(client.id)->av.peer;
+	destroy(&client);
+	LOSE(REQ);
+	LOSE(REJ);
+	/* The sweeper's first step, after which it is preempted */
+	TRUE(refcount_dec_if_one(&idle->refs));
+
+	create(&client, CLIENT_HOST);
+	reach(CM_ESTABLISHED);
+	TRUE(to_cm_id(client.id)->av.peer != idle);
+	refcount_set(&idle->refs, 1);
+	cm_peer_put(idle);
+}
+
 static void past_the_limit_a_farewell_is_sent_once(struct kunit *test)
 {
 	cm_params.max_closing = 0;
@@ -157,6 +188,8 @@ static struct kunit_case destroy_cases[] = {
 	KUNIT_CASE_PARAM(destroy_in_each_state, every_live_state),
 	KUNIT_CASE_PARAM(remove_the_device_in_each_state, every_live_state),
 	KUNIT_CASE(a_farewell_does_not_hold_up_removal),
+	KUNIT_CASE(a_queued_event_does_not_hold_up_removal),
+	KUNIT_CASE(a_peer_that_is_being_swept_is_made_anew),
 	KUNIT_CASE(past_the_limit_a_farewell_is_sent_once),
 	KUNIT_CASE(a_farewell_answers_a_crossing_dreq),
 	KUNIT_CASE(an_xrc_target_leaves_without_a_word),

@@ -6,26 +6,41 @@
  */
 #include "timeline.h"
 
-#define MAX_TRIES 2
+/* The table that cannot grow at each step's first try, or NULL */
+static struct rhashtable *cramped;
+static unsigned int failed_calls;
+
+/* failslab would reach a table only if the worker that grows it were late. */
+static void cramp(bool full)
+{
+	if (cramped)
+		cramped->max_elems = full ? 0 : INT_MAX;
+}
 
 /* Only one allocation fails, so a second try must succeed. */
 #define PERSIST(call) ({						\
-	int __tries = 0, __ret;						\
-	do {								\
-		__ret = (call);						\
-	} while (__ret == -ENOMEM && ++__tries < MAX_TRIES);		\
-	OK(__ret);							\
+	int __ret;							\
+									\
+	cramp(true);							\
+	__ret = (call);							\
+	cramp(false);							\
+	failed_calls += __ret == -ENOMEM;				\
+	OK(__ret == -ENOMEM ? (call) : __ret);				\
 })
 
 /* Carries packets and passes time until @end has an event. */
 static int hear(struct end *end)
 {
+	u32 last = cm_now() + FOREVER_MS;
 	int event;
 
+	cramp(true);
+	deliver_all();
+	cramp(false);
 	do {
 		deliver_all();
 		event = next_event(end);
-	} while (event == NO_EVENT && sim_pass_to_timer(FOREVER_MS));
+	} while (event == NO_EVENT && sim_pass_to_timer(last - cm_now()));
 	return event;
 }
 
@@ -33,7 +48,6 @@ static int hear(struct end *end)
 
 static void handshake(void)
 {
-	req_param.alternate_path = &alternate_path;
 	PERSIST(ib_send_cm_req(client.id, &req_param));
 	HEAR(server, REQ_RECEIVED);
 	PERSIST(ib_send_cm_mra(server.id, 10, "mra", 4));
@@ -44,13 +58,20 @@ static void handshake(void)
 	HEAR(server, RTU_RECEIVED);
 }
 
-static void story_of_a_connection(void)
+static void story_of_an_alternate_path(void)
 {
 	handshake();
 	PERSIST(ib_send_cm_lap(client.id, &alternate_path, NULL, 0));
 	HEAR(server, LAP_RECEIVED);
 	PERSIST(ib_send_cm_apr(server.id, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0));
 	HEAR(client, APR_RECEIVED);
+}
+
+static void story_of_a_connection(void)
+{
+	if (!sim.roce)
+		req_param.alternate_path = &alternate_path;
+	handshake();
 
 	/* The contract sends an id whose DREQ fails straight to timewait. */
 	if (!ib_send_cm_dreq(client.id, "dreq", 5)) {
@@ -142,12 +163,16 @@ static void story_of_a_device(void)
 static const struct story {
 	const char *name;
 	void (*tell)(void);
+	bool roce;
 } stories[] = {
 	{ "connection", story_of_a_connection },
+	{ "connection on RoCE", story_of_a_connection, .roce = true },
+	{ "alternate path", story_of_an_alternate_path },
 	{ "farewell", story_of_a_farewell },
 	{ "rejection", story_of_a_rejection },
 	{ "silent peer", story_of_a_silent_peer },
 	{ "service", story_of_a_service },
+	{ "service on RoCE", story_of_a_service, .roce = true },
 	{ "two peers", story_of_two_peers },
 	{ "listeners", story_of_listeners },
 	{ "device", story_of_a_device },
@@ -161,14 +186,42 @@ static void every_allocation_fails_once(struct kunit *test)
 	unsigned int nth, failed = 0;
 
 	for (nth = 1; failed == nth - 1; nth++) {
-		reset_stage();
+		reset_stage_on(story->roce);
 		current->fail_nth = nth;
 		story->tell();
 		failed += !current->fail_nth;
 		current->fail_nth = 0;
+		REFUSALS(CLIENT_HOST, NO_ROUTE, 0);
+		REFUSALS(SERVER_HOST, NO_ROUTE, 0);
 	}
 	kunit_info(test, "%s: %u allocations\n", story->name, failed);
 	TRUE(failed >= 2);
+}
+
+/* Returns the number of calls and packets that found no room. */
+static unsigned int tell_with_a_full_table(const struct story *story, unsigned int table)
+{
+	reset_stage_on(story->roce);
+	failed_calls = 0;
+	cramped = sim_table(table) ?: &first_port(SERVER_HOST)->peers;
+	story->tell();
+	cramped = NULL;
+	return failed_calls + count_refusals(CLIENT_HOST, CM_REASON_NO_MEMORY) +
+	       count_refusals(SERVER_HOST, CM_REASON_NO_MEMORY);
+}
+
+static void every_table_refuses_an_entry(struct kunit *test)
+{
+	unsigned int table = 0;
+
+	do {
+		unsigned int refused = 0;
+
+		for (int i = 0; i < ARRAY_SIZE(stories); i++)
+			refused += tell_with_a_full_table(&stories[i], table);
+		KUNIT_EXPECT_GT_MSG(test, refused, 0, "table %u", table);
+	} while (sim_table(table++));
+	TRUE(table > 1);
 }
 
 static void sleeping_allocations_can_fail_too(struct kunit *test)
@@ -186,6 +239,7 @@ static struct kunit_case memory_cases[] = {
 	KUNIT_CASE(sleeping_allocations_can_fail_too),
 	KUNIT_CASE_PARAM_ATTR(every_allocation_fails_once, stories_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
+	KUNIT_CASE_SLOW(every_table_refuses_an_entry),
 	{}
 };
 

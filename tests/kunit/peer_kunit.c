@@ -117,6 +117,31 @@ static void a_rebooted_server_ends_its_old_connection(struct kunit *test)
 	STATE(servers[1], TIMEWAIT);
 }
 
+static void a_rep_cannot_take_a_live_connections_id(struct kunit *test)
+{
+	struct sim_packet honest;
+
+	establish();
+	destroy(&third);
+	create(&third, CLIENT_HOST);
+	req_param.qp_num++;
+	rep_param.qp_num++;
+	OK(ib_send_cm_req(third.id, &req_param));
+	DELIVER(REQ);
+	OK(ib_send_cm_rep(servers[1].id, &rep_param));
+	SENT(REP);
+	honest = packet;
+	CM_SET(REP_LOCAL_COMM_ID, &packet.msg, number_of(&server));
+	CM_SET(REP_LOCAL_QPN, &packet.msg, SERVER_QPN);
+	deliver(&packet);
+	REFUSALS(CLIENT_HOST, REMOTE_ID_IN_USE, 1);
+	QUIET(third);
+	STATE(client, ESTABLISHED);
+
+	deliver(&honest);
+	EVENT(third, REP_RECEIVED);
+}
+
 static void a_destroyed_connection_frees_its_qpn_at_once(struct kunit *test)
 {
 	establish();
@@ -223,25 +248,6 @@ static void expect_rej(enum cm_field field, u64 value, int reason)
 	SENT(REJ);
 	FIELD(REJ_REASON, reason);
 	TRUE(!server.id);
-}
-
-static void a_roce_adapter_may_not_count_the_grh(struct kunit *test)
-{
-	struct cm_port *port = cm_device_port(to_cm_id(listener.id)->dev, 1);
-
-	reach(CM_REQ_SENT);
-	SENT(REQ);
-	packet.missing_bytes = sizeof(struct ib_grh);
-	deliver(&packet);
-	port->roce = true;
-	sim.hosts[SERVER_HOST]->ops.driver_id = RDMA_DRIVER_RXE;
-	deliver(&packet);
-	sim.hosts[SERVER_HOST]->ops.driver_id = RDMA_DRIVER_QEDR;
-	deliver(&packet);
-	port->roce = false;
-	REFUSALS(SERVER_HOST, SHORT_PACKET, 2);
-	/* The third got as far as its addresses, which this world lacks. */
-	REFUSALS(SERVER_HOST, NO_LOCAL_ADDRESS, 1);
 }
 
 static void unusable_requests_are_rejected(struct kunit *test)
@@ -371,12 +377,12 @@ static struct kunit_case peer_cases[] = {
 	KUNIT_CASE(past_the_limit_a_request_is_not_remembered),
 	KUNIT_CASE(a_rebooted_client_ends_its_old_connection),
 	KUNIT_CASE(a_rebooted_server_ends_its_old_connection),
+	KUNIT_CASE(a_rep_cannot_take_a_live_connections_id),
 	KUNIT_CASE(a_destroyed_connection_frees_its_qpn_at_once),
 	KUNIT_CASE(a_third_host_cannot_touch_a_connection),
 	KUNIT_CASE(the_peer_may_add_a_grh_but_not_name_another_qp),
 	KUNIT_CASE(a_rep_or_dreq_for_no_connection_is_answered),
 	KUNIT_CASE(malformed_messages_are_dropped_and_counted),
-	KUNIT_CASE(a_roce_adapter_may_not_count_the_grh),
 	KUNIT_CASE(unusable_requests_are_rejected),
 	KUNIT_CASE(an_info_length_is_clamped),
 	KUNIT_CASE(unfinished_requests_are_limited),

@@ -3,12 +3,13 @@
  * A world for the CM to run in, on the test's own thread. Time passes, work runs
  * and packets arrive only when the test says so, and every run is the same.
  *
- * The world has three hosts, each an InfiniBand adapter with two ports. They all
- * share the one CM, as the adapters of a real machine do.
+ * The world has three hosts, each an InfiniBand or RoCE v1 adapter with two ports.
+ * They all share the one CM, as the adapters of a real machine do.
  */
 #ifndef SIM_H
 #define SIM_H
 
+#include <linux/rhashtable.h>
 #include <rdma/ib_cm_ext.h>
 
 #define SIM_HOSTS	3
@@ -31,6 +32,9 @@ struct sim_packet {
 
 struct sim {
 	struct ib_device *hosts[SIM_HOSTS];
+	/* For hosts that are added: their link, and a mask of ports with no CM */
+	bool roce;
+	unsigned int plain_ports;
 	/* What posting returns, and then what the completion says */
 	int post_error;
 	enum ib_wc_status send_status;
@@ -55,5 +59,12 @@ void sim_settle(void);
 void sim_pass(u32 ms);
 /* Passes time up to the next timer; returns false if that is beyond @limit_ms. */
 bool sim_pass_to_timer(u32 limit_ms);
+
+/* The CM's hash tables, but for those of its ports; NULL past the last. */
+struct rhashtable *sim_table(unsigned int number);
+
+/* The linker's --wrap gives these names. */
+typeof(rhashtable_init_noprof) __wrap_rhashtable_init_noprof, __real_rhashtable_init_noprof;
+typeof(rhltable_init_noprof) __wrap_rhltable_init_noprof, __real_rhltable_init_noprof;
 
 #endif /* SIM_H */

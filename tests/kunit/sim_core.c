@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* As much of ib_core and ib_mad as the CM calls, for InfiniBand ports. */
+/* As much of ib_core and ib_mad as the CM calls, for InfiniBand and RoCE v1. */
 #include <linux/kfifo.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
@@ -70,7 +70,15 @@ void sim_add_host(int number)
 	xa_init(&host->ib.client_data);
 	write_pnet(&host->ib.coredev.rdma_net, &init_net);
 	for (port = 1; port <= SIM_PORTS; port++) {
-		host->port_data[port].immutable.core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+		u32 *abilities = &host->port_data[port].immutable.core_cap_flags;
+
+		*abilities = sim.roce ? RDMA_CORE_PORT_IBA_ROCE : RDMA_CORE_PORT_IBA_IB;
+		if (sim.plain_ports & BIT(port))
+			*abilities &= ~RDMA_CORE_CAP_IB_CM;
+		if (sim.roce) {
+			host->ports[port].gid.gid_type = IB_GID_TYPE_ROCE;
+			RCU_INIT_POINTER(host->ports[port].gid.ndev, init_net.loopback_dev);
+		}
 		host->ports[port].gid.device = &host->ib;
 		host->ports[port].gid.port_num = port;
 		host->ports[port].gid.gid = sim_gid(number, port);
@@ -230,7 +238,8 @@ int ib_post_send_mad(struct ib_mad_send_buf *buf, struct ib_mad_send_buf **bad)
 	WARN_ON(buf->timeout_ms);
 	if (sim.post_error)
 		return sim.post_error;
-	send->packet.dlid = rdma_ah_get_dlid(attr);
+	/* A port's MAC ends as its link-local GID does, with its LID. */
+	send->packet.dlid = sim.roce ? attr->roce.dmac[ETH_ALEN - 1] : rdma_ah_get_dlid(attr);
 	send->packet.grh = attr->ah_flags & IB_AH_GRH;
 	send->packet.time = cm_now();
 	list_add_tail(&send->posted, &sim_posted);
@@ -293,7 +302,9 @@ const struct ib_gid_attr *rdma_find_gid_by_port(struct ib_device *ib,
 						enum ib_gid_type type, u32 port,
 						struct net_device *ndev)
 {
-	if (type != IB_GID_TYPE_IB || memcmp(gid, &sim_port(ib, port)->gid.gid, sizeof(*gid)))
+	const struct ib_gid_attr *attr = &sim_port(ib, port)->gid;
+
+	if (type != attr->gid_type || memcmp(gid, &attr->gid, sizeof(*gid)))
 		return ERR_PTR(-ENOENT);
 	return rdma_get_gid_attr(ib, port, 0);
 }
@@ -354,11 +365,11 @@ int ib_init_ah_attr_from_path(struct ib_device *ib, u32 port, struct sa_path_rec
 			      const struct ib_gid_attr *sgid_attr)
 {
 	*attr = (struct rdma_ah_attr){
-		.type = RDMA_AH_ATTR_TYPE_IB,
+		.type = rdma_ah_find_type(ib, port),
 		.port_num = port,
 		.sl = path->sl,
-		.ib.dlid = be16_to_cpu(path->ib.dlid),
 	};
+	rdma_ah_set_dlid(attr, be16_to_cpu(path->ib.dlid));
 	if (path->hop_limit) {
 		rdma_hold_gid_attr(sgid_attr);
 		rdma_move_grh_sgid_attr(attr, &path->dgid, be32_to_cpu(path->flow_label),
@@ -376,17 +387,18 @@ int ib_get_gids_from_rdma_hdr(const union rdma_network_hdr *hdr,
 	return 0;
 }
 
-/* The rest is for RoCE, which the suites on real devices cover. */
 int ib_get_rdma_header_version(const union rdma_network_hdr *hdr)
 {
-	return WARN_ON(true);
+	return 6;
 }
 
 int rdma_read_gid_l2_fields(const struct ib_gid_attr *attr, u16 *vlan, u8 *mac)
 {
-	return WARN_ON(true);
+	*vlan = 0xffff;
+	return 0;
 }
 
+/* The rest is for RoCE over IP, which the suites on soft-RoCE cover. */
 int rdma_resolve_ip(struct sockaddr *source, const struct sockaddr *destination,
 		    struct rdma_dev_addr *addr, unsigned long timeout_ms,
 		    void (*callback)(int status, struct sockaddr *source,

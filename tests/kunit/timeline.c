@@ -79,16 +79,19 @@ void destroy(struct end *end)
 
 struct sa_path_rec make_path(int from, int to, int port)
 {
-	return (struct sa_path_rec){
-		.rec_type = SA_PATH_REC_TYPE_IB,
+	struct sa_path_rec path = {
+		.rec_type = sim.roce ? SA_PATH_REC_TYPE_ROCE_V1 : SA_PATH_REC_TYPE_IB,
 		.sgid = sim_gid(from, port),
 		.dgid = sim_gid(to, port),
-		.ib.slid = cpu_to_be16(SIM_LID(from, port)),
-		.ib.dlid = cpu_to_be16(SIM_LID(to, port)),
+		.hop_limit = sim.roce,
 		.pkey = cpu_to_be16(IB_DEFAULT_PKEY_FULL),
 		.mtu = IB_MTU_2048,
 		.packet_life_time = 16,
 	};
+
+	sa_path_set_slid(&path, SIM_LID(from, port));
+	sa_path_set_dlid(&path, SIM_LID(to, port));
+	return path;
 }
 
 void deliver(const struct sim_packet *what)
@@ -137,7 +140,7 @@ int await_event(struct end *end, u32 limit_ms)
 	return type;
 }
 
-static struct cm_port *first_port(int host)
+struct cm_port *first_port(int host)
 {
 	struct cm_device *dev = cm_device_get(sim.hosts[host]);
 
@@ -203,11 +206,11 @@ static void expect_nothing_left(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, sim.gid_refs, 0);
 }
 
-static void set_stage(void)
+static void set_stage(bool roce)
 {
 	int host;
 
-	memset(&sim, 0, sizeof(sim));
+	sim = (struct sim){ .roce = roce };
 	memset(servers, 0, sizeof(servers));
 	for (host = 0; host < SIM_HOSTS; host++)
 		sim_add_host(host);
@@ -219,17 +222,17 @@ static void set_stage(void)
 	OK(ib_cm_listen(listener.id, SERVICE));
 }
 
-void reset_stage(void)
+void reset_stage_on(bool roce)
 {
 	clear_stage();
 	expect_nothing_left(kunit_get_current_test());
-	set_stage();
+	set_stage(roce);
 }
 
 int timeline_begin(struct kunit *test)
 {
 	default_params = cm_params;
-	set_stage();
+	set_stage(false);
 	return 0;
 }
 

@@ -82,7 +82,9 @@ int record_event(struct ib_cm_id *id, const struct ib_cm_event *event);
 void create(struct end *end, int host);
 void destroy(struct end *end);
 void clear_stage(void);
-void reset_stage(void);
+void reset_stage_on(bool roce);
+#define reset_stage() reset_stage_on(sim.roce)
+#define move_to_roce() reset_stage_on(true)
 struct sa_path_rec make_path(int from, int to, int port);
 void deliver(const struct sim_packet *what);
 void deliver_all(void);
@@ -90,6 +92,7 @@ int next_packet(void);
 int await_packet(u32 limit_ms);
 int next_event(struct end *end);
 int await_event(struct end *end, u32 limit_ms);
+struct cm_port *first_port(int host);
 unsigned long count_refusals(int host, enum cm_reason reason);
 unsigned long count_messages(int host, enum cm_counter_group group,
 			     enum cm_msg_type type);
