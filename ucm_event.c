@@ -96,11 +96,6 @@ static void ucm_request_abandon(struct ucm_id *id)
 	list_move_tail(&id->node, &id->file->abandoned);
 }
 
-static bool ucm_backlog_is_full(const struct ucm_id *listener)
-{
-	return READ_ONCE(listener->request_count) >= READ_ONCE(max_backlog);
-}
-
 /* -ENOMEM drops a REQ, so that the peer tries again, and refuses a SIDR_REQ. */
 static int ucm_queue_request(struct ucm_id *listener, struct ib_cm_id *cm_id,
 			     const struct ib_cm_event *cm_event)
@@ -110,9 +105,6 @@ static int ucm_queue_request(struct ucm_id *listener, struct ib_cm_id *cm_id,
 	struct ucm_file *file = listener->file;
 	struct ucm_event *event;
 	struct ucm_id *id;
-
-	if (ucm_backlog_is_full(listener))
-		return -ENOMEM;
 
 	id = ucm_id_alloc(file, gfp);
 	if (IS_ERR(id))
@@ -125,8 +117,7 @@ static int ucm_queue_request(struct ucm_id *listener, struct ib_cm_id *cm_id,
 		goto free_id;
 
 	spin_lock(&file->queue_lock);
-	/* A listener's requests are handled concurrently. */
-	if (ucm_backlog_is_full(listener)) {
+	if (listener->request_count >= READ_ONCE(max_backlog)) {
 		spin_unlock(&file->queue_lock);
 		goto free_event;
 	}
