@@ -117,9 +117,7 @@ class End:
         return self
 
     def ask_until_answered(self):
-        self.host.wire.guest.wait_until(
-            lambda: self.host.send(self.req) or self.host.arrivals,
-            "an answer to the REQ")
+        self.host.insist(self.req, lambda: self.host.arrivals)
 
     def connect(self, listener, number=0, **fields):
         self.request(listener, number, **fields)

@@ -16,6 +16,7 @@ from .messages import SIZE, Message, message
 GUEST_MAC = "52:54:00:00:00:01"
 ARP, IPV4, IPV6, VLAN = 0x0806, 0x0800, 0x86dd, 0x8100
 UDP, ROCE_PORT = 17, 4791
+ICMPV6, REDIRECT = 58, 137
 UD_SEND_ONLY, QP1_QKEY = 0x64, 0x80010000
 TRANSPORT = struct.Struct(">BxHIIII")   # BTH and DETH
 ICRC_SIZE = 4
@@ -77,6 +78,30 @@ class Host:
             self.send_frame(IPV4 if addresses[0].version == 4 else IPV6,
                             _datagram(*addresses, each.raw[:length]))
 
+    def insist(self, sent, done):
+        """Send it every second, as a real peer would, until done()."""
+        due = 0
+
+        def resend_if_due():
+            nonlocal due
+            if time.monotonic() > due:
+                self.send(sent)
+                due = time.monotonic() + 1
+        self.wire.guest.wait_until(lambda: done() or resend_if_due(),
+                                   f"{sent} to have its effect")
+
+    def redirect(self, destination, gateway):
+        """As a router: send an ICMPv6 redirect, to another router."""
+        own, guest, target, far = map(ipaddress.ip_address, (
+            self.address, self.guest_address, gateway, destination))
+        body = bytes(4) + target.packed + far.packed
+        addresses = own.packed + guest.packed
+        total = (sum(struct.unpack(">34H", addresses + body)) +
+                 4 + len(body) + ICMPV6 + (REDIRECT << 8))
+        self.send_frame(
+            IPV6, struct.pack(">IHBB", 6 << 28, 4 + len(body), ICMPV6, 255) +
+            addresses + struct.pack(">BxH", REDIRECT, -total % 0xffff) + body)
+
     def send_frame(self, protocol, payload):
         tag = struct.pack(">HH", VLAN, self.vlan) if self.vlan else b""
         self.wire.send(_mac(GUEST_MAC) + _mac(self.mac) + tag +
@@ -84,6 +109,9 @@ class Host:
 
     def _news(self):
         return [each for each in self.arrivals if each.raw not in self._taken]
+
+    def has(self, kind):
+        return any(each.kind == kind for each in self.arrivals)
 
     def expect(self, kind, **fields):
         """The oldest such message that is not a copy of one already taken."""
