@@ -182,11 +182,26 @@ static void an_adapter_returns_with_its_guid(struct kunit *test)
 	expect_eq(old->passive->id->state, IB_CM_ESTABLISHED);
 }
 
+static void an_alternate_port_leaves_the_partition(struct kunit *test)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTR };
+	struct end *client = client_of(A1, B1);
+	int mask;
+
+	add_alternate(client, A2, B2);
+	establish(client, listener_on(B1));
+	fabric_set_pkey(A2, 0, 0);
+	expect_call(ib_cm_init_qp_attr(client->id, &attr, &mask), -ENOENT);
+	fabric_set_pkey(A2, 5, IB_DEFAULT_PKEY_FULL);
+	expect_eq(qp_setup(client, IB_QPS_RTR)->attr.alt_pkey_index, 5);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(destroy_with_a_stuck_send_queue),
 	KUNIT_CASE(removal_under_ids),
 	KUNIT_CASE(removal_with_a_stuck_send_queue),
 	KUNIT_CASE(an_adapter_returns_with_its_guid),
+	KUNIT_CASE(an_alternate_port_leaves_the_partition),
 	{}
 };
 

@@ -80,6 +80,27 @@ static void destroy_waits_for_an_error_callback(struct kunit *test)
 	scene_allow_leftovers();
 }
 
+static int refuse_at_gate(struct end *end, const struct ib_cm_event *event)
+{
+	wait_at_gate(end, event);
+	return -EIO;
+}
+
+/* A consumer should not, but a second destroy must not free the id twice. */
+static void a_handler_asks_for_a_destroy_that_has_begun(struct kunit *test)
+{
+	struct end *client = with_gate(client_of(A1, B1));
+	struct end *other_thread = scene_alloc(sizeof(*other_thread));
+
+	client->hook = refuse_at_gate;
+	other_thread->id = client->id;
+	must(send_req(client));
+	wait_until(atomic_read(&gate.entered));
+	expect_destroy_to_wait_for_the_gate(other_thread);
+	expect_rejected(client, IB_CM_REJ_INVALID_SERVICE_ID);
+	scene_allow_leftovers();
+}
+
 static void destroy_waits_for_a_listeners_callback(struct kunit *test)
 {
 	struct end *listener = with_gate(listener_on(B1));
@@ -206,6 +227,7 @@ static void sidr_clients_leave_as_replies_come(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(destroy_waits_for_an_error_callback),
+	KUNIT_CASE(a_handler_asks_for_a_destroy_that_has_begun),
 	KUNIT_CASE(destroy_waits_for_a_listeners_callback),
 	KUNIT_CASE(a_blocked_listener_delays_no_other),
 	KUNIT_CASE(a_request_is_withdrawn_during_its_callback),

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Who a packet is from, on InfiniBand: LIDs, GIDs, routers and partitions. */
 
+#include <rdma/opa_addr.h>
+
 #include "../fabric/scenarios/scenarios.h"
 
 /* A DREQ for the passive side with every field right, wherever it is from */
@@ -43,6 +45,27 @@ static void a_neighbour_behind_the_router_is_a_third_host(struct kunit *test)
 	expect_quiet();
 	deliver(forge_dreq(c, D1, B1));
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
+}
+
+static void an_opa_peer_may_be_named_by_the_gid_of_its_lid(struct kunit *test)
+{
+	struct fabric_port *ours = scene_port(FABRIC_OPA_A, 1);
+	struct fabric_port *theirs = scene_port(FABRIC_OPA_B, 1);
+	struct fabric_port *other = scene_port(FABRIC_OPA_B, 2);
+	struct connection *c = establish(client_of(ours, theirs), listener_on(theirs));
+	struct fabric_packet *dreq;
+
+	hold(theirs, MSG_DREQ);
+	must(ib_send_cm_dreq(c->passive->id, NULL, 0));
+	dreq = copy_of(expect_packet(theirs, MSG_DREQ));
+	dreq->has_grh = true;
+	dreq->dgid = *gid_of(ours);
+	dreq->sgid = other->config.gids[OPA_GID_INDEX];
+	deliver(dreq);
+	expect_counter(ours, "cm_drops/wrong_source", 1);
+	dreq->sgid = theirs->config.gids[OPA_GID_INDEX];
+	deliver(dreq);
+	expect_event(c->active, IB_CM_DREQ_RECEIVED);
 }
 
 static void two_hosts_share_a_guid_and_a_qpn(struct kunit *test)
@@ -180,6 +203,7 @@ static void oversized_lengths_are_clamped(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(only_the_primary_and_alternate_sources_count),
 	KUNIT_CASE(a_neighbour_behind_the_router_is_a_third_host),
+	KUNIT_CASE(an_opa_peer_may_be_named_by_the_gid_of_its_lid),
 	KUNIT_CASE(two_hosts_share_a_guid_and_a_qpn),
 	KUNIT_CASE(a_peer_reboots_under_a_new_lid),
 	KUNIT_CASE(replies_go_to_the_source_whatever_the_req_says),

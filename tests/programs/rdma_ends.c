@@ -11,6 +11,7 @@
  *   -u          use SIDR
  *   -d MS       answer each request after that time
  *   -w          answer no request until SIGUSR2
+ *   -a          ask for a QP's attributes before each answer
  *   -r          answer with a rejection
  *   -b BACKLOG  listen with that backlog, and take no event until SIGUSR2
  */
@@ -45,7 +46,7 @@ static const char * const names[] = {
 static struct sockaddr_in6 address;
 static struct end ends[MAX_ENDS];
 static int end_count, answered, resolved, connects, delay_ms, first_qpn;
-static bool datagram, rejecting, paused, waiting;
+static bool asking, datagram, rejecting, paused, waiting;
 
 static long long now_ms(void)
 {
@@ -134,6 +135,8 @@ static int answer_requests(void)
 
 		if (wait > 0)
 			return wait;
+		if (asking)
+			check(end, ucma_ask_address(end->id));
 		check(end, rejecting ? ucma_reject(end->id) :
 		      ucma_accept(end->id, answered, qpn_of(answered)));
 	}
@@ -166,7 +169,7 @@ int main(int argc, char **argv)
 	int option, backlog = 0;
 	sigset_t signals;
 
-	while ((option = getopt(argc, argv, "c:q:ud:wrb:")) != -1) {
+	while ((option = getopt(argc, argv, "c:q:ud:warb:")) != -1) {
 		switch (option) {
 		case 'c':
 			connects = atoi(optarg);
@@ -176,6 +179,9 @@ int main(int argc, char **argv)
 			break;
 		case 'w':
 			waiting = true;
+			break;
+		case 'a':
+			asking = true;
 			break;
 		case 'u':
 			datagram = true;

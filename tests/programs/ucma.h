@@ -110,6 +110,17 @@ static inline int ucma_connect(__u32 id, __u32 qpn, __u32 number)
 	return UCMA(CONNECT, connect, 0);
 }
 
+/* Asks where a QP would send to, as librdmacm does before it accepts. */
+static inline int ucma_ask_address(__u32 id)
+{
+	struct ib_uverbs_qp_attr response;
+	struct ucma_abi_init_qp_attr ask = {
+		.id = id, .response = (uintptr_t)&response, .qp_state = IBV_QPS_RTR,
+	};
+
+	return UCMA(INIT_QP_ATTR, ask, sizeof(response));
+}
+
 static inline int ucma_accept(__u32 id, __u64 uid, __u32 qpn)
 {
 	struct ucma_abi_accept accept = {

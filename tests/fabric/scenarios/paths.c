@@ -285,6 +285,25 @@ static void opa_lids_travel_in_the_gids(struct kunit *test)
 	expect_eq(dlid_in(&qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr), lid_of(from));
 }
 
+static void small_opa_lids_travel_in_their_fields(struct kunit *test)
+{
+	struct fabric_port *from = scene_port(FABRIC_OPA_A, 1);
+	struct fabric_port *to = scene_port(FABRIC_OPA_B, 1);
+	struct sa_path_rec *path;
+	struct connection *c;
+
+	fabric_set_lid(from, 0x500);
+	fabric_set_lid(to, 0x600);
+	c = establish(client_of(from, to), listener_on(to));
+	expect_field(c->req, REQ_LOCAL_LID, 0x500);
+	expect_gid(field_at(c->req, REQ_LOCAL_GID), gid_of(from));
+
+	path = c->request->param.req_rcvd.primary_path;
+	expect_eq(path->rec_type, SA_PATH_REC_TYPE_IB);
+	expect_eq(path_dlid(path), 0x500);
+	expect_local(c->rep, to, from);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(path_bits_and_sl_are_kept_apart),
 	KUNIT_CASE(hop_limit_1_has_a_grh_but_is_local),
@@ -298,6 +317,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(replies_go_to_the_source_and_data_to_the_reqs_lid),
 	KUNIT_CASE(unknown_gids_are_refused),
 	KUNIT_CASE(opa_lids_travel_in_the_gids),
+	KUNIT_CASE(small_opa_lids_travel_in_their_fields),
 	{}
 };
 

@@ -52,7 +52,7 @@ def test_the_peers_mac_changes(stage):
     stage.set_neighbour(host, GUEST_MAC)
     host.send(End(host).make_req(1))
     looped.wait_for(1)
-    assert not any(each.kind == "REJ" for each in host.arrivals)
+    assert not host.has("REJ")
 
     stage.set_neighbour(host, NEW_MAC)
     listener.disconnect()
@@ -62,7 +62,7 @@ def test_the_peers_mac_changes(stage):
 
 
 def test_the_mac_changes_while_a_request_waits(stage):
-    listener = stage.listen("-w")
+    listener = stage.listen("-w -a")
     end = End(host := stage.host()).request(listener)
     listener.expect("CONNECT_REQUEST")
     changed = stage.counter("cm_drops/mac_changed")
@@ -73,6 +73,41 @@ def test_the_mac_changes_while_a_request_waits(stage):
     listener.expect("CONNECT_REQUEST", "UNREACHABLE -110")
     changed.wait_for(1)
     assert End(host).connect(stage.listen()).rep.mac == NEW_MAC
+
+
+def test_a_waiting_request_takes_a_mac_that_is_known_by_then(stage):
+    listener = stage.listen("-w -a")
+    end = End(host := stage.host()).request(listener)
+    listener.expect("CONNECT_REQUEST")
+
+    stage.set_neighbour(host, NEW_MAC)
+    host.sync()
+    listener.signal("USR2")
+    assert end.expect("REP").mac == NEW_MAC
+
+
+def test_a_host_that_is_switched_off_delays_no_other(stage):
+    """rxe stops sending while 65 of its packets wait for a neighbour."""
+    listener = stage.listen()
+    dead, live = stage.host(), stage.host()
+    for number in range(80):
+        End(dead).connect(listener, number)
+
+    # The kernel would keep those packets for as long as it asks.
+    probes = "/proc/sys/net/ipv4/neigh/eth0/mcast_solicit"
+    stage.undo.append(f"echo 3 >{probes}")
+    dead.answers_arp = False
+    stage.guest.run(f"echo 1000 >{probes}\n"
+                    f"ip neighbour delete {dead.address} dev eth0")
+    no_route = stage.counter("cm_drops/no_route")
+    sent = stage.counter("cm_tx_msgs/dreq")
+    listener.job.stop()
+    stage.guest.wait_until(lambda: no_route.value() + sent.value() >= 80,
+                           "the DREQs")
+    End(live).connect(stage.listen())
+
+    stage.set_neighbour(dead, dead.mac)
+    End(dead).connect(stage.listen())
 
 
 def test_a_known_neighbour_waits_for_no_other_lookup(stage):
@@ -100,7 +135,7 @@ def test_our_address_goes_and_comes_back(stage):
         do sleep 0.1; done""")
     listener.disconnect()
     listener.expect(*ACCEPTED, "DISCONNECTED -110")
-    assert not any(each.kind == "DREQ" for each in end.host.arrivals)
+    assert not host.has("DREQ")
     End(stage.host()).connect(listener, 2)
 
     add_address(stage, f"{address}/24")
@@ -129,8 +164,37 @@ def test_a_route_goes_and_comes_back(stage):
     End(far).connect(listener, 2)
 
 
+def test_a_redirect_is_followed(stage):
+    """The new gateway has rxe's own MAC, so what goes there loops back."""
+    old, new = (stage.host(ipv6=True, address=f"fe80::{n}") for n in (1, 2))
+    far = stage.host(ipv6=True, address="2001:db8:2::1")
+    stage.set_neighbour(new, GUEST_MAC)
+    route = f"2001:db8:2::/64 via {old.address} dev eth0"
+    stage.guest.run(f"ip route add {route}")
+    stage.undo.append(f"ip route del {route}")
+    looped = stage.counter("cm_drops/no_local_address")
+    far.sync()
+
+    old.redirect(far.address, new.address)
+    far.send(End(far).make_req(1))
+    looped.wait_for(1)
+    assert not far.has("REJ")
+
+
+def test_an_adapter_may_not_say_which_header_came(stage):
+    guest = stage.guest
+    folder = build.modules(guest.kernel, "tests/faults", fabric.FOLDER)
+    cm.insmod(guest, folder / "ib_untyped.ko")
+    listener = stage.listen()
+    End(stage.host()).connect(listener).disconnect()
+    End(stage.host(ipv6=True)).connect(listener, 1).disconnect()
+    assert int(guest.run("cat /sys/module/ib_untyped/parameters/stripped"))
+    guest.run("rdma link del rxe0; rmmod ib_untyped")
+    roce.add_device(guest)
+
+
 def test_each_vlan_is_answered_on_its_own(stage):
-    """The guest has the same address on both."""
+    """The guest has the same address on both, and a free GID between."""
     hosts = []
     for vlan in (5, 6):
         stage.guest.run(
@@ -139,6 +203,11 @@ def test_each_vlan_is_answered_on_its_own(stage):
         add_address(stage, "192.0.2.3/32", f"v{vlan}")
         hosts.append(stage.host(guest_address="192.0.2.3", vlan=vlan))
         stage.guest.run(f"ip route add {hosts[-1].address} dev v{vlan}")
+        add_address(stage, f"192.0.2.{vlan}/32", f"v{vlan}")
+    stage.guest.run("""
+        ip address del 192.0.2.5/32 dev v5
+        while grep -qs c000:0205 /sys/class/infiniband/rxe0/ports/1/gids/?
+        do sleep 0.1; done""")
     listener = stage.listen()
     for host in hosts:
         host.send(End(host).make_req(1))

@@ -2,6 +2,7 @@
 """ibcm show, listeners and stats."""
 
 import ipaddress
+import json
 import os
 import re
 
@@ -87,6 +88,10 @@ def test_listener_with_mask_and_comparison(guest):
     has(hidden, compares=True, compare_data=None, compare_mask=None,
         local_id=None)
 
+    listen(guest, 0x6700, mask=0xffffffffffffff00)
+    plain, = tool.records(guest, "listeners service 0x6742")
+    has(plain, service_mask="0xffffffffffffff00", compares=None)
+
 
 def test_stats(guest, service):
     listen(guest, service, hold=1)
@@ -95,6 +100,7 @@ def test_stats(guest, service):
     guest.wait_until(lambda: tool.records(
         guest, f"why dev ibf0 service {service + 0x1000}"), "the REJ")
     assert len(tool.records(guest, "stats")) == 7
+    assert tool.records(guest, "stats", prefix="unshare --net") == []
 
     port, = tool.records(guest, "stats dev ibf1/1")
     counters = cm.counters(guest, "ibf1")
@@ -173,6 +179,30 @@ def test_many_connections_and_a_stalled_reader(debian, service):
     act(debian, "rxe0", "listen", service=service + 0x1000)
     connect_by_roce(debian, service + 0x1000, *here,
                     qpn=0x80000).wait_for("established")
+
+
+def test_the_table_grows_under_a_reader(guest, service):
+    """It is warned, and misses none of those that were there all along."""
+    count = 250
+    listener = listen(guest, service, count=count)
+    connect(guest, service, count=count)
+    listener.wait_for("established")
+    assert len(tool.records(guest, f"listeners service {service}")) == 1
+    reader = guest.start(f"""
+        rm -f grown
+        ./ibcm -j show service {service} | {{
+            head -c 1 >ends; echo stalled
+            until [ -e grown ]; do sleep 0.2; done
+            cat >>ends; }}""")
+    reader.wait_for("stalled")
+
+    listener = listen(guest, service + 0x1000, count=2 * count)
+    connect(guest, service + 0x1000, count=2 * count)
+    listener.wait_for("established")
+    guest.run("touch grown")
+    assert "the table changed while it was read" in reader.wait()
+    ends = json.loads(guest.run("cat ends"))
+    assert len({end["local_id"] for end in ends}) == 2 * count
 
 
 def test_with_stock_or_no_cm(debian):

@@ -53,6 +53,37 @@ def test_nodes_follow_the_adapters(lab):
                              "600", "231:225", "abi_version", "ucm0"]
 
 
+def test_the_33rd_adapter_has_a_number_of_its_own(lab):
+    guest = guests.running(lab, "6.12")
+    last_fixed, first_dynamic, region = guest.run("""
+        for n in $(seq 32); do
+            ip link add many$n type dummy
+            rdma link add rxe$n type rxe netdev many$n
+        done
+        : </dev/infiniband/ucm32
+        stat -c '%Hr:%Lr' /dev/infiniband/ucm31 /dev/infiniband/ucm32
+        sed -n '/^231/!s/ infiniband_cm$//p' /proc/devices
+        for n in $(seq 32); do rdma link del rxe$n; ip link del many$n; done
+        """, timeout=600).split()
+    assert (last_fixed, first_dynamic) == ("231:255", f"{region}:0")
+
+
+def test_an_exclusive_adapter_is_closed_to_other_namespaces(lab):
+    guest = guests.running(lab, "debug")
+    elsewhere = "unshare --net sh -c ': </dev/infiniband/ucm0'"
+    answer = guest.run(f"""
+        # The mode changes only once every other namespace has gone.
+        set_mode() {{
+            until rdma system set netns $1 2>/dev/null; do sleep 0.1; done
+        }}
+        {elsewhere}
+        set_mode exclusive
+        : </dev/infiniband/ucm0
+        {elsewhere} || true
+        set_mode shared""")
+    assert "Operation not permitted" in answer
+
+
 def test_udev_gives_the_node_to_group_rdma(lab):
     guest = guests.running(lab, "6.1")
     found = guest.run(f"""
