@@ -112,7 +112,16 @@ static struct attribute *ucm_device_attrs[] = {
 	&dev_attr_ibdev.attr,
 	NULL
 };
-ATTRIBUTE_GROUPS(ucm_device);
+
+static const struct attribute_group ucm_device_group = {
+	.attrs = ucm_device_attrs,
+};
+
+static const struct attribute_group *ucm_device_groups[] = {
+	&ucm_device_group,
+	&ucm_limits_group,
+	NULL
+};
 
 static char *ucm_devnode(DEVNODE_CONST struct device *dev, umode_t *mode)
 {

@@ -31,10 +31,20 @@
 
 struct ucm_mask;
 
+enum ucm_limit {
+	UCM_MAX_IDS,
+	UCM_MAX_BACKLOG,
+	UCM_MAX_ID_EVENTS,
+	UCM_MAX_USER_MASKS,
+	UCM_MAX_SHARED_MASKS,
+	UCM_LIMITS
+};
+
 struct ucm_device {
 	struct device dev;
 	struct cdev cdev;
 	int index;
+	atomic_long_t limits_hit[UCM_LIMITS];
 
 	struct mutex files_lock;	/* ibdev, files */
 	struct ib_device *ibdev;	/* NULL once removed */
@@ -171,6 +181,11 @@ __poll_t ucm_poll(struct file *filp, struct poll_table_struct *wait);
 int ucm_events_admit(struct ucm_id *id);
 void ucm_events_set_uid(struct ucm_id *id, u64 uid);
 void ucm_events_discard(struct ucm_id *id);
+
+/* ucm_limits.c */
+extern const struct attribute_group ucm_limits_group;
+bool ucm_limit_hit(struct ucm_device *device, enum ucm_limit limit,
+		   unsigned int used);
 
 /* ucm_record.c */
 void ucm_record_fill(struct ucm_record *record,

@@ -7,7 +7,6 @@
  * and is counted exactly when it is delivered.
  */
 
-#include <linux/module.h>
 #include <linux/poll.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -15,16 +14,6 @@
 #include <linux/uaccess.h>
 
 #include "ucm.h"
-
-/*
- * A peer can cause only a few events on an id before the owner must act
- * again, so refusing the owner bounds the queue without losing an event.
- */
-#define UCM_MAX_ID_EVENTS 32
-
-static unsigned int max_backlog = 4096;
-module_param(max_backlog, uint, 0644);
-MODULE_PARM_DESC(max_backlog, "Unfetched requests of one listener");
 
 struct ucm_event {
 	struct ucm_id *id;		/* for a request, the new id */
@@ -117,7 +106,7 @@ static int ucm_queue_request(struct ucm_id *listener, struct ib_cm_id *cm_id,
 		goto free_id;
 
 	spin_lock(&file->queue_lock);
-	if (listener->request_count >= READ_ONCE(max_backlog)) {
+	if (ucm_limit_hit(file->device, UCM_MAX_BACKLOG, listener->request_count)) {
 		spin_unlock(&file->queue_lock);
 		goto free_event;
 	}
@@ -205,7 +194,11 @@ int ucm_event_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 	return err;
 }
 
-/* May the owner start something that leads to more events on this id? */
+/*
+ * May the owner start something that leads to more events on this id? A peer can
+ * cause only a few before the owner must act again, so refusing the owner bounds
+ * the queue without losing an event.
+ */
 int ucm_events_admit(struct ucm_id *id)
 {
 	int err = 0;
@@ -213,7 +206,7 @@ int ucm_events_admit(struct ucm_id *id)
 	spin_lock(&id->file->queue_lock);
 	if (id->stage == UCM_ID_ANONYMOUS)
 		err = -EINVAL;
-	else if (id->event_count >= UCM_MAX_ID_EVENTS)
+	else if (ucm_limit_hit(id->file->device, UCM_MAX_ID_EVENTS, id->event_count))
 		err = -ENOBUFS;
 	spin_unlock(&id->file->queue_lock);
 	return err;

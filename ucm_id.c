@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Handles, and the life of an id. */
 
-#include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
 #include "ucm.h"
-
-static unsigned int max_ids = 131072;
-module_param(max_ids, uint, 0644);
-MODULE_PARM_DESC(max_ids,
-		 "Ids of one open file, listens and unfetched requests included");
 
 /* One space for all files: the ABI tells another's handle from an unused one. */
 static DEFINE_XARRAY_FLAGS(ucm_handles, XA_FLAGS_ALLOC);
@@ -20,7 +14,7 @@ struct ucm_id *ucm_id_alloc(struct ucm_file *file, gfp_t gfp)
 	struct ucm_id *id;
 	int err = -EDQUOT;
 
-	if (atomic_inc_return(&file->id_count) > READ_ONCE(max_ids))
+	if (ucm_limit_hit(file->device, UCM_MAX_IDS, atomic_fetch_inc(&file->id_count)))
 		goto uncount;
 
 	err = -ENOMEM;

@@ -15,13 +15,6 @@
 #define UCM_IPOIB_SERVICE_ID		cpu_to_be64(0x1000000000000000ULL)
 #define UCM_IPOIB_SERVICE_ID_MASK	cpu_to_be64(0xFFFFFFFFFF000000ULL)
 
-/*
- * Every distinct mask slows every request, so the CM allows an adapter 64.
- * These shares keep some for other users, and some for root and the kernel.
- */
-#define UCM_MASKS_PER_USER	8
-#define UCM_MASKS_ALL_USERS	48
-
 /* A mask counts against the user who brought it in, while anyone uses it. */
 struct ucm_mask {
 	struct list_head node;
@@ -95,7 +88,8 @@ static struct ucm_mask *ucm_mask_find_or_add(struct ucm_device *device,
 		all++;
 		own += uid_eq(mask->user, current_euid());
 	}
-	if (own >= UCM_MASKS_PER_USER || all >= UCM_MASKS_ALL_USERS)
+	if (ucm_limit_hit(device, UCM_MAX_USER_MASKS, own) ||
+	    ucm_limit_hit(device, UCM_MAX_SHARED_MASKS, all))
 		return ERR_PTR(-EDQUOT);
 
 	mask = kzalloc(sizeof(*mask), GFP_KERNEL_ACCOUNT);

@@ -11,6 +11,7 @@
 
 #define CASE_SECONDS	120
 #define PARAMETERS	"/sys/module/ib_ucm/parameters/"
+#define LIMITS_HIT	"/sys/class/infiniband_cm/ucm0/limits_hit/"
 
 const char *own_address;
 
@@ -79,6 +80,33 @@ void set_parameter(const char *name, const char *value)
 	write_file(path, value);
 }
 
+static long read_number(const char *folder, const char *name)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), "%s%s", folder, name);
+	return atol(read_file(path));
+}
+
+/* As they were when the case began */
+static struct limit {
+	const char *name;
+	char value[24];
+	long hits;
+} limits[] = {
+	{ .name = "max_ids" }, { .name = "max_backlog" }, { .name = "max_id_events" },
+	{ .name = "max_user_masks" }, { .name = "max_shared_masks" }, {}
+};
+
+long limit_hits(const char *name)
+{
+	struct limit *limit = limits;
+
+	while (strcmp(limit->name, name))
+		limit++;
+	return read_number(LIMITS_HIT, name) - limit->hits;
+}
+
 pthread_t start_thread(void *(*run)(void *), void *argument)
 {
 	pthread_t thread;
@@ -123,12 +151,16 @@ intptr_t join(pthread_t thread)
 
 static bool run_case(const char *name, void (*run)(void))
 {
-	char *max_ids = strdup(read_file(PARAMETERS "max_ids"));
-	char *max_backlog = strdup(read_file(PARAMETERS "max_backlog"));
 	time_t start = time(NULL);
-	pid_t child = fork();
+	pid_t child;
 	int status;
 
+	for (struct limit *limit = limits; limit->name; limit++) {
+		snprintf(limit->value, sizeof(limit->value), "%ld",
+			 read_number(PARAMETERS, limit->name));
+		limit->hits = read_number(LIMITS_HIT, limit->name);
+	}
+	child = fork();
 	if (!child) {
 		alarm(CASE_SECONDS);
 		run();
@@ -140,10 +172,8 @@ static bool run_case(const char *name, void (*run)(void))
 	printf("%s %s (%ld s)\n", status ? "FAIL" : "ok", name,
 	       (long)(time(NULL) - start));
 
-	set_parameter("max_ids", max_ids);
-	set_parameter("max_backlog", max_backlog);
-	free(max_ids);
-	free(max_backlog);
+	for (struct limit *limit = limits; limit->name; limit++)
+		set_parameter(limit->name, limit->value);
 	return !status;
 }
 

@@ -50,6 +50,8 @@ void write_file(const char *path, const char *text);
 char *read_file(const char *path);
 /* Sets a parameter of ib_ucm until the end of the case. */
 void set_parameter(const char *name, const char *value);
+/* How often that parameter has refused something on ucm0, in this case */
+long limit_hits(const char *name);
 pthread_t start_thread(void *(*run)(void *), void *argument);
 /* Returns once the new thread is asleep. */
 pthread_t start_sleeper(void *(*run)(void *), void *argument);

@@ -19,6 +19,7 @@ TEST(ids_are_limited)
 	create_id(open_ucm(), 0);
 	destroy_id(id);
 	create_id(fd, 0);
+	EQUAL(limit_hits("max_ids"), 1);
 }
 
 TEST(a_backlog_is_limited)
@@ -33,6 +34,7 @@ TEST(a_backlog_is_limited)
 	for (int i = 0; i < 8; i++)
 		EQUAL(expect(fd, IB_CM_SIDR_REP_RECEIVED).resp.u.sidr_rep_resp.status,
 		      IB_SIDR_REJECT);
+	EQUAL(limit_hits("max_backlog"), 8);
 
 	expect(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
 	expect(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
@@ -72,9 +74,14 @@ TEST(unfetched_events_stop_new_requests)
 		usleep(1000);
 	}
 	CHECK(sent >= 32);
+	EQUAL(limit_hits("max_id_events"), 1);
 	while (sent--)
 		expect_sidr_status(id, IB_SIDR_UNSUPPORTED);
+
+	set_parameter("max_id_events", "1");
 	OK(send_sidr_req(id, nobody));
+	WAIT_UNTIL(has_event(id.fd));
+	EQUAL(send_sidr_req(id, nobody), ENOBUFS);
 }
 
 static void send_requests(int fd, __be64 service_id, int count)

@@ -152,6 +152,14 @@ TEST(users_get_a_share_of_the_masks)
 	}
 	become(2000);
 	EQUAL(listen_with_mask(new_id(), bit), EDQUOT);
+	EQUAL(limit_hits("max_user_masks"), 1);
+	EQUAL(limit_hits("max_shared_masks"), 1);
+
+	become(0);
+	set_parameter("max_user_masks", "9");
+	set_parameter("max_shared_masks", "49");
+	become(1000);
+	OK(listen_with_mask(new_id(), bit++));
 
 	become(0);
 	while (bit < 64)
