@@ -34,6 +34,7 @@ struct cm_arrival {
 };
 
 static void cm_take_req(struct cm_id *id, const struct ib_mad *req)
+	__must_hold(&id->lock)
 {
 	id->public.service_id = cpu_to_be64(CM_GET(REQ_SERVICE_ID, req));
 	id->qp_type = cm_req_qp_type(req);
@@ -50,6 +51,8 @@ static void cm_take_req(struct cm_id *id, const struct ib_mad *req)
 	id->peer_ack_delay = id->dev->ack_delay;
 	id->retry.interval = cm_peer_time_ms(id->our_timeout);
 	id->retry.max_retries = CM_GET(REQ_MAX_CM_RETRIES, req);
+	cm_report_peer_time(id, max_t(u8, id->av.timeout,
+				      max_t(u8, id->our_timeout, id->peer_timeout)));
 }
 
 static void cm_take_rep(struct cm_id *id, const struct ib_mad *rep)

@@ -36,7 +36,8 @@
 	R(PEER_LIMIT, peer_limit)					\
 	R(EARLY_RESEND_LIMIT, early_resend_limit)			\
 	R(CLOSING_LIMIT, closing_limit)					\
-	R(REMEMBER_LIMIT, remember_limit)
+	R(REMEMBER_LIMIT, remember_limit)				\
+	R(PEER_TIMEOUT_LIMIT, peer_timeout_limit)
 
 /* R(NAME, name): the peer gets a REJ, or a SIDR_REP or APR that says no. */
 #define CM_REJECTS(R)							\

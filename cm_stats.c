@@ -64,6 +64,14 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 		cm_failures_note_id(id, cm_reason_names[reason], CM_MSG_REQ, NULL);
 }
 
+/* Counts a time code from the peer, if we grant less than it asks for. */
+void cm_report_peer_time(struct cm_id *id, u8 code)
+	__must_hold(&id->lock)
+{
+	if (cm_peer_time_ms(code) < cm_time_ms(code))
+		cm_report_limit(id, CM_REASON_PEER_TIMEOUT_LIMIT);
+}
+
 void cm_report_transition(struct cm_id *id, enum cm_state from,
 			  const struct cm_step *step)
 	__must_hold(&id->lock)

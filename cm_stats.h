@@ -36,6 +36,7 @@ void cm_report_duplicate(struct cm_port *port, const struct ib_mad *msg);
 void cm_report_refusal(struct cm_port *port, struct cm_peer *peer,
 		       const struct ib_mad *msg, enum cm_reason reason);
 void cm_report_limit(struct cm_id *id, enum cm_reason reason);
+void cm_report_peer_time(struct cm_id *id, u8 code);
 void cm_report_transition(struct cm_id *id, enum cm_state from,
 			  const struct cm_step *step);
 

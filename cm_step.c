@@ -55,6 +55,7 @@ static void cm_wait_longer(struct cm_id *id, const struct ib_mad *mra)
 	u32 wait = cm_peer_time_ms(CM_GET(MRA_SERVICE_TIMEOUT, mra)) +
 		   cm_peer_time_ms(id->av.timeout);
 
+	cm_report_peer_time(id, CM_GET(MRA_SERVICE_TIMEOUT, mra));
 	cm_retry_acked(&id->retry, cm_elapsed(id), wait);
 	cm_arm(id);
 }

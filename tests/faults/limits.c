@@ -184,6 +184,7 @@ static void timers_that_the_peer_chose(struct kunit *test)
 	hold(B1, MSG_ANY);
 	must(send_rep(c->passive));
 	expect_event(c->passive, IB_CM_REP_ERROR);
+	expect_counter(B1, "cm_drops/peer_timeout_limit", 1);
 
 	client = client_of(A2, B1);
 	client->path.packet_life_time = 30;

@@ -334,6 +334,8 @@ static void a_peer_cannot_ask_for_any_wait_it_likes(struct kunit *test)
 	OK(ib_send_cm_mra(server.id, 31, NULL, 0));
 	DELIVER(MRA);
 	SENT_WITHIN(cm_params.max_peer_timeout_ms + TIMEWAIT_MS, REQ);
+	REFUSALS(CLIENT_HOST, PEER_TIMEOUT_LIMIT, 1);
+	REFUSALS(SERVER_HOST, PEER_TIMEOUT_LIMIT, 0);
 }
 
 static void a_send_error_is_reported_at_once(struct kunit *test)
