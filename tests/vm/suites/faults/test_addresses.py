@@ -125,7 +125,7 @@ def test_our_address_goes_and_comes_back(stage):
     add_address(stage, f"{address}/24")
     listener = stage.listen()
     host = stage.host(guest_address=address)
-    end = End(host).connect(listener, local_cm_timeout=18, max_cm_retries=1)
+    End(host).connect(listener, local_cm_timeout=18, max_cm_retries=1)
     waiting = End(host).request(listener, 1)
     waiting.expect("REP")
 
