@@ -148,7 +148,7 @@ def cmtime_ms(server: Guest, client: Guest, which: str) -> float:
     text = client.run(f"cmtime -c 300 -p 7000 -s {roce.ipv4(server)}",
                       timeout=bench.TIMEOUT)
     listener.stop()
-    if re.search("error|fail", text, re.I):
+    if roce.cmtime_errors(text):
         raise GuestError(f"cmtime failed on {which}:\n{text}")
     return sum(map(float, re.findall(r"^(?:dis)?connect +: +([\d.]+)", text,
                                      re.M)))

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Soft-RoCE in a guest: device rxe0, on the cable or on loopback."""
 
+import re
+
 from . import cm
 from .guest import Guest
 
@@ -55,3 +57,12 @@ def wait_for_listener(guest: Guest, port: int) -> None:
     """Wait until something listens on a port of the RDMA CM."""
     guest.run(f"until rdma resource show cm_id | grep -q 'LISTEN.*:{port} '\n"
               "do sleep 0.1; done")
+
+
+def cmtime_errors(output: str) -> list[str]:
+    """Its status is 0 whatever becomes of its connections."""
+    # When all is done, it closes the channel under its own event thread.
+    at_exit = ("failure in rdma_get_cm_event in process_server_events: "
+               "Bad file descriptor")
+    return [line for line in output.splitlines()
+            if re.search("error|fail", line, re.I) and line != at_exit]

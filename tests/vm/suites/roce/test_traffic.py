@@ -85,8 +85,7 @@ def test_cmtime(client, server):
     server.start(f"cmtime -p {port}")
     roce.wait_for_listener(server, port)
     output = client.run(f"cmtime -c 30 -p {port} -s {roce.ipv4(server)}")
-    # cmtime succeeds whatever becomes of its connections.
-    assert not re.search("error|fail", output, re.I)
+    assert roce.cmtime_errors(output) == []
     assert re.search(r"^disconnect +:", output, re.M)
     after = cm.counters(server)
     for message in ("rtu", "dreq"):
