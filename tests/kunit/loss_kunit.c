@@ -290,6 +290,19 @@ static void an_mra_and_then_silence_gets_one_long_wait(struct kunit *test)
 	EQ(count_messages(CLIENT_HOST, CM_TX_MSGS, CM_MSG_REQ), 1 + RETRIES);
 }
 
+/* It may run a little early, or have waited for the lock while an MRA came. */
+static void a_timer_that_is_not_due_waits_on(struct kunit *test)
+{
+	struct timer_list *timer;
+
+	reach(CM_MRA_REQ_RCVD);
+	timer = &to_cm_id(client.id)->timer;
+	cm_timer_stop(timer);
+	timer->function(timer);
+	SILENT_FOR(MRA_MS - 1);
+	SENT_WITHIN(1, REQ);
+}
+
 static void steady_mras_get_as_long_as_stock_gives(struct kunit *test)
 {
 	u32 start = cm_now();
@@ -371,6 +384,7 @@ static struct kunit_case loss_cases[] = {
 	KUNIT_CASE(a_known_peer_gets_its_resend_sooner),
 	KUNIT_CASE(early_resends_are_budgeted),
 	KUNIT_CASE(an_mra_and_then_silence_gets_one_long_wait),
+	KUNIT_CASE(a_timer_that_is_not_due_waits_on),
 	KUNIT_CASE(steady_mras_get_as_long_as_stock_gives),
 	KUNIT_CASE(an_early_mra_does_not_make_a_lost_rtu_dear),
 	KUNIT_CASE(a_peer_cannot_ask_for_any_wait_it_likes),

@@ -119,6 +119,26 @@ def test_stats(guest, service):
     assert "lap_on_roce" in tool.text(guest, "-d stats dev ibf1/1")
 
 
+def test_stats_of_more_ports_than_one_message_holds(guest):
+    before = tool.records(guest, "stats")
+    guest.run("""
+        modprobe dummy
+        for n in $(seq 8); do
+            ip link add many$n type dummy
+            rdma link add extra$n type rxe netdev many$n
+        done""")
+    ports = tool.records(guest, "stats")
+    assert [port["device"] for port in ports] == (
+        [port["device"] for port in before] +
+        [f"extra{n}" for n in range(1, 9)])
+    for port in ports:
+        for group in "sent", "drops", "limits":
+            assert port[group].keys() == before[0][group].keys()
+    guest.run("""
+        for n in $(seq 8); do rdma link del extra$n; ip link del many$n; done
+        """)
+
+
 def test_a_namespace_sees_only_its_own(debian, service):
     inside = "ip netns exec guest"
     debian.run("""
