@@ -16,6 +16,12 @@ def set_up(*guests):
             ip link set d1 up
             mount -t cgroup2 none /sys/fs/cgroup
             echo +memory >/sys/fs/cgroup/cgroup.subtree_control""")
+        # The first memory cgroup patches the allocators' code, and an emulated
+        # CPU that runs it just then can stay on the patch's breakpoint.
+        guest.run("""
+            echo 0 >/sys/devices/system/cpu/cpu1/online
+            mkdir /sys/fs/cgroup/first
+            echo 1 >/sys/devices/system/cpu/cpu1/online""")
 
 
 def ready(guest):
