@@ -180,9 +180,9 @@ static const struct story {
 
 KUNIT_ARRAY_PARAM_DESC(stories, stories, name);
 
-static void every_allocation_fails_once(struct kunit *test)
+/* Returns the number of allocations that were failed. */
+static unsigned int fail_each_allocation(const struct story *story)
 {
-	const struct story *story = test->param_value;
 	unsigned int nth, failed = 0;
 
 	for (nth = 1; failed == nth - 1; nth++) {
@@ -194,8 +194,42 @@ static void every_allocation_fails_once(struct kunit *test)
 		REFUSALS(CLIENT_HOST, NO_ROUTE, 0);
 		REFUSALS(SERVER_HOST, NO_ROUTE, 0);
 	}
-	kunit_info(test, "%s: %u allocations\n", story->name, failed);
-	TRUE(failed >= 2);
+	return failed;
+}
+
+/* Now and then a kept reply needs xarray nodes, and a round skips what follows. */
+#define ROUNDS 3
+
+static void every_allocation_fails_once(struct kunit *test)
+{
+	for (int round = 0; round < ROUNDS; round++)
+		KUNIT_EXPECT_GE(test, fail_each_allocation(test->param_value), 2);
+}
+
+static unsigned int count_allocations(const struct story *story)
+{
+	unsigned int count;
+
+	reset_stage_on(story->roce);
+	current->fail_nth = INT_MAX;
+	story->tell();
+	count = INT_MAX - current->fail_nth;
+	current->fail_nth = 0;
+	return count;
+}
+
+static void the_nth_allocation_stays_the_same_one(struct kunit *test)
+{
+	unsigned int last = count_allocations(stories), changes = 0;
+
+	for (int i = 0; i < 200; i++) {
+		unsigned int count = count_allocations(stories);
+
+		changes += count != last;
+		last = count;
+	}
+	KUNIT_EXPECT_LE_MSG(test, changes, 4,
+			    "failslab must not count the debugging code's pools");
 }
 
 /* Returns the number of calls and packets that found no room. */
@@ -237,6 +271,7 @@ static void sleeping_allocations_can_fail_too(struct kunit *test)
 
 static struct kunit_case memory_cases[] = {
 	KUNIT_CASE(sleeping_allocations_can_fail_too),
+	KUNIT_CASE_SLOW(the_nth_allocation_stays_the_same_one),
 	KUNIT_CASE_PARAM_ATTR(every_allocation_fails_once, stories_gen_params,
 			      { .speed = KUNIT_SPEED_SLOW }),
 	KUNIT_CASE_SLOW(every_table_refuses_an_entry),

@@ -25,8 +25,6 @@ static void set_failslab(const char *name, unsigned long long value)
 
 static void prepare(void)
 {
-	set_failslab("verbose", 0);
-	set_failslab("ignore-gfp-wait", 0);
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
 	CHECK(fail_nth >= 0);
 }

@@ -4,7 +4,7 @@
 import re
 from shlex import quote
 
-from harness import build, ucm, ucm_fuzzer
+from harness import build, failslab, ucm, ucm_fuzzer
 from harness.host import ROOT
 
 from .stage import IPV4
@@ -21,6 +21,7 @@ def test_every_allocation_fails_once(stage, record_case):
     name = "ucm_no_memory"
     program = build.programs("tests/programs", name) / name
     ucm.load(stage.guest)
+    failslab.prepare(stage.guest)
     output = stage.guest.run(f"{quote(str(program))} {IPV4}", check=False,
                              timeout=900)
     results = re.findall(r"^(ok|FAIL) (\w+)", output, re.M)

@@ -3,16 +3,13 @@
 
 import os
 
-from harness import build, cm, ktap
+from harness import build, cm, failslab, ktap
 
 
 def test_kunit(lab, record_case):
     guest = lab.guest("debug")
     module = build.modules(guest.kernel, "tests/kunit") / "ib_cm_kunit.ko"
-    guest.run("""
-        cd /sys/kernel/debug/failslab
-        echo N >ignore-gfp-wait
-        echo 0 >verbose""")
+    failslab.prepare(guest)
 
     cases = ktap.run(guest, module, glob=os.environ.get("SCENES") or "*")
     assert cases
