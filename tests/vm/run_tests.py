@@ -18,6 +18,8 @@ from harness.plugin import Plugin
 HERE = Path(__file__).resolve().parent
 # These start first, so that none is left to run alone at the end.
 LONGEST = ("install", "faults", "roce")
+# Among the suites, this word adds the tests that are marked slow.
+ALL = "all"
 
 
 class Outcome(NamedTuple):
@@ -26,13 +28,14 @@ class Outcome(NamedTuple):
     failures: list[tuple[str, Path]]
 
 
-def run_suite(run: Path, tests: str, suite: str) -> Outcome:
+def run_suite(run: Path, tests: str, slow: bool, suite: str) -> Outcome:
     (run / suite).mkdir()
     plugin = Plugin(run / suite)
     status = pytest.main(
         ["--rootdir", str(HERE), "-c", os.devnull, "-p", "no:cacheprovider",
          "-p", "no:logging", "--capture=no", "--tb=short", "-qq",
          "--continue-on-collection-errors", "-k", tests,
+         "-m", "" if slow else "not slow",
          str(HERE / "suites" / suite)], [plugin])
     if status == pytest.ExitCode.INTERRUPTED:
         os._exit(status)    # or the pool would start the next suite
@@ -59,11 +62,14 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.at_once < 1:
         parser.error("AT_ONCE must be 1 or more")
-    wanted = arguments.suites.lower().replace(",", " ").split() or known
+    words = arguments.suites.lower().replace(",", " ").split()
+    slow = ALL in words
+    wanted = [word for word in words if word != ALL] or known
     for suite in wanted:
         if suite not in known:
             parser.error(f"there is no suite {suite!r}; "
-                         f"the suites are {', '.join(known)}")
+                         f"the suites are {', '.join(known)}, "
+                         f"and {ALL!r} adds their slow tests")
     suites = [suite for suite in dict.fromkeys([*LONGEST, *known])
               if suite in wanted]
 
@@ -71,11 +77,12 @@ def main() -> int:
     run = run_folder("test")
     with ProcessPoolExecutor(min(arguments.at_once, len(suites))) as pool:
         outcomes = [found for found in pool.map(
-            functools.partial(run_suite, run, arguments.tests), suites)
+            functools.partial(run_suite, run, arguments.tests, slow), suites)
             if found.status != pytest.ExitCode.NO_TESTS_COLLECTED or
             found.failures]
     if not outcomes:
-        print(f"No test matches {arguments.tests!r}.")
+        print(f"No test matches {arguments.tests!r}." +
+              ("" if slow else f" Slow tests need {ALL!r} in SUITE."))
     print(coverage.report(run))
     return summarise(outcomes)
 

@@ -42,6 +42,9 @@ class Plugin:
         else:
             self.failures.append((name, self._log))
 
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", "slow: runs only with SUITE=all")
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self) -> tuple[str, str, str]:
         """Keep pytest's own dots and summary out of the output."""
