@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A software InfiniBand fabric for tests: adapters that carry management
- * datagrams and nothing else, a switch for each subnet, and one router.
- * Documentation/fabric.rst describes it. Every call here may sleep.
+ * datagrams and nothing else, a switch for each subnet, one router and an
+ * Ethernet hub. Documentation/fabric.rst describes it. Every call may sleep.
  */
 #ifndef FABRIC_H
 #define FABRIC_H
 
+#include <linux/if_ether.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_verbs.h>
 
@@ -14,6 +15,8 @@
 #define FABRIC_GIDS		4
 #define FABRIC_PKEYS		8
 #define FABRIC_ACK_DELAY	15
+#define FABRIC_ETHERNET_GIDS	32
+#define FABRIC_NO_VLAN		0xffff
 
 #define FABRIC_PREFIX(subnet)		(0xfec0000000000000ULL | (subnet))
 #define FABRIC_ROUTER_LID(subnet)	(0xa00 + (subnet))
@@ -26,6 +29,8 @@ enum {
 	FABRIC_D,
 	FABRIC_OPA_A,
 	FABRIC_OPA_B,
+	FABRIC_ETH_A,
+	FABRIC_ETH_B,
 	FABRIC_STANDARD_ADAPTERS
 };
 
@@ -34,6 +39,36 @@ enum {
 #define FABRIC_RED		0x8002	/* A; B and C are limited members */
 #define FABRIC_GREEN		0x8003	/* A alone */
 #define FABRIC_LIMITED(pkey)	((pkey) & 0x7fff)
+
+/*
+ * An Ethernet port's GIDs come from its interface. Its configuration only names
+ * the addresses that the harness gives to port 1, in this order.
+ */
+enum {
+	FABRIC_IPV4,
+	FABRIC_IPV6,
+	FABRIC_ON_VLAN,
+	FABRIC_IN_TWO_NAMESPACES,
+};
+
+/* Documentation/fabric.rst says which driver has each. */
+enum fabric_habit {
+	FABRIC_PROXY			= BIT(0),  /* renumbers ids, from 0 */
+	FABRIC_ONE_PKEY_INDEX		= BIT(1),  /* sends all MADs on index 0 */
+	FABRIC_GRH_REQUIRED		= BIT(2),
+	FABRIC_MADE_UP_GRH		= BIT(3),  /* OPA: it holds the LID */
+	FABRIC_FEW_HANDLES		= BIT(4),  /* FABRIC_FEW in all */
+	/* The rest are for Ethernet. */
+	FABRIC_ARP_TABLE		= BIT(5),  /* handles die with neighbours */
+	FABRIC_PRIORITY_TAGS		= BIT(6),  /* no VLAN is reported as 0 */
+	FABRIC_VLAN_ALWAYS		= BIT(7),  /* or as 0xffff */
+	FABRIC_VLAN_NEVER		= BIT(8),
+	FABRIC_NO_HEADER_TYPE		= BIT(9),
+	FABRIC_LENGTH_WITHOUT_HEADER	= BIT(10),
+	FABRIC_LENGTH_WITH_IP_HEADER	= BIT(11), /* 20 bytes for IPv4 */
+};
+
+#define FABRIC_FEW 16
 
 struct fabric_port_config {
 	u8 subnet;
@@ -47,6 +82,8 @@ struct fabric_adapter_config {
 	char name[IB_DEVICE_NAME_MAX];
 	__be64 guid;
 	bool opa;
+	bool ethernet;
+	unsigned int habits;
 	struct fabric_port_config ports[FABRIC_PORTS];
 };
 
@@ -55,10 +92,12 @@ enum fabric_fate {
 	FABRIC_DELIVERED,
 	FABRIC_PORT_DOWN,
 	FABRIC_NO_SUCH_LID,
+	FABRIC_NO_SUCH_MAC,
 	FABRIC_NO_GRH,
 	FABRIC_HOP_LIMIT,
 	FABRIC_NO_SUCH_GID,
 	FABRIC_BAD_PKEY,
+	FABRIC_UNKNOWN_TO_PROXY,
 	FABRIC_NO_SUCH_QP,
 	FABRIC_BAD_QKEY,
 	FABRIC_NO_BUFFER,
@@ -72,6 +111,7 @@ struct fabric_port_stats {
 	atomic_t bad_qkeys;
 	atomic_t overruns;	/* arrived with no receive buffer posted */
 	atomic_t posted;	/* sends whose completion is not yet polled */
+	atomic_t dead_sends;	/* lost, since their handles named deleted entries */
 	atomic_t ahs_made;
 	atomic_t ahs_alive;
 };
@@ -80,6 +120,7 @@ struct fabric_port_stats {
 struct fabric_port {
 	struct ib_device *device;
 	u32 num;
+	struct net_device *netdev;	/* NULL on InfiniBand */
 	bool active;
 	struct fabric_port_config config;
 	struct fabric_port_stats stats;
@@ -90,11 +131,16 @@ struct fabric_port {
 
 struct fabric_packet {
 	u8 subnet;		/* the one it is on */
+	enum rdma_network_type network;
+	/* Ethernet, for any network but RDMA_NETWORK_IB */
+	u8 smac[ETH_ALEN];
+	u8 dmac[ETH_ALEN];
+	u16 vlan;
 	/* LRH */
 	u32 slid;
 	u32 dlid;
 	u8 sl;
-	/* GRH */
+	/* GRH, or IP header */
 	bool has_grh;
 	u8 traffic_class;
 	u8 hop_limit;
@@ -174,6 +220,7 @@ void fabric_flush(void);
 void fabric_withhold_completions(struct fabric_port *port, bool withhold);
 
 const char *fabric_fate_name(enum fabric_fate fate);
+#define FABRIC_HEADERS_TEXT 320
 int fabric_format_headers(char *text, size_t size,
 			  const struct fabric_packet *packet);
 

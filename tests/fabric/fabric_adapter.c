@@ -3,6 +3,7 @@
 
 #include <linux/debugfs.h>
 #include <linux/module.h>
+#include <net/ipv6.h>
 #include <rdma/opa_addr.h>
 
 #include "fabric_priv.h"
@@ -21,7 +22,7 @@ struct workqueue_struct *fabric_wq;
 
 static unsigned int adapters = FABRIC_D + 1;
 module_param(adapters, uint, 0444);
-MODULE_PARM_DESC(adapters, "How many of the standard adapters to start with (0 to 6)");
+MODULE_PARM_DESC(adapters, "How many of the standard adapters to start with (0 to 8)");
 
 /* A partition has another index on each port, so that a wrong index shows. */
 static const struct {
@@ -38,7 +39,21 @@ static const struct {
 		       { 2, { 0xffff, 0, 0, 0, 0, 0, 0x8001 } } },
 	[FABRIC_OPA_A] = { { 3, { 0xffff } }, { 3, { 0xffff } } },
 	[FABRIC_OPA_B] = { { 3, { 0xffff } }, { 3, { 0xffff } } },
+	[FABRIC_ETH_A] = { { 0, { 0xffff } }, { 0, { 0xffff } } },
+	[FABRIC_ETH_B] = { { 0, { 0xffff } }, { 0, { 0xffff } } },
 };
+
+/* From the ranges for documentation: 192.0.2.0/24 and 2001:db8::/32 */
+static void name_ip_addresses(union ib_gid *gids, u32 host)
+{
+	struct in6_addr *ips = (struct in6_addr *)gids;
+
+	ipv6_addr_set_v4mapped(htonl(0xc0000200 + host), &ips[FABRIC_IPV4]);
+	ipv6_addr_set(&ips[FABRIC_IPV6], htonl(0x20010db8), 0, 0, htonl(host));
+	ipv6_addr_set_v4mapped(htonl(0xc0000280 + host), &ips[FABRIC_ON_VLAN]);
+	ipv6_addr_set(&ips[FABRIC_IN_TWO_NAMESPACES], htonl(0x20010db8), htonl(0x50000), 0,
+		      htonl(host));
+}
 
 void fabric_standard_config(unsigned int which,
 			    struct fabric_adapter_config *config)
@@ -49,7 +64,8 @@ void fabric_standard_config(unsigned int which,
 	memset(config, 0, sizeof(*config));
 	snprintf(config->name, sizeof(config->name), "ibf%u", which);
 	config->guid = cpu_to_be64(guid);
-	config->opa = which >= FABRIC_OPA_A;
+	config->opa = which == FABRIC_OPA_A || which == FABRIC_OPA_B;
+	config->ethernet = which >= FABRIC_ETH_A;
 
 	for (i = 0; i < FABRIC_PORTS; i++) {
 		struct fabric_port_config *port = &config->ports[i];
@@ -58,6 +74,11 @@ void fabric_standard_config(unsigned int which,
 		port->subnet = standard_ports[which][i].subnet;
 		memcpy(port->pkeys, standard_ports[which][i].pkeys,
 		       sizeof(port->pkeys));
+		if (config->ethernet) {
+			if (!i)
+				name_ip_addresses(gids, which);
+			continue;
+		}
 		/* With no SA to ask, ib_core takes 7 bits for path bits. */
 		port->lid = (which + 1) << 8 | i << 7;
 		port->lmc = 2;
@@ -96,21 +117,43 @@ static int query_device(struct ib_device *device, struct ib_device_attr *attr,
 	attr->max_qp_rd_atom = 16;
 	attr->max_qp_init_rd_atom = 16;
 	attr->max_pkeys = FABRIC_PKEYS;
+	if (to_adapter(device)->habits & FABRIC_FEW_HANDLES)
+		attr->max_ah = FABRIC_FEW;
 	attr->local_ca_ack_delay = FABRIC_ACK_DELAY;
 	return 0;
+}
+
+static int gid_table_size(const struct fabric_port *port)
+{
+	return port->netdev ? FABRIC_ETHERNET_GIDS : FABRIC_GIDS;
+}
+
+static int pkey_table_size(const struct fabric_port *port)
+{
+	return port->netdev ? 1 : FABRIC_PKEYS;
 }
 
 static int get_port_immutable(struct ib_device *device, u32 num,
 			      struct ib_port_immutable *immutable)
 {
-	immutable->pkey_tbl_len = FABRIC_PKEYS;
-	immutable->gid_tbl_len = FABRIC_GIDS;
+	struct fabric_port *port = fabric_port(to_adapter(device), num);
+
+	immutable->pkey_tbl_len = pkey_table_size(port);
+	immutable->gid_tbl_len = gid_table_size(port);
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	if (port->netdev) {
+		immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE |
+					    RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+		return 0;
+	}
+
 	/* There is no subnet manager, so no QP0 and no SA. */
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB &
 				    ~(RDMA_CORE_CAP_IB_SMI | RDMA_CORE_CAP_IB_SA);
 	if (to_adapter(device)->opa)
 		immutable->core_cap_flags |= RDMA_CORE_CAP_OPA_AH;
+	if (to_adapter(device)->habits & FABRIC_GRH_REQUIRED)
+		immutable->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
 	return 0;
 }
 
@@ -122,13 +165,14 @@ static int query_port(struct ib_device *device, u32 num,
 	fabric_might_sleep();
 	guard(spinlock_irqsave)(&to_adapter(device)->lock);
 	attr->subnet_prefix = FABRIC_PREFIX(port->config.subnet);
-	attr->state = port->active ? IB_PORT_ACTIVE : IB_PORT_DOWN;
-	attr->phys_state = port->active ? IB_PORT_PHYS_STATE_LINK_UP :
-					  IB_PORT_PHYS_STATE_POLLING;
+	attr->state = fabric_is_up(port) ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	attr->phys_state = fabric_is_up(port) ? IB_PORT_PHYS_STATE_LINK_UP :
+						IB_PORT_PHYS_STATE_POLLING;
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = IB_MTU_4096;
-	attr->gid_tbl_len = FABRIC_GIDS;
-	attr->pkey_tbl_len = FABRIC_PKEYS;
+	attr->gid_tbl_len = gid_table_size(port);
+	attr->pkey_tbl_len = pkey_table_size(port);
+	attr->ip_gids = !!port->netdev;
 	attr->port_cap_flags = to_priv(port)->capabilities;
 	attr->bad_pkey_cntr = atomic_read(&port->stats.bad_pkeys);
 	attr->qkey_viol_cntr = atomic_read(&port->stats.bad_qkeys);
@@ -217,7 +261,7 @@ fabric_add_adapter(const struct fabric_adapter_config *config)
 {
 	struct fabric_adapter *adapter = ib_alloc_device(fabric_adapter, device);
 	struct ib_device *device;
-	int i, ret;
+	int i, ret = 0;
 
 	if (!adapter)
 		return ERR_PTR(-ENOMEM);
@@ -225,7 +269,10 @@ fabric_add_adapter(const struct fabric_adapter_config *config)
 	device = &adapter->device;
 	spin_lock_init(&adapter->lock);
 	INIT_LIST_HEAD(&adapter->qps);
+	INIT_LIST_HEAD(&adapter->handles);
+	INIT_LIST_HEAD(&adapter->aliases);
 	adapter->opa = config->opa;
+	adapter->habits = config->habits;
 	adapter->last_qpn = 1;
 	for (i = 0; i < FABRIC_PORTS; i++) {
 		struct fabric_port *port = &adapter->ports[i].port;
@@ -243,12 +290,20 @@ fabric_add_adapter(const struct fabric_adapter_config *config)
 	strscpy(device->node_desc, "software fabric adapter");
 	ib_set_device_ops(device, &adapter_ops);
 	ib_set_device_ops(device, &fabric_queue_ops);
-	ret = ib_register_device(device, config->name, NULL);
+	if (config->ethernet) {
+		ib_set_device_ops(device, &fabric_ethernet_ops);
+		for (i = 1; i <= FABRIC_PORTS && !ret; i++)
+			ret = fabric_attach_interface(fabric_port(adapter, i), config->name);
+	}
+	ret = ret ?: ib_register_device(device, config->name, NULL);
 	if (ret) {
 		ib_dealloc_device(device);
 		return ERR_PTR(ret);
 	}
 
+	for (i = 1; i <= FABRIC_PORTS; i++)
+		fabric_follow_interface(fabric_port(adapter, i), true);
+	fabric_habits_start(adapter);
 	fabric_debugfs_add(adapter);
 	guard(mutex)(&fabric_mutex);
 	list_add_tail(&adapter->node, &fabric_adapters);
@@ -264,12 +319,15 @@ void fabric_remove_adapter(struct fabric_adapter *adapter)
 	debugfs_remove(adapter->debugfs);
 	scoped_guard(spinlock_irqsave, &adapter->lock)
 		adapter->leaving = true;
-	for (i = 1; i <= FABRIC_PORTS; i++)
+	for (i = 1; i <= FABRIC_PORTS; i++) {
 		fabric_withhold_completions(fabric_port(adapter, i), false);
+		fabric_follow_interface(fabric_port(adapter, i), false);
+	}
 
 	ib_unregister_device(&adapter->device);
 	scoped_guard(mutex, &fabric_mutex)
 		list_del(&adapter->node);
+	fabric_habits_stop(adapter);
 
 	for (i = 1; i <= FABRIC_PORTS; i++)
 		if (atomic_read(&fabric_port(adapter, i)->stats.ahs_alive))
@@ -300,13 +358,14 @@ void fabric_remove_all_adapters(void)
 }
 EXPORT_SYMBOL_GPL(fabric_remove_all_adapters);
 
-int fabric_plug(unsigned int which)
+int fabric_plug(unsigned int which, unsigned int habits)
 {
 	struct fabric_adapter_config config;
 
 	if (which >= FABRIC_STANDARD_ADAPTERS)
 		return -EINVAL;
 	fabric_standard_config(which, &config);
+	config.habits = habits;
 	if (find_adapter(config.name))
 		return -EEXIST;
 	return PTR_ERR_OR_ZERO(fabric_add_adapter(&config));
@@ -327,8 +386,7 @@ int fabric_unplug(unsigned int which)
 	return 0;
 }
 
-static void change_port(struct fabric_port *port, void *setting,
-			const void *value, size_t size, enum ib_event_type type)
+void fabric_dispatch(struct fabric_port *port, enum ib_event_type type)
 {
 	struct ib_event event = {
 		.device = port->device,
@@ -336,16 +394,26 @@ static void change_port(struct fabric_port *port, void *setting,
 		.event = type,
 	};
 
+	ib_dispatch_event(&event);
+}
+
+static void change_port(struct fabric_port *port, void *setting,
+			const void *value, size_t size, enum ib_event_type type)
+{
 	scoped_guard(mutex, &fabric_mutex) {
 		guard(spinlock_irqsave)(&to_adapter(port->device)->lock);
 		memcpy(setting, value, size);
 	}
-	ib_dispatch_event(&event);
+	fabric_dispatch(port, type);
 	flush_workqueue(ib_wq);
 }
 
 void fabric_set_active(struct fabric_port *port, bool active)
 {
+	if (port->netdev && active)
+		netif_carrier_on(port->netdev);
+	else if (port->netdev)
+		netif_carrier_off(port->netdev);
 	change_port(port, &port->active, &active, sizeof(active),
 		    active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }
@@ -377,6 +445,7 @@ static void fabric_stop(void)
 {
 	fabric_remove_all_adapters();
 	fabric_debugfs_exit();
+	fabric_remove_interfaces();
 	fabric_strict_exit();
 	destroy_workqueue(fabric_wq);
 }
@@ -397,7 +466,7 @@ static int __init fabric_start(void)
 	fabric_debugfs_init();
 
 	for (i = 0; i < adapters && !ret; i++)
-		ret = fabric_plug(i);
+		ret = fabric_plug(i, 0);
 	if (ret)
 		fabric_stop();
 	return ret;

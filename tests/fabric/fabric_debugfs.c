@@ -47,7 +47,7 @@ DEFINE_DEBUGFS_ATTRIBUTE(capture_fops, NULL, set_capture, "%llu\n");
 
 static int packets_show(struct seq_file *file, void *unused)
 {
-	char headers[256];
+	char headers[FABRIC_HEADERS_TEXT];
 	unsigned int i, j;
 
 	fabric_flush();
@@ -66,12 +66,35 @@ static int packets_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(packets);
 
-static int plug(void *unused, u64 which)
+/* An adapter's number, and then the names of its habits */
+static ssize_t plug(struct file *file, const char __user *from, size_t size,
+		    loff_t *position)
 {
+	unsigned int which, habit, habits = 0;
+	char text[256] = "", *words;
+
+	if (size >= sizeof(text))
+		return -EINVAL;
+	if (copy_from_user(text, from, size))
+		return -EFAULT;
+	words = strim(text);
+	if (kstrtouint(strsep(&words, " "), 0, &which))
+		return -EINVAL;
+	while (words) {
+		habit = fabric_habit_named(strsep(&words, " "));
+		if (!habit)
+			return -EINVAL;
+		habits |= habit;
+	}
+
 	guard(mutex)(&plug_mutex);
-	return fabric_plug(min_t(u64, which, UINT_MAX));
+	return fabric_plug(which, habits) ?: size;
 }
-DEFINE_DEBUGFS_ATTRIBUTE(plug_fops, NULL, plug, "%llu\n");
+
+static const struct file_operations plug_fops = {
+	.owner = THIS_MODULE,
+	.write = plug,
+};
 
 static int unplug(void *unused, u64 which)
 {
@@ -119,6 +142,7 @@ static void add_port(struct fabric_port *port, struct dentry *parent)
 	debugfs_create_atomic_t("received", 0444, dir, &stats->received);
 	debugfs_create_atomic_t("bad_pkeys", 0444, dir, &stats->bad_pkeys);
 	debugfs_create_atomic_t("overruns", 0444, dir, &stats->overruns);
+	debugfs_create_atomic_t("dead_sends", 0444, dir, &stats->dead_sends);
 	debugfs_create_atomic_t("ahs_made", 0444, dir, &stats->ahs_made);
 	debugfs_create_atomic_t("ahs_alive", 0444, dir, &stats->ahs_alive);
 }
@@ -135,7 +159,7 @@ void fabric_debugfs_add(struct fabric_adapter *adapter)
 void fabric_debugfs_init(void)
 {
 	root = debugfs_create_dir("ib_fabric", NULL);
-	debugfs_create_file_unsafe("plug", 0200, root, NULL, &plug_fops);
+	debugfs_create_file("plug", 0200, root, NULL, &plug_fops);
 	debugfs_create_file_unsafe("unplug", 0200, root, NULL, &unplug_fops);
 	debugfs_create_file_unsafe("capture", 0200, root, NULL, &capture_fops);
 	debugfs_create_file("packets", 0400, root, NULL, &packets_fops);

@@ -2,23 +2,36 @@
 /*
  * Locks, outermost first:
  *   fabric_mutex    the adapter list, the tap, and a packet's whole journey
- *   adapter->lock   that adapter's queues
+ *   adapter->lock   that adapter's queues, handles and Ethernet addresses
  * A port's configuration is written under both and read under either.
  */
 #ifndef FABRIC_PRIV_H
 #define FABRIC_PRIV_H
 
+#include <linux/netdevice.h>
+
 #include "fabric.h"
 
-#define FABRIC_MAX_SGE 2
+#define FABRIC_MAX_SGE	2
+/* For what hardware leaves undefined, so that it cannot pass for zeroes */
+#define FABRIC_JUNK	0xa5
 
 struct fabric_qp;
+
+/* An entry of an Ethernet port's GID table */
+struct fabric_address {
+	union ib_gid gid;
+	enum rdma_network_type network;
+	u8 mac[ETH_ALEN];
+	u16 vlan;
+};
 
 struct fabric_port_priv {
 	struct fabric_port port;
 	struct fabric_qp *qp1;
 	u32 capabilities;
 	bool withhold;
+	struct fabric_address addresses[FABRIC_ETHERNET_GIDS];
 };
 
 struct fabric_adapter {
@@ -26,11 +39,25 @@ struct fabric_adapter {
 	struct list_head node;
 	spinlock_t lock;	/* see above */
 	bool opa;
+	unsigned int habits;
 	bool leaving;
 	u32 last_qpn;
 	struct list_head qps;
+	struct list_head handles;
+	struct notifier_block neighbours;
+	/* The proxy's, under fabric_mutex */
+	struct list_head aliases;
+	u32 next_alias;
 	struct fabric_port_priv ports[FABRIC_PORTS];
 	struct dentry *debugfs;
+};
+
+struct fabric_ah {
+	struct ib_ah ah;
+	struct list_head node;
+	struct rdma_ah_attr attr;
+	unsigned int posted;
+	bool dead;
 };
 
 /* A send buffer that the adapter owns, and what it held when posted */
@@ -62,9 +89,39 @@ static inline u32 fabric_path_mask(const struct fabric_port *port)
 	return BIT(port->config.lmc) - 1;
 }
 
+static inline bool fabric_is_up(const struct fabric_port *port)
+{
+	return port->active && (!port->netdev || netif_running(port->netdev));
+}
+
 /* fabric_adapter.c */
-int fabric_plug(unsigned int which);
+int fabric_plug(unsigned int which, unsigned int habits);
 int fabric_unplug(unsigned int which);
+void fabric_dispatch(struct fabric_port *port, enum ib_event_type type);
+
+/* fabric_ethernet.c */
+extern const struct ib_device_ops fabric_ethernet_ops;
+int fabric_attach_interface(struct fabric_port *port, const char *adapter_name);
+void fabric_follow_interface(struct fabric_port *port, bool follow);
+void fabric_remove_interfaces(void);
+bool fabric_address_frame(struct fabric_port *from, const struct rdma_ah_attr *attr,
+			  struct fabric_packet *packet);
+bool fabric_has_mac(struct fabric_port *port, const struct fabric_packet *packet);
+bool fabric_has_roce_gid(struct fabric_port *port, const struct fabric_packet *packet);
+
+/* fabric_habits.c */
+unsigned int fabric_habit_named(const char *name);
+void fabric_habits_start(struct fabric_adapter *adapter);
+void fabric_habits_stop(struct fabric_adapter *adapter);
+int fabric_habits_add_handle(struct fabric_adapter *adapter, struct fabric_ah *ah);
+bool fabric_habits_send(struct fabric_port *from, struct fabric_packet *packet);
+enum fabric_fate fabric_habits_receive(struct fabric_port *to, struct fabric_packet *packet);
+void fabric_habits_report(struct fabric_port *to, struct ib_wc *wc);
+
+/* fabric_proxy.c */
+bool fabric_proxy_out(struct fabric_adapter *adapter, struct fabric_packet *packet);
+bool fabric_proxy_in(struct fabric_adapter *adapter, struct fabric_packet *packet);
+void fabric_proxy_forget(struct fabric_adapter *adapter);
 
 /* fabric_queues.c */
 extern const struct ib_device_ops fabric_queue_ops;

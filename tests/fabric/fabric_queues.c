@@ -7,19 +7,13 @@
  */
 
 #include <linux/irq_work.h>
+#include <net/ip.h>
 #include <rdma/ib_pack.h>
 
 #include "fabric_priv.h"
 
-#define UNDEFINED_BYTE	0xa5
 #define GRH_VERSION	6
 #define GRH_NEXT_HEADER	0x1b
-
-struct fabric_ah {
-	struct ib_ah ah;
-	struct rdma_ah_attr attr;
-	unsigned int posted;
-};
 
 struct fabric_cq {
 	struct ib_cq cq;
@@ -78,6 +72,7 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 {
 	struct fabric_port *port = fabric_port(to_adapter(ibah->device),
 					       init->ah_attr->port_num);
+	int ret;
 
 	if (init->flags & RDMA_CREATE_AH_SLEEPABLE)
 		fabric_might_sleep();
@@ -85,6 +80,9 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		return -ENOMEM;
 
 	to_ah(ibah)->attr = *init->ah_attr;
+	ret = fabric_habits_add_handle(to_adapter(ibah->device), to_ah(ibah));
+	if (ret)
+		return ret;
 	atomic_inc(&port->stats.ahs_made);
 	atomic_inc(&port->stats.ahs_alive);
 	return 0;
@@ -110,6 +108,7 @@ static int destroy_ah(struct ib_ah *ibah, u32 flags)
 	atomic_dec(&fabric_port(adapter, ah->attr.port_num)->stats.ahs_alive);
 
 	guard(spinlock_irqsave)(&adapter->lock);
+	list_del(&ah->node);
 	if (!ah->posted)
 		return 0;
 	fabric_report(FABRIC_AH_DESTROYED);
@@ -241,8 +240,11 @@ void fabric_withhold_completions(struct fabric_port *port, bool withhold)
 }
 EXPORT_SYMBOL_GPL(fabric_withhold_completions);
 
-/* A handle and a send hold indexes: the port's tables are read only now. */
-static void build_packet(const struct fabric_qp *qp,
+/*
+ * A handle and a send hold indexes: the port's tables are read only now. Returns
+ * false if an entry has gone.
+ */
+static bool build_packet(const struct fabric_qp *qp,
 			 const struct fabric_send *send,
 			 struct fabric_packet *packet)
 {
@@ -250,17 +252,12 @@ static void build_packet(const struct fabric_qp *qp,
 	const struct rdma_ah_attr *attr = &send->attr;
 
 	memset(packet, 0, sizeof(*packet));
-	packet->subnet = config->subnet;
-	packet->slid = config->lid | (rdma_ah_get_path_bits(attr) &
-				      fabric_path_mask(qp->port));
-	packet->dlid = rdma_ah_get_dlid(attr);
 	packet->sl = attr->sl;
 	if (attr->ah_flags & IB_AH_GRH) {
 		packet->has_grh = true;
 		packet->traffic_class = attr->grh.traffic_class;
 		packet->hop_limit = attr->grh.hop_limit;
 		packet->flow_label = attr->grh.flow_label & IB_GRH_FLOWLABEL_MASK;
-		packet->sgid = config->gids[attr->grh.sgid_index];
 		packet->dgid = attr->grh.dgid;
 	}
 	packet->pkey = config->pkeys[send->pkey_index];
@@ -269,6 +266,19 @@ static void build_packet(const struct fabric_qp *qp,
 	packet->qkey = send->qkey & IB_QP_SET_QKEY ? qp->qkey : send->qkey;
 	packet->length = send->loan.length;
 	memcpy(packet->bytes, send->loan.bytes, packet->length);
+
+	if (qp->port->netdev) {
+		guard(spinlock_irqsave)(lock_of(qp->qp.device));
+		return fabric_address_frame(qp->port, attr, packet) &&
+		       !(send->ah && send->ah->dead);
+	}
+	packet->subnet = config->subnet;
+	packet->slid = config->lid | (rdma_ah_get_path_bits(attr) &
+				      fabric_path_mask(qp->port));
+	packet->dlid = rdma_ah_get_dlid(attr);
+	if (packet->has_grh)
+		packet->sgid = config->gids[attr->grh.sgid_index];
+	return true;
 }
 
 static void transmit(struct work_struct *work)
@@ -286,8 +296,11 @@ static void transmit(struct work_struct *work)
 		for (mark = qp->sent; mark < end; mark++) {
 			struct fabric_send *send = send_at(qp, mark);
 
-			build_packet(qp, send, &packet);
-			send->status = fabric_transmit(qp->port, &packet);
+			send->status = IB_WC_SUCCESS;
+			if (build_packet(qp, send, &packet))
+				send->status = fabric_transmit(qp->port, &packet);
+			else
+				atomic_inc(&qp->port->stats.dead_sends);
 		}
 	}
 
@@ -381,26 +394,65 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	return 0;
 }
 
+static void fill_ipv4_header(struct iphdr *ip, const struct fabric_packet *packet,
+			     u16 payload)
+{
+	*ip = (struct iphdr){
+		.version = IPVERSION,
+		.ihl = sizeof(*ip) / 4,
+		.tos = packet->traffic_class,
+		.tot_len = htons(sizeof(*ip) + payload),
+		.frag_off = htons(IP_DF),
+		.ttl = packet->hop_limit,
+		.protocol = IPPROTO_UDP,
+	};
+	memcpy(&ip->saddr, packet->sgid.raw + 12, sizeof(ip->saddr));
+	memcpy(&ip->daddr, packet->dgid.raw + 12, sizeof(ip->daddr));
+	ip_send_check(ip);
+}
+
 static void fill_buffer(const struct ib_sge *sge,
 			const struct fabric_packet *packet)
 {
-	struct ib_grh *grh = ib_virt_dma_to_ptr(sge->addr);
+	bool udp = packet->network == RDMA_NETWORK_IPV4 ||
+		   packet->network == RDMA_NETWORK_IPV6;
+	u16 payload = (udp ? IB_UDP_BYTES : 0) + IB_BTH_BYTES + IB_DETH_BYTES +
+		      packet->length + IB_ICRC_BYTES;
+	union rdma_network_hdr *header = ib_virt_dma_to_ptr(sge->addr);
+	struct ib_grh *grh = &header->ibgrh;
 
-	/* What the packet does not cover must not pass for zeroes. */
-	memset(grh, UNDEFINED_BYTE, sge->length);
+	memset(grh, FABRIC_JUNK, sge->length);
 	memcpy(grh + 1, packet->bytes, packet->length);
 	if (!packet->has_grh)
 		return;
+	if (packet->network == RDMA_NETWORK_IPV4) {
+		fill_ipv4_header(&header->roce4grh, packet, payload);
+		return;
+	}
 
 	grh->version_tclass_flow = cpu_to_be32(GRH_VERSION << 28 |
 					       packet->traffic_class << 20 |
 					       packet->flow_label);
-	grh->paylen = cpu_to_be16(IB_BTH_BYTES + IB_DETH_BYTES +
-				  packet->length + IB_ICRC_BYTES);
-	grh->next_hdr = GRH_NEXT_HEADER;
+	grh->paylen = cpu_to_be16(payload);
+	grh->next_hdr = udp ? IPPROTO_UDP : GRH_NEXT_HEADER;
 	grh->hop_limit = packet->hop_limit;
 	grh->sgid = packet->sgid;
 	grh->dgid = packet->dgid;
+}
+
+static void report_frame(struct fabric_port *port, const struct fabric_packet *packet,
+			 struct ib_wc *wc)
+{
+	wc->wc_flags |= IB_WC_WITH_SMAC | IB_WC_WITH_NETWORK_HDR_TYPE;
+	wc->network_hdr_type = packet->network;
+	memcpy(wc->smac, packet->smac, ETH_ALEN);
+	wc->vlan_id = packet->vlan;
+	/* The SL travels as the tag's priority. */
+	if (packet->vlan == FABRIC_NO_VLAN)
+		wc->sl = 0;
+	else
+		wc->wc_flags |= IB_WC_WITH_VLAN;
+	fabric_habits_report(port, wc);
 }
 
 enum fabric_fate fabric_receive(struct fabric_port *port,
@@ -436,6 +488,8 @@ enum fabric_fate fabric_receive(struct fabric_port *port,
 
 	recv = &qp->recvs[qp->recvs_used++ % qp->cap.max_recv_wr];
 	fill_buffer(&recv->sge, packet);
+	if (port->netdev)
+		report_frame(port, packet, &wc);
 	wc.wr_cqe = recv->cqe;
 	wc.qp = &qp->qp;
 	atomic_inc(&port->stats.received);

@@ -15,19 +15,17 @@ static fabric_tap_fn tap;
 static void *tap_context;
 static LIST_HEAD(delayed_packets);
 
-static bool has_lid(const struct fabric_port *port,
-		    const struct fabric_packet *packet)
+static bool has_lid(struct fabric_port *port, const struct fabric_packet *packet)
 {
-	return port->config.subnet == packet->subnet &&
+	return !port->netdev && port->config.subnet == packet->subnet &&
 	       port->config.lid == (packet->dlid & ~fabric_path_mask(port));
 }
 
-static bool has_gid(const struct fabric_port *port,
-		    const struct fabric_packet *packet)
+static bool has_gid(struct fabric_port *port, const struct fabric_packet *packet)
 {
 	int i;
 
-	if (rdma_is_zero_gid(&packet->dgid))
+	if (port->netdev || rdma_is_zero_gid(&packet->dgid))
 		return false;
 	for (i = 0; i < FABRIC_GIDS; i++)
 		if (!memcmp(&port->config.gids[i], &packet->dgid,
@@ -36,8 +34,18 @@ static bool has_gid(const struct fabric_port *port,
 	return false;
 }
 
+static bool takes_gid(struct fabric_port *port, const struct fabric_packet *packet)
+{
+	if (port->netdev)
+		return fabric_has_roce_gid(port, packet);
+	/* Any port may stand in for the subnet administrator. */
+	return has_gid(port, packet) ||
+	       (packet->dgid.global.subnet_prefix == port->config.gids[0].global.subnet_prefix &&
+		packet->dgid.global.interface_id == cpu_to_be64(IB_SA_WELL_KNOWN_GUID));
+}
+
 static struct fabric_port *
-find_port(bool (*owns)(const struct fabric_port *port,
+find_port(bool (*owns)(struct fabric_port *port,
 		       const struct fabric_packet *packet),
 	  const struct fabric_packet *packet)
 {
@@ -94,6 +102,7 @@ static int match_pkey(const struct fabric_port *port, u16 pkey)
 
 static enum fabric_fate forward(struct fabric_packet *packet)
 {
+	bool ethernet = packet->network != RDMA_NETWORK_IB;
 	struct fabric_port *to;
 	enum fabric_fate fate;
 	int pkey_index;
@@ -106,19 +115,19 @@ static enum fabric_fate forward(struct fabric_packet *packet)
 			return fate;
 	}
 
-	to = find_port(has_lid, packet);
+	to = find_port(ethernet ? fabric_has_mac : has_lid, packet);
 	if (!to)
-		return FABRIC_NO_SUCH_LID;
-	if (!to->active)
+		return ethernet ? FABRIC_NO_SUCH_MAC : FABRIC_NO_SUCH_LID;
+	if (!fabric_is_up(to))
 		return FABRIC_PORT_DOWN;
-	if (packet->has_grh && !has_gid(to, packet))
+	if (packet->has_grh && !takes_gid(to, packet))
 		return FABRIC_NO_SUCH_GID;
 	pkey_index = match_pkey(to, packet->pkey);
 	if (pkey_index < 0) {
 		atomic_inc(&to->stats.bad_pkeys);
 		return FABRIC_BAD_PKEY;
 	}
-	return fabric_receive(to, packet, pkey_index);
+	return fabric_habits_receive(to, packet) ?: fabric_receive(to, packet, pkey_index);
 }
 
 enum fabric_fate fabric_inject(struct fabric_packet *packet)
@@ -171,7 +180,7 @@ enum ib_wc_status fabric_transmit(struct fabric_port *from,
 	lockdep_assert_held(&fabric_mutex);
 
 	/* A datagram's sender never learns that the link was down. */
-	if (!from->active)
+	if (!fabric_is_up(from) || !fabric_habits_send(from, packet))
 		return IB_WC_SUCCESS;
 
 	atomic_inc(&from->stats.sent);
@@ -210,10 +219,12 @@ const char *fabric_fate_name(enum fabric_fate fate)
 		[FABRIC_DELIVERED] = "delivered",
 		[FABRIC_PORT_DOWN] = "port down",
 		[FABRIC_NO_SUCH_LID] = "no such LID",
-		[FABRIC_NO_GRH] = "no GRH for the router",
+		[FABRIC_NO_SUCH_MAC] = "no such MAC",
+		[FABRIC_NO_GRH] = "no GRH",
 		[FABRIC_HOP_LIMIT] = "hop limit reached",
 		[FABRIC_NO_SUCH_GID] = "no such GID",
 		[FABRIC_BAD_PKEY] = "bad P_Key",
+		[FABRIC_UNKNOWN_TO_PROXY] = "unknown to the proxy",
 		[FABRIC_NO_SUCH_QP] = "no such QP",
 		[FABRIC_BAD_QKEY] = "bad Q_Key",
 		[FABRIC_NO_BUFFER] = "no receive buffer",
@@ -233,6 +244,9 @@ int fabric_format_headers(char *text, size_t size,
 			 packet->slid, packet->dlid, packet->sl, packet->pkey,
 			 packet->src_qp, packet->dest_qp, packet->qkey,
 			 packet->length);
+	if (packet->network != RDMA_NETWORK_IB)
+		used += scnprintf(text + used, size - used, " smac=%pM dmac=%pM vlan=%#x",
+				  packet->smac, packet->dmac, packet->vlan);
 	if (!packet->has_grh)
 		return used;
 	return used + scnprintf(text + used, size - used,

@@ -4,6 +4,7 @@
 #include <linux/delay.h>
 #include <linux/llist.h>
 #include <linux/module.h>
+#include <net/arp.h>
 
 #include "scene_priv.h"
 
@@ -148,6 +149,17 @@ void scene_plug(unsigned int adapter, const struct fabric_adapter_config *config
 }
 EXPORT_SYMBOL_GPL(scene_plug);
 
+struct fabric_port *scene_plug_with(unsigned int adapter, unsigned int habits)
+{
+	struct fabric_adapter_config config;
+
+	fabric_standard_config(adapter, &config);
+	config.habits = habits;
+	scene_plug(adapter, &config);
+	return fabric_port(scene.adapters[adapter], 1);
+}
+EXPORT_SYMBOL_GPL(scene_plug_with);
+
 void scene_unplug(unsigned int adapter)
 {
 	fabric_remove_adapter(scene.adapters[adapter]);
@@ -157,12 +169,8 @@ EXPORT_SYMBOL_GPL(scene_unplug);
 
 struct fabric_port *scene_port(unsigned int adapter, u32 num)
 {
-	struct fabric_adapter_config config;
-
-	if (!scene.adapters[adapter]) {
-		fabric_standard_config(adapter, &config);
-		scene_plug(adapter, &config);
-	}
+	if (!scene.adapters[adapter])
+		scene_plug_with(adapter, 0);
 	return fabric_port(scene.adapters[adapter], num);
 }
 EXPORT_SYMBOL_GPL(scene_port);
@@ -170,13 +178,15 @@ EXPORT_SYMBOL_GPL(scene_port);
 struct sa_path_rec scene_path(struct fabric_port *from, struct fabric_port *to)
 {
 	bool routed = from->config.subnet != to->config.subnet;
+	bool global = routed || from->netdev || rdma_is_grh_required(from->device, from->num) ||
+		      rdma_is_grh_required(to->device, to->num);
 	struct sa_path_rec path = {
 		.rec_type = rdma_cap_opa_ah(from->device, from->num) ?
 			    SA_PATH_REC_TYPE_OPA : SA_PATH_REC_TYPE_IB,
 		.sgid = *gid_of(from),
 		.dgid = *gid_of(to),
 		.flow_label = cpu_to_be32(SCENE_FLOW_LABEL),
-		.hop_limit = routed ? SCENE_HOP_LIMIT : 0,
+		.hop_limit = global ? SCENE_HOP_LIMIT : 0,
 		.traffic_class = SCENE_TRAFFIC_CLASS,
 		.reversible = 1,
 		.pkey = cpu_to_be16(IB_DEFAULT_PKEY_FULL),
@@ -186,6 +196,12 @@ struct sa_path_rec scene_path(struct fabric_port *from, struct fabric_port *to)
 		.packet_life_time = SCENE_LIFE_TIME,
 	};
 
+	if (from->netdev) {
+		path.rec_type = SA_PATH_REC_TYPE_ROCE_V2;
+		path.roce.route_resolved = true;
+		memcpy(path.roce.dmac, to->netdev->dev_addr, ETH_ALEN);
+		return path;
+	}
 	sa_path_set_slid(&path, lid_of(from));
 	sa_path_set_dlid(&path, routed ? FABRIC_ROUTER_LID(from->config.subnet) :
 					 lid_of(to));
@@ -193,19 +209,44 @@ struct sa_path_rec scene_path(struct fabric_port *from, struct fabric_port *to)
 }
 EXPORT_SYMBOL_GPL(scene_path);
 
-int scene_init(struct kunit *test)
+void set_neighbour(struct fabric_port *from, struct fabric_port *to, u8 state)
+{
+	struct neighbour *neighbour =
+		__neigh_lookup_errno(&arp_tbl, gid_of(to)->raw + 12, from->netdev);
+
+	if (IS_ERR(neighbour))
+		scene_abort("cannot make a neighbour: %pe", neighbour);
+	neigh_update(neighbour, to->netdev->dev_addr, state,
+		     NEIGH_UPDATE_F_ADMIN | NEIGH_UPDATE_F_OVERRIDE, 0);
+	neigh_release(neighbour);
+}
+EXPORT_SYMBOL_GPL(set_neighbour);
+
+static void begin(struct kunit *test, bool defaults)
 {
 	fabric_remove_all_adapters();
 	memset(&scene, 0, sizeof(scene));
 	scene.test = test;
 	scene_at("the start", 0);
 	transcribe_test(test->name);
-	scene_packets_start();
-	if (!scene_is_stock())
+	scene_packets_start(!defaults);
+	if (!defaults && !scene_is_stock())
 		scene_set_parameter("fast_retry", "0");
+}
+
+int scene_init(struct kunit *test)
+{
+	begin(test, false);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(scene_init);
+
+int scene_init_with_defaults(struct kunit *test)
+{
+	begin(test, true);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(scene_init_with_defaults);
 
 void scene_exit(struct kunit *test)
 {

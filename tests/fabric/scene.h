@@ -7,6 +7,9 @@
  * and timers too long to fire. It fails if it ends with a packet or an event
  * that it did not expect (but for repeats and TIMEWAIT_EXIT). Its ids are then
  * destroyed and its adapters removed. Call the kit from the test's thread only.
+ *
+ * A SCENE_SUITE_WITH_DEFAULTS() leaves the CM's parameters alone. There a packet
+ * is a repeat if its MAD is, whatever its headers.
  */
 #ifndef SCENE_H
 #define SCENE_H
@@ -21,16 +24,20 @@
 #define SCENE_SERVICE	0x1122334455667788ULL
 
 int scene_init(struct kunit *test);
+int scene_init_with_defaults(struct kunit *test);
 void scene_exit(struct kunit *test);
 
-#define SCENE_SUITE(suite, cases)			\
+#define SCENE_SUITE_FROM(start, suite, cases)		\
 	static struct kunit_suite suite##_suite = {	\
 		.name = #suite,				\
-		.init = scene_init,			\
+		.init = start,				\
 		.exit = scene_exit,			\
 		.test_cases = cases,			\
 	};						\
 	kunit_test_suite(suite##_suite)
+#define SCENE_SUITE(suite, cases) SCENE_SUITE_FROM(scene_init, suite, cases)
+#define SCENE_SUITE_WITH_DEFAULTS(suite, cases) \
+	SCENE_SUITE_FROM(scene_init_with_defaults, suite, cases)
 
 /* Makes a failure name the test's line, and not the kit's. */
 void scene_at(const char *file, int line);
@@ -79,6 +86,8 @@ void scene_allow_leftovers(void);
 struct fabric_port *scene_port(unsigned int adapter, u32 num);
 /* Plug a standard adapter in with a changed configuration. */
 void scene_plug(unsigned int adapter, const struct fabric_adapter_config *config);
+/* The same with these habits. Returns its port 1. */
+struct fabric_port *scene_plug_with(unsigned int adapter, unsigned int habits);
 /* Ids on it stay the test's: destroy them before or after. */
 void scene_unplug(unsigned int adapter);
 
@@ -90,6 +99,9 @@ void scene_unplug(unsigned int adapter);
 #define C2 scene_port(FABRIC_C, 2)
 #define D1 scene_port(FABRIC_D, 1)
 #define D2 scene_port(FABRIC_D, 2)
+/* Ethernet. The harness must have given their interfaces addresses. */
+#define EA1 scene_port(FABRIC_ETH_A, 1)
+#define EB1 scene_port(FABRIC_ETH_B, 1)
 
 static inline u32 lid_of(const struct fabric_port *port)
 {
@@ -101,14 +113,20 @@ static inline const union ib_gid *gid_of(const struct fabric_port *port)
 	return &port->config.gids[0];
 }
 
-/* What the SA would answer: through the router if the subnets differ. */
+/*
+ * What the SA would answer: through the router if the subnets differ. On
+ * Ethernet, what rdma_cm would make for IPv4.
+ */
 struct sa_path_rec scene_path(struct fabric_port *from, struct fabric_port *to);
 
 #define SCENE_SL		3
 #define SCENE_TRAFFIC_CLASS	0x60	/* the router makes SL 6 of it */
 #define SCENE_FLOW_LABEL	0x12345	/* and path bits 1 of this */
-#define SCENE_HOP_LIMIT		8	/* of a routed path; else 0 */
+#define SCENE_HOP_LIMIT		8	/* if it needs a GRH; else 0 */
 #define SCENE_LIFE_TIME		21	/* 8 s */
+
+/* On Ethernet: gives @from's entry for @to's IPv4 address a state such as NUD_FAILED. */
+void set_neighbour(struct fabric_port *from, struct fabric_port *to, u8 state);
 
 /* The CM */
 
@@ -253,6 +271,9 @@ struct event {
 struct end *new_end(struct fabric_port *port);
 struct end *listener_on(struct fabric_port *port);
 struct end *client_of(struct fabric_port *from, struct fabric_port *to);
+/* On Ethernet. Of several entries with that GID, the last is the client's. */
+void use_gids(struct end *client, const union ib_gid *sgid, const union ib_gid *dgid,
+	      enum ib_gid_type type);
 void add_alternate(struct end *client, struct fabric_port *from,
 		   struct fabric_port *to);
 void destroy(struct end *end);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A consumer that records its events and leaves every decision to the test. */
 
+#include <rdma/ib_cache.h>
+
 #include "scene_priv.h"
 
 #define FIRST_QPN 0x100
@@ -191,11 +193,42 @@ struct end *listener_on(struct fabric_port *port)
 }
 EXPORT_SYMBOL_GPL(listener_on);
 
+/* The client holds the entry for as long as its id, as rdma_cm does. */
+static void hold_gid(struct end *client, const struct ib_gid_attr *attr)
+{
+	if (client->req.ppath_sgid_attr)
+		rdma_put_gid_attr(client->req.ppath_sgid_attr);
+	client->req.ppath_sgid_attr = attr;
+	client->sidr_req.sgid_attr = attr;
+}
+
+void use_gids(struct end *client, const union ib_gid *sgid, const union ib_gid *dgid,
+	      enum ib_gid_type type)
+{
+	client->path.rec_type = sa_conv_gid_to_pathrec_type(type);
+	client->path.sgid = *sgid;
+	client->path.dgid = *dgid;
+	for (int index = FABRIC_ETHERNET_GIDS - 1; index >= 0; index--) {
+		const struct ib_gid_attr *attr =
+			rdma_get_gid_attr(client->port->device, client->port->num, index);
+
+		if (IS_ERR(attr))
+			continue;
+		hold_gid(client, attr);
+		if (attr->gid_type == type && !memcmp(&attr->gid, sgid, sizeof(*sgid)))
+			return;
+	}
+	scene_abort("the port lacks the address %pI6c", sgid);
+}
+EXPORT_SYMBOL_GPL(use_gids);
+
 struct end *client_of(struct fabric_port *from, struct fabric_port *to)
 {
 	struct end *end = new_end(from);
 
 	end->path = scene_path(from, to);
+	if (from->netdev)
+		use_gids(end, gid_of(from), gid_of(to), IB_GID_TYPE_ROCE_UDP_ENCAP);
 	return end;
 }
 EXPORT_SYMBOL_GPL(client_of);
@@ -215,6 +248,7 @@ void destroy(struct end *end)
 
 	if (id)
 		ib_destroy_cm_id(id);
+	hold_gid(end, NULL);
 }
 EXPORT_SYMBOL_GPL(destroy);
 

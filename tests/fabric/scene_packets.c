@@ -25,6 +25,7 @@ struct rule {
 
 static LIST_HEAD(records);
 static LIST_HEAD(rules);
+static bool repeats_have_same_headers;
 
 static void apply_rules(const struct fabric_port *from, enum message type,
 			struct fabric_verdict *verdict)
@@ -41,12 +42,21 @@ static void apply_rules(const struct fabric_port *from, enum message type,
 	}
 }
 
-static bool count_repeat(const struct fabric_packet *packet)
+static bool is_repeat(const struct record *record, const struct fabric_port *from,
+		      const struct fabric_packet *packet)
+{
+	if (repeats_have_same_headers)
+		return !memcmp(&record->packet, packet, sizeof(*packet));
+	return record->from == from &&
+	       !memcmp(record->packet.bytes, packet->bytes, sizeof(packet->bytes));
+}
+
+static bool count_repeat(const struct fabric_port *from, const struct fabric_packet *packet)
 {
 	struct record *record;
 
 	list_for_each_entry_reverse(record, &records, node) {
-		if (!memcmp(&record->packet, packet, sizeof(*packet))) {
+		if (is_repeat(record, from, packet)) {
 			record->repeats++;
 			return true;
 		}
@@ -61,7 +71,7 @@ static void tap(void *context, struct fabric_port *from,
 
 	scoped_guard(spinlock, &scene_lock) {
 		apply_rules(from, message_of(packet), verdict);
-		if (count_repeat(packet))
+		if (count_repeat(from, packet))
 			return;
 	}
 
@@ -74,8 +84,9 @@ static void tap(void *context, struct fabric_port *from,
 	wake_up(&scene_wait);
 }
 
-void scene_packets_start(void)
+void scene_packets_start(bool compare_headers)
 {
+	repeats_have_same_headers = compare_headers;
 	INIT_LIST_HEAD(&records);
 	INIT_LIST_HEAD(&rules);
 	fabric_set_tap(tap, NULL);
@@ -113,7 +124,7 @@ EXPORT_SYMBOL_GPL(scene_expect_packet);
 void scene_report_packets(void)
 {
 	struct record *record;
-	char headers[256];
+	char headers[FABRIC_HEADERS_TEXT];
 
 	while ((record = take(NULL, MSG_ANY))) {
 		fabric_format_headers(headers, sizeof(headers), &record->packet);
@@ -190,6 +201,12 @@ struct fabric_packet *forge(struct fabric_port *from, struct fabric_port *to,
 	packet->slid = lid_of(from);
 	packet->dlid = be32_to_cpu(sa_path_get_dlid(&path));
 	packet->sl = path.sl;
+	if (from->netdev) {
+		packet->network = RDMA_NETWORK_IPV4;
+		packet->vlan = FABRIC_NO_VLAN;
+		memcpy(packet->smac, from->netdev->dev_addr, ETH_ALEN);
+		memcpy(packet->dmac, to->netdev->dev_addr, ETH_ALEN);
+	}
 	if (path.hop_limit) {
 		packet->has_grh = true;
 		packet->traffic_class = path.traffic_class;

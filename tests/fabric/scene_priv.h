@@ -11,7 +11,7 @@ extern wait_queue_head_t scene_wait;
 extern atomic_t scene_activity;
 
 /* scene_packets.c */
-void scene_packets_start(void);
+void scene_packets_start(bool compare_headers);
 void scene_report_packets(void);
 
 /* scene_fields.c */

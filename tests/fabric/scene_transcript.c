@@ -75,7 +75,7 @@ void transcribe_random(const char *name, u64 value)
 void transcribe_packet(const struct fabric_packet *packet)
 {
 	const struct ib_mad_hdr *hdr = &packet->hdr;
-	char headers[256];
+	char headers[FABRIC_HEADERS_TEXT];
 
 	if (!enabled)
 		return;

@@ -30,6 +30,19 @@ static void *checked(void *pointer)
 	return pointer;
 }
 
+static struct ib_ah *make_handle(struct ib_pd *pd, struct fabric_port *from,
+				 struct fabric_port *to)
+{
+	struct sa_path_rec path = scene_path(from, to);
+	struct rdma_ah_attr attr;
+	struct ib_ah *ah;
+
+	must(ib_init_ah_attr_from_path(from->device, from->num, &path, &attr, NULL));
+	ah = rdma_create_ah(pd, &attr, 0);
+	rdma_destroy_ah_attr(&attr);
+	return ah;
+}
+
 static struct sender *open_sender(struct fabric_port *from, struct fabric_port *to)
 {
 	struct ib_qp_init_attr init = {
@@ -37,17 +50,15 @@ static struct sender *open_sender(struct fabric_port *from, struct fabric_port *
 		.port_num = from->num,
 		.cap = { .max_send_wr = 2, .max_recv_wr = 1 },
 	};
-	struct rdma_ah_attr attr = { .type = RDMA_AH_ATTR_TYPE_IB, .port_num = from->num };
 	struct sender *sender = scene_alloc(sizeof(*sender));
 
-	rdma_ah_set_dlid(&attr, lid_of(to));
 	sender->port = from;
 	sender->pd = checked(ib_alloc_pd(from->device, 0));
 	sender->cq = checked(ib_alloc_cq(from->device, NULL, 4, 0, IB_POLL_DIRECT));
 	init.send_cq = sender->cq;
 	init.recv_cq = sender->cq;
 	sender->qp = checked(ib_create_qp(sender->pd, &init));
-	sender->ah = checked(rdma_create_ah(sender->pd, &attr, 0));
+	sender->ah = checked(make_handle(sender->pd, from, to));
 	sender->buffer = checked(kmemdup(probe(from, to)->bytes, IB_MGMT_MAD_SIZE,
 					 GFP_KERNEL));
 	return sender;
@@ -304,6 +315,129 @@ static void a_qp_outlasts_the_receive_that_refills_it(struct kunit *test)
 	expect_true(!READ_ONCE(receiving));
 }
 
+static void ethernet_delivers_by_mac_vlan_and_address(struct kunit *test)
+{
+	struct fabric_packet *packet = probe(EA1, EB1);
+
+	deliver(packet);
+	expect_counter(EB1, "cm_rx_msgs/rtu", 1);
+	packet->vlan = 5;
+	expect_fate(packet, FABRIC_NO_SUCH_GID);
+	packet->dgid = EB1->config.gids[FABRIC_ON_VLAN];
+	deliver(packet);
+	packet->vlan++;
+	expect_fate(packet, FABRIC_NO_SUCH_MAC);
+
+	packet = probe(EA1, EB1);
+	packet->dmac[0] ^= 4;
+	expect_fate(packet, FABRIC_NO_SUCH_MAC);
+	memcpy(packet->dmac, packet->smac, ETH_ALEN);
+	expect_fate(packet, FABRIC_NO_SUCH_GID);
+}
+
+static struct ib_wc reported;
+
+static int keep_completion(struct ib_device *device, int flags, u32 port,
+			   const struct ib_wc *wc, const struct ib_grh *grh,
+			   const struct ib_mad *in, struct ib_mad *out, size_t *size,
+			   u16 *pkey_index)
+{
+	reported = *wc;
+	smp_store_release(&receiving, true);	/* see completion_of() */
+	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
+}
+
+/* What an adapter with these habits reports of a packet */
+static struct ib_wc *completion_of(struct fabric_packet *packet, unsigned int adapter,
+				   unsigned int habits)
+{
+	scene_unplug(adapter);
+	scene_plug_with(adapter, habits)->device->ops.process_mad = keep_completion;
+	receiving = false;
+	deliver(packet);
+	wait_until(smp_load_acquire(&receiving));	/* see keep_completion() */
+	receiving = false;
+	return &reported;
+}
+
+static void habits_show_in_completions(struct kunit *test)
+{
+	struct fabric_packet *packet = probe(EA1, EB1);
+	struct ib_wc *wc = completion_of(packet, FABRIC_ETH_B, 0);
+
+	expect_eq(wc->byte_len, 296);
+	expect_eq(wc->wc_flags, IB_WC_GRH | IB_WC_WITH_SMAC | IB_WC_WITH_NETWORK_HDR_TYPE);
+
+	wc = completion_of(packet, FABRIC_ETH_B, FABRIC_PRIORITY_TAGS | FABRIC_NO_HEADER_TYPE |
+			   FABRIC_LENGTH_WITH_IP_HEADER);
+	expect_eq(wc->byte_len, 276);
+	expect_eq(wc->wc_flags, IB_WC_GRH | IB_WC_WITH_SMAC | IB_WC_WITH_VLAN);
+	expect_eq(wc->vlan_id, 0);
+
+	wc = completion_of(packet, FABRIC_ETH_B, FABRIC_VLAN_ALWAYS | FABRIC_LENGTH_WITHOUT_HEADER);
+	expect_eq(wc->byte_len, 256);
+	expect_true(wc->wc_flags & IB_WC_WITH_VLAN);
+	expect_eq(wc->vlan_id, 0xffff);
+
+	packet->vlan = 5;
+	packet->dgid = EB1->config.gids[FABRIC_ON_VLAN];
+	wc = completion_of(packet, FABRIC_ETH_B, FABRIC_VLAN_NEVER);
+	expect_true(!(wc->wc_flags & IB_WC_WITH_VLAN));
+
+	packet = probe(scene_port(FABRIC_OPA_A, 1), scene_port(FABRIC_OPA_B, 1));
+	wc = completion_of(packet, FABRIC_OPA_B, FABRIC_MADE_UP_GRH);
+	expect_eq(wc->slid, 0x500);
+	expect_eq(wc->wc_flags, IB_WC_GRH);
+}
+
+static void a_handle_dies_with_its_neighbour(struct kunit *test)
+{
+	struct sender *sender = open_sender(scene_plug_with(FABRIC_ETH_A, FABRIC_ARP_TABLE), EB1);
+
+	set_neighbour(EA1, EB1, NUD_STALE);
+	must(post(sender));
+	reap(sender);
+	expect_bytes(expect_packet(EA1, MSG_RTU)->dmac, EB1->netdev->dev_addr, ETH_ALEN);
+
+	set_neighbour(EA1, EB1, NUD_FAILED);
+	set_neighbour(EA1, EB1, NUD_REACHABLE);
+	must(post(sender));
+	expect_eq(reap(sender), IB_WC_SUCCESS);
+	expect_eq(atomic_read(&EA1->stats.dead_sends), 1);
+	expect_eq(atomic_read(&EB1->stats.bad_qkeys), 1);
+	close_sender(sender);
+}
+
+static void handles_can_be_few(struct kunit *test)
+{
+	struct ib_device *device = scene_plug_with(FABRIC_A, FABRIC_FEW_HANDLES)->device;
+	struct ib_pd *pd = checked(ib_alloc_pd(device, 0));
+	struct ib_ah *handles[FABRIC_FEW];
+
+	expect_eq(device->attrs.max_ah, FABRIC_FEW);
+	for (int i = 0; i < FABRIC_FEW; i++)
+		handles[i] = checked(make_handle(pd, A1, A2));
+	expect_call(PTR_ERR_OR_ZERO(make_handle(pd, A2, A1)), -ENOMEM);
+	for (int i = 0; i < FABRIC_FEW; i++)
+		rdma_destroy_ah(handles[i], 0);
+	ib_dealloc_pd(pd);
+}
+
+static void a_port_can_require_a_grh(struct kunit *test)
+{
+	struct fabric_packet *packet = probe(A1, scene_plug_with(FABRIC_B, FABRIC_GRH_REQUIRED));
+
+	expect_true(rdma_is_grh_required(B1->device, 1));
+	deliver(packet);
+	packet->has_grh = false;
+	expect_fate(packet, FABRIC_NO_GRH);
+}
+
+static void the_proxy_drops_what_it_has_not_numbered(struct kunit *test)
+{
+	expect_fate(probe(A1, scene_plug_with(FABRIC_B, FABRIC_PROXY)), FABRIC_UNKNOWN_TO_PROXY);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_port_owns_the_lids_of_its_lmc),
 	KUNIT_CASE(a_port_checks_keys_qp_and_gid),
@@ -315,6 +449,12 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_leaked_handle_is_reported),
 	KUNIT_CASE(a_sleeping_verb_in_atomic_context_is_reported),
 	KUNIT_CASE(a_qp_outlasts_the_receive_that_refills_it),
+	KUNIT_CASE(ethernet_delivers_by_mac_vlan_and_address),
+	KUNIT_CASE(habits_show_in_completions),
+	KUNIT_CASE(a_handle_dies_with_its_neighbour),
+	KUNIT_CASE(handles_can_be_few),
+	KUNIT_CASE(a_port_can_require_a_grh),
+	KUNIT_CASE(the_proxy_drops_what_it_has_not_numbered),
 	{}
 };
 

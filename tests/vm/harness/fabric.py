@@ -10,6 +10,8 @@ from .guest import Guest
 
 FOLDER = "tests/fabric"
 CONTROLS = "/sys/kernel/debug/ib_fabric"
+ETHERNET_ADAPTERS = 6, 7
+VLAN = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,50 @@ def unload(guest: Guest) -> None:
         for module in ib_scene ib_fabric; do
             [ ! -e /sys/module/$module ] || rmmod $module
         done""")
+
+
+def plug(guest: Guest, adapter: int, *habits: str) -> None:
+    """Plug a standard adapter in anew, with habits such as "grh_required"."""
+    guest.run(f"""
+        [ ! -e {CONTROLS}/ibf{adapter} ] || echo {adapter} >{CONTROLS}/unplug
+        echo {adapter} {" ".join(habits)} >{CONTROLS}/plug""")
+
+
+def set_up_ethernet(guest: Guest) -> None:
+    """Plug in ibf6 and ibf7, and make each a host in a namespace of its name.
+
+    Port 1 gets the addresses that fabric.h names. They last until the fabric
+    is unloaded, even if the adapter is unplugged.
+    """
+    # The twin is older, so ib_core lists its copy of an address first.
+    guest.run("""
+        [ -e /sys/module/8021q ] || modprobe 8021q
+        for name in ibf-twin ibf6 ibf7; do
+            [ -e /run/netns/$name ] || ip netns add $name
+        done""")
+    for number in ETHERNET_ADAPTERS:
+        port, vlan = f"ibf{number}p1", f"ibf{number}p1.{VLAN}"
+        shared = f"2001:db8:5::{number}/64"
+        plug(guest, number)
+        guest.run(f"""
+            ip link set {port} netns ibf{number}
+            echo "link set lo up
+                link set {port} up
+                address add 192.0.2.{number}/25 dev {port}
+                address add 2001:db8::{number}/64 dev {port} nodad
+                link add {vlan} link {port} up type vlan id {VLAN}
+                address add 192.0.2.{128 + number}/25 dev {vlan}
+                address add {shared} dev {vlan} nodad
+            " | ip -n ibf{number} -batch -""")
+    # An 802.1ad VLAN has the same number, and is still another interface.
+    guest.run(f"""
+        ip -n ibf6 link add twin link ibf6p1 netns ibf-twin \\
+            type vlan protocol 802.1ad id {VLAN}
+        ip -n ibf-twin link set twin up
+        ip -n ibf-twin address add 2001:db8:5::6/64 dev twin nodad""")
+    # A new adapter has all its GIDs at once; an old one gets them later.
+    for number in ETHERNET_ADAPTERS:
+        plug(guest, number)
 
 
 def load_kit(guest: Guest, parameters: str = "") -> None:

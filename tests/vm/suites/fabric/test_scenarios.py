@@ -15,12 +15,14 @@ from .departures import DEPARTURES
 @pytest.fixture
 def play(guest, record_case):
     """Run one module of scenarios under one CM, and return its transcript."""
-    def run(module, which):
+    def run(module, which, ethernet=False):
         folder = build.modules(guest.kernel, "tests/fabric/scenarios",
                                fabric.FOLDER)
         cm.load(guest, which)
         guest.run("modprobe rdma_cm")
         fabric.load_kit(guest, "transcript=1")
+        if ethernet:
+            fabric.set_up_ethernet(guest)
         cases = fabric.run_scenes(guest, folder / f"{module}.ko")
         assert cases or os.environ.get("SCENES")
         for case in cases:
@@ -57,4 +59,4 @@ def test_stock_and_ours_are_alike(play, guest, record_case):
 
 
 def test_the_fabric_itself(play):
-    play("fabric_kunit", cm.STOCK)
+    play("fabric_kunit", cm.STOCK, ethernet=True)
