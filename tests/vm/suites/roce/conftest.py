@@ -3,7 +3,7 @@
 
 import pytest
 
-from harness import roce
+from harness import cm, roce
 
 
 @pytest.fixture
@@ -26,3 +26,22 @@ def ours_on(boot):
         roce.use(guest)
         return guest
     return guest_on
+
+
+def running(boot, end, other_end):
+    which, kernel = end.split("-")
+    guest = boot(kernel, peer=other_end.split("-")[1])
+    roce.use(guest, which)
+    yield guest
+    cm.prove(guest, which)
+
+
+@pytest.fixture
+def client(boot, ends):
+    """A module's own fixture `ends` gives one of pairings.py."""
+    yield from running(boot, *ends)
+
+
+@pytest.fixture
+def server(boot, ends):
+    yield from running(boot, *reversed(ends))

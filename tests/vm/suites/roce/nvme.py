@@ -16,7 +16,8 @@ def export(server):
         [ -e {BACKING_DISK} ] || modprobe brd rd_nr=1 rd_size=4096
         [ -e /sys/module/nvmet_rdma ] || modprobe nvmet_rdma
         if [ ! -e {SUBSYSTEM} ]; then
-            mount -t configfs config /sys/kernel/config
+            mountpoint -q /sys/kernel/config ||
+                mount -t configfs config /sys/kernel/config
             mkdir {SUBSYSTEM} {SUBSYSTEM}/namespaces/1 {LISTENER}
             echo 1 >{SUBSYSTEM}/attr_allow_any_host
             printf {BACKING_DISK} >{SUBSYSTEM}/namespaces/1/device_path

@@ -10,42 +10,17 @@ import pytest
 from harness import build, cm, roce
 
 from . import nvme
+from .pairings import BETWEEN_GUESTS, ON_LOOPBACK
 
-# (client, server), in an order that changes the loaded modules seldom
-ENDS = [
-    ("stock-6.1", "ours-6.12"), ("ours-6.12", "stock-6.1"),
-    ("ours-6.1", "stock-6.12"), ("stock-6.12", "ours-6.1"),
-    ("ours-6.1", "ours-6.12"), ("ours-6.12", "ours-6.1"),
-    ("stock-7.3", "ours-6.12"), ("ours-6.12", "stock-7.3"),
-    ("ours-7.3", "stock-6.12"), ("stock-6.12", "ours-7.3"),
-    ("ours-debug", "ours-debug"),
-]
 PORTS = itertools.count(7200)
 UDADDY_PORT = 7174
 HOLD = "held_connect.so"
 
 
-@pytest.fixture(scope="module", params=ENDS, ids="-to-".join)
+@pytest.fixture(scope="module", params=[*BETWEEN_GUESTS, ON_LOOPBACK],
+                ids="-to-".join)
 def ends(request):
     return request.param
-
-
-def running(boot, end, other_end):
-    which, kernel = end.split("-")
-    guest = boot(kernel, peer=other_end.split("-")[1])
-    roce.use(guest, which)
-    yield guest
-    cm.prove(guest, which)
-
-
-@pytest.fixture
-def client(boot, ends):
-    yield from running(boot, *ends)
-
-
-@pytest.fixture
-def server(boot, ends):
-    yield from running(boot, *reversed(ends))
 
 
 def exchange(client, client_command, server, server_command):

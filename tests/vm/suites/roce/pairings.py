@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Which CM and kernel each end runs, as (client, server)."""
+
+# In an order that changes the loaded modules seldom
+BETWEEN_GUESTS = [
+    ("stock-6.1", "ours-6.12"), ("ours-6.12", "stock-6.1"),
+    ("ours-6.1", "stock-6.12"), ("stock-6.12", "ours-6.1"),
+    ("ours-6.1", "ours-6.12"), ("ours-6.12", "ours-6.1"),
+    ("stock-7.3", "ours-6.12"), ("ours-6.12", "stock-7.3"),
+    ("ours-7.3", "stock-6.12"), ("stock-6.12", "ours-7.3"),
+]
+ON_LOOPBACK = ("ours-debug", "ours-debug")
