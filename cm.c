@@ -74,10 +74,9 @@ int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 	struct cm_id *id = to_cm_id(cm_id);
 	struct ib_mad msg;
 	struct cm_step step = { .input = CM_CALL_REP, .msg = &msg };
-	unsigned long flags;
 	int ret;
 
-	spin_lock_irqsave(&id->lock, flags);
+	cm_step_lock(id, &step);
 	ret = cm_encode_rep(&msg, id, param) ?: cm_step(id, &step);
 	if (!ret) {
 		id->local_qpn = param->qp_num & cm_field_max(CM_FIELD_REP_LOCAL_QPN);
@@ -85,7 +84,7 @@ int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 		id->responder_resources = param->responder_resources;
 		id->initiator_depth = param->initiator_depth;
 	}
-	spin_unlock_irqrestore(&id->lock, flags);
+	cm_step_unlock(id, &step);
 	return ret;
 }
 EXPORT_SYMBOL(ib_send_cm_rep);
@@ -125,7 +124,6 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 		.input = CM_CALL_MRA,
 		.hold = service_timeout & IB_CM_MRA_FLAG_DELAY,
 	};
-	unsigned long flags;
 	struct ib_mad msg;
 	int ret;
 
@@ -134,13 +132,13 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 	if (ret)
 		return ret;
 
-	spin_lock_irqsave(&id->lock, flags);
+	cm_step_lock(id, &step);
 	ret = cm_step_prepare(id, &step);
 	if (!ret) {
 		id->service_timeout = service_timeout;
 		ret = cm_step_commit(id, &step);
 	}
-	spin_unlock_irqrestore(&id->lock, flags);
+	cm_step_unlock(id, &step);
 	return ret;
 }
 EXPORT_SYMBOL(ib_send_cm_mra);
@@ -166,7 +164,6 @@ int ib_send_cm_dreq(struct ib_cm_id *cm_id, const void *private_data,
 {
 	struct cm_step step = { .input = CM_CALL_DREQ };
 	struct cm_id *id = to_cm_id(cm_id);
-	unsigned long flags;
 	struct ib_mad msg;
 	int ret;
 
@@ -175,11 +172,12 @@ int ib_send_cm_dreq(struct ib_cm_id *cm_id, const void *private_data,
 	if (ret)
 		return ret;
 
-	spin_lock_irqsave(&id->lock, flags);
-	ret = cm_step(id, &step);
+	cm_step_lock(id, &step);
+	/* Only with the device gone can the DREQ not be sent later either. */
+	ret = cm_device_removed(id->dev) ? -EINVAL : cm_step(id, &step);
 	if (ret)
 		cm_step_input(id, CM_DREQ_NOT_SENT);
-	spin_unlock_irqrestore(&id->lock, flags);
+	cm_step_unlock(id, &step);
 	return ret;
 }
 EXPORT_SYMBOL(ib_send_cm_dreq);
@@ -233,14 +231,7 @@ EXPORT_SYMBOL(ib_cm_notify);
 int ib_cm_init_qp_attr(struct ib_cm_id *cm_id, struct ib_qp_attr *qp_attr,
 		       int *qp_attr_mask)
 {
-	struct cm_id *id = to_cm_id(cm_id);
-	unsigned long flags;
-	int ret;
-
-	spin_lock_irqsave(&id->lock, flags);
-	ret = cm_qp_attr(id, qp_attr, qp_attr_mask);
-	spin_unlock_irqrestore(&id->lock, flags);
-	return ret;
+	return cm_qp_attr(to_cm_id(cm_id), qp_attr, qp_attr_mask);
 }
 EXPORT_SYMBOL(ib_cm_init_qp_attr);
 
@@ -296,7 +287,7 @@ static const struct {
 	void (*stop)(void);
 } cm_parts[] = {
 	{ cm_work_start, cm_work_stop },
-	{ cm_routes_start, cm_routes_stop },
+	{ cm_parking_start, cm_parking_stop },
 	{ cm_records_start, cm_records_stop },
 	{ cm_crossings_start, cm_crossings_stop },
 	{ cm_ids_start, cm_ids_stop },

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Alternate paths: loading one with LAP and APR, and migrating to it. */
 #include "cm_alt.h"
+#include "cm_encode.h"
 #include "cm_path.h"
 #include "cm_record.h"
 #include "cm_reply.h"
@@ -27,6 +28,13 @@ int cm_alt_from_path(struct cm_alt **alt, struct cm_device *dev,
 	return ret;
 }
 
+void cm_alt_disown(struct cm_alt *alt)
+{
+	cm_av_disown(&alt->av);
+	cm_av_disown(&alt->proposed);
+	cm_av_disown(&alt->lap_source);
+}
+
 void cm_alt_release_paths(struct cm_alt *alt)
 {
 	cm_av_release(&alt->av);
@@ -40,7 +48,8 @@ void cm_alt_free(struct cm_alt *alt)
 	if (!alt)
 		return;
 	cm_alt_release_paths(alt);
-	kfree(alt->answer);
+	while (alt->laps_got)
+		kfree(alt->laps[--alt->laps_got].answer);
 	kfree(alt);
 }
 
@@ -53,11 +62,11 @@ struct cm_av *cm_alt_for_qp(struct cm_id *id)
 	return id->alt && id->alt->loaded ? &id->alt->av : NULL;
 }
 
-bool cm_alt_is_source(const struct cm_id *id, const struct cm_av *from)
+bool cm_alt_is_source(const struct cm_id *id, const struct cm_rx *rx)
 {
-	return id->alt && (cm_av_is_source(&id->alt->av, from) ||
+	return id->alt && (cm_av_is_source(&id->alt->av, rx->port, &rx->source) ||
 			   (cm_state_in(id->state, CM_IN_LAP) &&
-			    cm_av_is_source(&id->alt->proposed, from)));
+			    cm_av_is_source(&id->alt->proposed, rx->port, &rx->source)));
 }
 
 /* For the APR that ends the exchange, whoever sends it. */
@@ -111,7 +120,7 @@ static int cm_lap_check(struct cm_id *id, struct sa_path_rec *path)
 int cm_send_lap(struct cm_id *id, const struct sa_path_rec *alternate_path,
 		struct ib_mad *lap)
 {
-	struct cm_step step = { .input = CM_CALL_LAP, .msg = lap };
+	struct cm_step step = { .input = CM_CALL_LAP, .msg = lap, .send_flags = CM_SEND_MAY_SLEEP };
 	struct sa_path_rec path = *alternate_path;
 	struct cm_av av = {};
 	int ret;
@@ -122,13 +131,13 @@ int cm_send_lap(struct cm_id *id, const struct sa_path_rec *alternate_path,
 		return ret;
 	cm_path_write(lap, CM_LAP_PATH, &path, id->dev->ack_delay);
 
-	spin_lock_irq(&id->lock);
+	cm_step_lock(id, &step);
 	ret = cm_alt_create(&id->alt) ?: cm_step(id, &step);
 	if (!ret) {
 		cm_av_add_ack_delay(&av, id->peer_ack_delay);
 		cm_av_move(&id->alt->proposed, &av);
 	}
-	spin_unlock_irq(&id->lock);
+	cm_step_unlock(id, &step);
 	cm_av_release(&av);
 	return ret;
 }
@@ -136,8 +145,9 @@ int cm_send_lap(struct cm_id *id, const struct sa_path_rec *alternate_path,
 static void cm_lap_remember(struct cm_alt *alt, const struct ib_mad *lap)
 {
 	alt->tid = lap->mad_hdr.tid;
-	memmove(alt->digests + 1, alt->digests, sizeof(alt->digests) - sizeof(u32));
-	alt->digests[0] = cm_digest(lap);
+	kfree(alt->laps[CM_LAPS_REMEMBERED - 1].answer);
+	memmove(alt->laps + 1, alt->laps, sizeof(alt->laps) - sizeof(*alt->laps));
+	alt->laps[0] = (struct cm_lap){ .digest = cm_digest(lap) };
 	if (alt->laps_got < CM_LAPS_REMEMBERED)
 		alt->laps_got++;
 }
@@ -149,9 +159,25 @@ static int cm_lap_age(const struct cm_alt *alt, const struct ib_mad *lap)
 	int age;
 
 	for (age = 0; alt && age < alt->laps_got; age++)
-		if (alt->digests[age] == digest)
+		if (alt->laps[age].digest == digest)
 			return age;
 	return -ENOENT;
+}
+
+/* It loads no path, but its sender may still await the answer: LAPs can overtake. */
+static void cm_lap_answer_old(struct cm_id *id, struct cm_step *step, struct cm_lap *lap)
+	__must_hold(&id->lock)
+{
+	static const struct cm_rule refusal = { .send = CM_MSG_APR };
+	struct ib_mad apr;
+
+	if (!lap->answer) {
+		cm_encode_default(&apr, id, &refusal);
+		cm_encode_header(&apr, id, &refusal);
+		apr.mad_hdr.tid = step->rx->msg->mad_hdr.tid;
+	}
+	cm_step(id, &(struct cm_step){ .input = CM_GOT_OLD_LAP, .rx = step->rx,
+				       .msg = lap->answer ?: &apr });
 }
 
 /* Returns true for a new LAP that the id can take, and sees to any other. */
@@ -165,8 +191,7 @@ static bool cm_lap_match(struct cm_id *id, struct cm_step *step)
 		return false;
 
 	if (age > 0) {
-		/* It would load a path that the peer has since replaced. */
-		cm_refuse(step->rx, CM_REASON_LATE_COPY);
+		cm_lap_answer_old(id, step, &id->alt->laps[age]);
 		return false;
 	}
 	if (!age) {
@@ -207,7 +232,7 @@ void cm_recv_lap(struct cm_id *id, struct cm_rx *rx)
 	struct cm_av av = {};
 	bool wanted;
 
-	cm_path_read(&path, CM_LAP_PATH, rx->wc, cm_av_path_type(&rx->from));
+	cm_path_read(&path, CM_LAP_PATH, rx);
 	spin_lock_irq(&id->lock);
 	wanted = cm_lap_match(id, &step);
 	cm_alt_complete_path(&path, id);
@@ -216,7 +241,8 @@ void cm_recv_lap(struct cm_id *id, struct cm_rx *rx)
 		return;
 
 	/* Finding the path's peer needs interrupts on, so we match twice. */
-	reason = cm_av_refusal(cm_av_from_path(&av, id->dev, &path, NULL, true),
+	reason = cm_recv_find_return(rx, false) ?:
+		 cm_av_refusal(cm_av_from_path(&av, id->dev, &path, NULL, false),
 			       CM_REASON_BAD_ALTERNATE_PATH);
 	if (reason) {
 		cm_refuse(rx, reason);

@@ -1,24 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * ib_core's helpers for received packets and for RoCE paths may sleep, which the
- * receive path must not. So it fills addresses in here, and leaves the MAC to
- * cm_route_fill().
+ * receive path must not. So it fills addresses in here, all but the MAC.
  */
 #include <linux/ip.h>
 #include <net/inet_ecn.h>
-#include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
 #include "cm_av.h"
+#include "cm_handle.h"
+#include "cm_stats.h"
 
-#define CM_NO_VLAN 0xffff
+/* Takes over the reference to @peer. */
+static void cm_av_own(struct cm_av *av, struct cm_peer *peer)
+{
+	av->peer = peer;
+	av->owned = true;
+	atomic_inc(&peer->owners);
+}
+
+/*
+ * Keeps only the values. A held GID entry keeps its slot, so an address that goes
+ * and returns would move to another index, and jobs name that index.
+ */
+void cm_av_disown(struct cm_av *av)
+{
+	rdma_destroy_ah_attr(&av->attr);
+	if (av->owned && atomic_dec_and_test(&av->peer->owners))
+		cm_handle_unshare(av->peer);
+	av->owned = false;
+}
 
 void cm_av_release(struct cm_av *av)
 {
 	/* The GID goes first: the device's removal waits only for peers. */
-	rdma_destroy_ah_attr(&av->attr);
-	if (av->peer)
-		cm_peer_put(av->peer);
+	cm_av_disown(av);
+	cm_peer_put(av->peer);
 	memset(av, 0, sizeof(*av));
 }
 
@@ -33,7 +50,7 @@ void cm_av_copy(struct cm_av *to, const struct cm_av *from)
 	cm_av_release(to);
 	*to = *from;
 	rdma_copy_ah_attr(&to->attr, &from->attr);
-	refcount_inc(&to->peer->refs);
+	cm_av_own(to, cm_peer_hold(from->peer));
 }
 
 static int cm_av_find_pkey(struct cm_av *av, struct cm_port *port, u16 pkey)
@@ -61,23 +78,51 @@ int cm_av_refresh_pkey(struct cm_av *av)
 	return cm_av_find_pkey(av, port, av->pkey);
 }
 
+/* Takes our address's new entry, if it was deleted and is back. */
+int cm_av_refresh_gid(struct cm_av *av)
+{
+	const struct ib_gid_attr *entry = av->attr.grh.sgid_attr;
+
+	/* A consumer may use a lent entry for as long as the id lives. */
+	if (!entry || av->lent || !av->peer->port->roce || rcu_access_pointer(entry->ndev))
+		return 0;
+	entry = cm_address_get_gid(&av->peer->address, av->peer->port);
+	if (!entry)
+		return -EADDRNOTAVAIL;
+	rdma_destroy_ah_attr(&av->attr);
+	av->attr.grh.sgid_attr = entry;
+	av->attr.grh.sgid_index = entry->index;
+	return 0;
+}
+
+/* Remembers the latest next hop, for when the neighbour table has none. */
+void cm_av_follow_hop(struct cm_av *av, const u8 *mac, u8 hop_limit)
+{
+	if (!av->peer->port->roce)
+		return;
+	if (cm_ah_has_mac(&av->attr) && !ether_addr_equal_unaligned(av->attr.roce.dmac, mac))
+		cm_report_oddity(av->peer->port, CM_REASON_MAC_CHANGED);
+	cm_ah_set_hop(&av->attr, mac, hop_limit);
+}
+
 static int cm_av_find_peer(struct cm_av *av, struct cm_port *port,
 			   bool unsolicited)
 {
-	struct cm_peer_key key = {};
+	struct cm_address address = { .has_grh = cm_av_has_grh(av) };
 	struct cm_peer *peer;
 
-	if (port->roce)
-		key.sgid_attr = av->attr.grh.sgid_attr;
-	if (cm_av_has_grh(av))
-		key.gid = av->attr.grh.dgid;
-	else
-		key.lid = rdma_ah_get_dlid(&av->attr);
+	if (address.has_grh) {
+		address.gid = av->attr.grh.dgid;
+		if (cm_address_set_local(&address, av->attr.grh.sgid_attr))
+			return -EADDRNOTAVAIL;
+	} else {
+		address.lid = rdma_ah_get_dlid(&av->attr);
+	}
 
-	peer = cm_peer_get(port, &key, unsolicited);
+	peer = cm_peer_get(port, &address, unsolicited);
 	if (IS_ERR(peer))
 		return PTR_ERR(peer);
-	av->peer = peer;
+	cm_av_own(av, peer);
 	return 0;
 }
 
@@ -143,24 +188,17 @@ int cm_av_from_path(struct cm_av *av, struct cm_device *dev,
 	return ret;
 }
 
-static bool cm_gid_is_ipv4(const union ib_gid *gid)
-{
-	return ipv6_addr_v4mapped((const struct in6_addr *)gid);
-}
-
 static int cm_av_from_roce_request(struct cm_av *av, const struct cm_av *from,
 				   struct sa_path_rec *path)
 {
-	const struct ib_gid_attr *sgid_attr = from->attr.grh.sgid_attr;
 	int ret;
 
-	if (memcmp(&path->sgid, &sgid_attr->gid, sizeof(path->sgid)) ||
+	if (!cm_gid_equal(&path->sgid, &from->peer->address.local_gid) ||
 	    cm_gid_is_ipv4(&path->sgid) != cm_gid_is_ipv4(&path->dgid))
 		return -EINVAL;
 
 	cm_av_copy(av, from);
-	ret = cm_route_fill(av->peer, &av->attr) ?:
-	      cm_av_find_pkey(av, av->peer->port, be16_to_cpu(path->pkey));
+	ret = cm_av_find_pkey(av, av->peer->port, be16_to_cpu(path->pkey));
 	if (ret)
 		return ret;
 
@@ -186,18 +224,16 @@ static int cm_av_from_ib_request(struct cm_av *av, const struct cm_av *from,
 		return cm_av_from_path(av, port->dev, path, NULL, true);
 
 	ret = cm_av_init(av, port, path, from->attr.grh.sgid_attr);
-	if (ret)
-		return ret;
-	av->peer = from->peer;
-	refcount_inc(&av->peer->refs);
-	return 0;
+	if (!ret)
+		cm_av_own(av, cm_peer_hold(from->peer));
+	return ret;
 }
 
 /**
  * cm_av_from_request - make the address for a received REQ's primary path
  * @av: All zeros, as it is again after a failure.
- * @from: The packet's return address. CM messages go there, whatever GID the
- *   REQ claims.
+ * @from: The packet's return address, with its MAC. CM messages go there,
+ *   whatever GID the REQ claims.
  * @path: The path, which gains the hop limit and the MAC.
  *
  * Return: As cm_av_from_path().
@@ -216,87 +252,35 @@ int cm_av_from_request(struct cm_av *av, const struct cm_av *from,
 	return ret;
 }
 
-static enum rdma_network_type cm_network_type(const struct cm_port *port,
-					      const struct ib_wc *wc,
-					      const union rdma_network_hdr *hdr)
-{
-	if (!port->roce)
-		return RDMA_NETWORK_IB;
-	if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
-		return wc->network_hdr_type;
-	if (ib_get_rdma_header_version(hdr) == 4)
-		return RDMA_NETWORK_IPV4;
-	return hdr->ibgrh.next_hdr == IPPROTO_UDP ? RDMA_NETWORK_IPV6 :
-						    RDMA_NETWORK_ROCE_V1;
-}
-
-static bool cm_gid_is_on_vlan(const struct ib_gid_attr *attr, u16 vlan)
-{
-	u16 its_vlan;
-
-	return !rdma_read_gid_l2_fields(attr, &its_vlan, NULL) && its_vlan == vlan;
-}
-
-/* The same GID can be on several VLANs; ib_core's filter is not exported. */
-static const struct ib_gid_attr *
-cm_find_local_gid(struct cm_port *port, const struct ib_wc *wc,
-		  const union ib_gid *gid, enum ib_gid_type type)
-{
-	u16 vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : CM_NO_VLAN;
-	struct ib_device *ib = port->dev->ib;
-	const struct ib_gid_attr *attr;
-	int index;
-
-	attr = rdma_find_gid_by_port(ib, gid, type, port->num, NULL);
-	if (IS_ERR(attr) || !port->roce || cm_gid_is_on_vlan(attr, vlan))
-		return attr;
-	index = attr->index;
-	rdma_put_gid_attr(attr);
-
-	while (++index < ib->port_data[port->num].immutable.gid_tbl_len) {
-		attr = rdma_get_gid_attr(ib, port->num, index);
-		if (IS_ERR(attr))
-			continue;
-		if (attr->gid_type == type && !memcmp(&attr->gid, gid, sizeof(*gid)) &&
-		    cm_gid_is_on_vlan(attr, vlan))
-			return attr;
-		rdma_put_gid_attr(attr);
-	}
-	return ERR_PTR(-ENOENT);
-}
-
 static int cm_av_reverse_grh(struct cm_av *av, struct cm_port *port,
-			     const struct ib_mad_recv_wc *wc)
+			     const struct cm_address *source,
+			     const union rdma_network_hdr *hdr)
 {
-	const union rdma_network_hdr *hdr = (void *)wc->recv_buf.grh;
-	enum rdma_network_type network = cm_network_type(port, wc->wc, hdr);
+	const struct ib_gid_attr *entry = cm_address_get_gid(source, port);
 	u32 class_flow = be32_to_cpu(hdr->ibgrh.version_tclass_flow);
-	const struct ib_gid_attr *sgid_attr;
 	u8 traffic_class = class_flow >> 20;
-	union ib_gid theirs, ours;
+	union ib_gid dgid = source->gid;
 
-	if (ib_get_gids_from_rdma_hdr(hdr, network, &theirs, &ours))
-		return -EINVAL;
-	sgid_attr = cm_find_local_gid(port, wc->wc, &ours,
-				      ib_network_to_gid_type(network));
-	if (IS_ERR(sgid_attr))
-		return PTR_ERR(sgid_attr);
-
-	if (network == RDMA_NETWORK_IPV4) {
+	if (!entry)
+		return -EADDRNOTAVAIL;
+	if (port->roce && cm_gid_is_ipv4(&dgid)) {
 		traffic_class = hdr->roce4grh.tos;
 		class_flow = 0;
 	}
 	if (port->roce)
 		traffic_class &= ~INET_ECN_MASK;
-	rdma_move_grh_sgid_attr(&av->attr, &theirs, class_flow & IB_GRH_FLOWLABEL_MASK,
-				U8_MAX, traffic_class, sgid_attr);
+	rdma_move_grh_sgid_attr(&av->attr, &dgid, class_flow & IB_GRH_FLOWLABEL_MASK,
+				U8_MAX, traffic_class, entry);
 	return 0;
 }
 
 /* Makes a packet's return address in a zeroed @av, which the caller releases. */
 enum cm_reason cm_av_from_packet(struct cm_av *av, struct cm_port *port,
-				 const struct ib_mad_recv_wc *wc)
+				 const struct cm_address *source,
+				 const struct ib_mad_recv_wc *wc, bool unsolicited)
 {
+	int ret = 0;
+
 	av->attr.type = rdma_ah_find_type(port->dev->ib, port->num);
 	av->attr.port_num = port->num;
 	av->attr.sl = wc->wc->sl;
@@ -305,10 +289,10 @@ enum cm_reason cm_av_from_packet(struct cm_av *av, struct cm_port *port,
 	av->pkey_index = wc->wc->pkey_index;
 	av->pkey_epoch = atomic_read(&port->pkey_epoch);
 
-	if (wc->wc->wc_flags & IB_WC_GRH ? cm_av_reverse_grh(av, port, wc) :
-					   port->roce)
-		return CM_REASON_NO_LOCAL_ADDRESS;
-	return cm_av_refusal(cm_av_find_peer(av, port, true), CM_REASON_NO_MEMORY);
+	if (source->has_grh)
+		ret = cm_av_reverse_grh(av, port, source, (void *)wc->recv_buf.grh);
+	return cm_av_refusal(ret ?: cm_av_find_peer(av, port, unsolicited),
+			     CM_REASON_NO_LOCAL_ADDRESS);
 }
 
 /* A lack of room is no fault of the path, and the peer should try again. */
@@ -326,19 +310,6 @@ enum cm_reason cm_av_refusal(int error, enum cm_reason unusable)
 	}
 }
 
-/* The kind of path record that suits a packet's return address. */
-enum sa_path_rec_type cm_av_path_type(const struct cm_av *from)
-{
-	switch (from->attr.type) {
-	case RDMA_AH_ATTR_TYPE_ROCE:
-		return sa_conv_gid_to_pathrec_type(from->attr.grh.sgid_attr->gid_type);
-	case RDMA_AH_ATTR_TYPE_OPA:
-		return SA_PATH_REC_TYPE_OPA;
-	default:
-		return SA_PATH_REC_TYPE_IB;
-	}
-}
-
 /* A path that we chose allows only for the round trip, until this. */
 void cm_av_add_ack_delay(struct cm_av *av, u8 ack_delay)
 {
@@ -352,14 +323,6 @@ void cm_av_set_data_dlid(struct cm_av *av, u32 dlid)
 		av->data_dlid = dlid;
 }
 
-/* @attr only borrows the GID entry. */
-void cm_av_get_attr(const struct cm_av *av, struct rdma_ah_attr *attr)
-{
-	*attr = av->attr;
-	if (!cm_av_has_grh(av))
-		memset(&attr->grh, 0, sizeof(attr->grh));
-}
-
 /**
  * cm_av_host - a number that stands for the remote port, even across a reboot
  * @av: A path to it.
@@ -367,28 +330,33 @@ void cm_av_get_attr(const struct cm_av *av, struct rdma_ah_attr *attr)
  */
 u64 cm_av_host(const struct cm_av *av, const union ib_gid *gid)
 {
+	const struct cm_address *address = &av->peer->address;
+
 	/* Paths built by hand may have no GID. */
-	return siphash_3u64(av->peer->scope, be64_to_cpu(gid->global.subnet_prefix),
-			    be64_to_cpu(gid->global.interface_id) ?:
-			    av->peer->key.lid, &cm_secret);
+	return siphash_4u64(av->peer->port->dev->serial, address->net_cookie,
+			    be64_to_cpu(gid->global.subnet_prefix),
+			    be64_to_cpu(gid->global.interface_id) ?: address->lid,
+			    &cm_secret);
 }
 
-/* Did the packet whose return address is @from come from the far end of @av? */
-bool cm_av_is_source(const struct cm_av *av, const struct cm_av *from)
+/* Did a packet that @port got from @source come from the far end of @av? */
+bool cm_av_is_source(const struct cm_av *av, const struct cm_port *port,
+		     const struct cm_address *source)
 {
-	const union ib_gid *gid = &from->attr.grh.dgid;
+	const struct cm_peer *peer = av->peer;
 	u32 lid = rdma_ah_get_dlid(&av->attr);
+	union ib_gid gid = source->gid;
 
-	if (!av->peer || av->peer->scope != from->peer->scope)
+	if (!peer || peer->port->dev != port->dev || peer->port->roce != port->roce)
 		return false;
-	if (av->peer->source == from->peer->source)
-		return true;
-	if (av->peer->port->roce || from->peer->port->roce)
-		return false;
+	if (port->roce)
+		return cm_gid_equal(&gid, &peer->address.gid) &&
+		       cm_address_in_namespace(source, port, &peer->address);
 
 	/* On InfiniBand each end chooses for itself whether to send a GRH. */
-	if (!cm_av_has_grh(from))
-		return rdma_ah_get_dlid(&from->attr) == lid;
-	return !memcmp(gid, &av->attr.grh.dgid, sizeof(*gid)) ||
-	       (ib_is_opa_gid(gid) && opa_get_lid_from_gid(gid) == lid);
+	if (!source->has_grh)
+		return source->lid == lid;
+	return (peer->address.has_grh && cm_gid_equal(&gid, &peer->address.gid)) ||
+	       cm_gid_equal(&gid, &av->attr.grh.dgid) ||
+	       (ib_is_opa_gid(&gid) && opa_get_lid_from_gid(&gid) == lid);
 }

@@ -5,6 +5,7 @@
 #include "cm_crossing.h"
 #include "cm_encode.h"
 #include "cm_failures.h"
+#include "cm_send.h"
 #include "cm_step.h"
 
 /**
@@ -15,6 +16,7 @@
  * @peer_to_peer: The peer is expected to send a REQ too.
  * @av: The primary path, until the id takes it.
  * @alt: The alternate path, likewise.
+ * @handle: From cm_send_prepare().
  */
 struct cm_departure {
 	struct ib_mad msg;
@@ -23,6 +25,7 @@ struct cm_departure {
 	bool peer_to_peer;
 	struct cm_av av;
 	struct cm_alt *alt;
+	struct cm_handle *handle;
 };
 
 /* What was cut to fit its field is read back, so that both ends agree on it. */
@@ -67,6 +70,7 @@ static int cm_send_request(struct cm_id *id, struct cm_departure *departure)
 	struct cm_step step = {
 		.input = req ? CM_CALL_REQ : CM_CALL_SIDR_REQ,
 		.msg = &departure->msg,
+		.handle = departure->handle,
 	};
 	int ret = cm_step_prepare(id, &step);
 
@@ -88,6 +92,7 @@ static int cm_start_request(struct cm_id *id, struct cm_departure *departure)
 	struct cm_av *av = &departure->av;
 	int ret;
 
+	departure->handle = cm_send_prepare(av, CM_SEND_MAY_SLEEP);
 	spin_lock(&id->index_lock);
 	ret = cm_id_reuse(id);
 	if (!ret && departure->peer_to_peer)
@@ -99,6 +104,7 @@ static int cm_start_request(struct cm_id *id, struct cm_departure *departure)
 		spin_unlock_irq(&id->lock);
 	}
 	spin_unlock(&id->index_lock);
+	cm_handle_put(departure->handle);
 	return ret;
 }
 

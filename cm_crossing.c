@@ -86,7 +86,7 @@ static enum cm_reason cm_crossing_compare(const struct cm_id *id,
 
 	if (!id->crossing || id->state != CM_REQ_SENT)
 		return CM_REASON_CROSSED;
-	if (CM_PARAM(check_source) && !cm_av_is_source(&id->av, &rx->from))
+	if (CM_PARAM(check_source) && !cm_av_is_source(&id->av, rx->port, &rx->source))
 		return CM_REASON_WRONG_SOURCE;
 	if (our_guid == their_guid && id->local_qpn == their_qpn)
 		return CM_REASON_SELF_CONNECTION;

@@ -3,8 +3,6 @@
  * Events give the receiver's view. So the sender's initiator depth becomes our
  * responder resources, and its local timeout our remote one.
  */
-#include <rdma/ib_cache.h>
-
 #include "cm_decode.h"
 #include "cm_recv.h"
 #include "cm_step.h"
@@ -162,7 +160,8 @@ static void *cm_decode_param(struct cm_event *event, const struct cm_id *id,
 	}
 }
 
-static const struct ib_gid_attr **cm_event_sgid(struct ib_cm_event *event)
+/* Where the event has our GID entry, or NULL */
+const struct ib_gid_attr **cm_event_sgid(struct ib_cm_event *event)
 {
 	switch (event->event) {
 	case IB_CM_REQ_RECEIVED:
@@ -176,15 +175,6 @@ static const struct ib_gid_attr **cm_event_sgid(struct ib_cm_event *event)
 	}
 }
 
-/* Shows the consumer the GID entry that the event holds, if it has a place. */
-void cm_decode_sgid(struct cm_event *event)
-{
-	const struct ib_gid_attr **place = cm_event_sgid(&event->public);
-
-	if (place)
-		*place = event->sgid_attr;
-}
-
 void cm_decode(struct cm_event *event, struct cm_id *id,
 	       const struct cm_step *step)
 	__must_hold(&id->lock)
@@ -194,10 +184,4 @@ void cm_decode(struct cm_event *event, struct cm_id *id,
 	for (i = 0; i < step->path_count; i++)
 		event->paths[i] = step->paths[i];
 	event->public.private_data = cm_decode_param(event, id, step);
-
-	if (id->av.attr.grh.sgid_attr && cm_event_sgid(&event->public)) {
-		event->sgid_attr = id->av.attr.grh.sgid_attr;
-		rdma_hold_gid_attr(event->sgid_attr);
-		cm_decode_sgid(event);
-	}
 }

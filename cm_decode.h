@@ -7,7 +7,7 @@
 
 void cm_decode(struct cm_event *event, struct cm_id *id,
 	       const struct cm_step *step);
-void cm_decode_sgid(struct cm_event *event);
+const struct ib_gid_attr **cm_event_sgid(struct ib_cm_event *event);
 enum ib_qp_type cm_req_qp_type(const struct ib_mad *req);
 u32 cm_rep_qpn(const struct ib_mad *rep, enum ib_qp_type our_type);
 

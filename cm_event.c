@@ -7,6 +7,7 @@
 
 #include "cm_decode.h"
 #include "cm_recv.h"
+#include "cm_stats.h"
 #include "cm_step.h"
 #include "cm_work.h"
 
@@ -20,23 +21,15 @@ struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths)
 	return event;
 }
 
-static void cm_event_detach(struct cm_event *event)
-{
-	if (event->sgid_attr)
-		rdma_put_gid_attr(event->sgid_attr);
-	if (event->peer)
-		cm_peer_put(event->peer);
-	event->sgid_attr = NULL;
-	event->peer = NULL;
-}
-
 static void cm_event_free(struct cm_event *event)
 {
 	if (event->wc)
 		ib_free_recv_mad(event->wc);
 	if (event->listener)
 		cm_id_put(event->listener);
-	cm_event_detach(event);
+	if (event->sgid_attr)
+		rdma_put_gid_attr(event->sgid_attr);
+	cm_peer_put(event->peer);
 	kfree(event);
 }
 
@@ -50,16 +43,19 @@ void cm_events_discard(struct cm_event *events)
 	}
 }
 
-/* A queued event must not hold up the removal of the device. */
-void cm_events_detach(struct cm_id *id)
+/* The id's request has ended before its consumer heard of it. */
+void cm_events_drop_request(struct cm_id *id, enum cm_input cause)
 	__must_hold(&id->lock)
 {
-	struct cm_event *event;
+	struct cm_event *request = id->events;
 
-	for (event = id->events; event; event = event->next) {
-		cm_event_detach(event);
-		cm_decode_sgid(event);
-	}
+	if (request->dropped)
+		return;
+	request->dropped = true;
+	if (cause != CM_EXPIRE)
+		cm_report_limit(id, CM_REASON_REQUEST_WITHDRAWN);
+	/* Its memory and its place in the limits must not wait for a blocked handler. */
+	cm_listen_skip_queue(request->listener->listener, &request->turn);
 }
 
 /* Makes sure that the id's work runs, and holds the id until it has. */
@@ -87,9 +83,6 @@ void cm_event_queue(struct cm_id *id, struct cm_step *step)
 {
 	struct cm_event *event = step->event, **end = &id->events;
 
-	event->peer = id->av.peer;
-	if (event->peer)
-		refcount_inc(&event->peer->refs);
 	event->listener = step->listener;
 	if (event->listener)
 		refcount_inc(&event->listener->refs);
@@ -116,11 +109,27 @@ static int cm_event_call_handler(struct cm_id *id, struct cm_event *event)
 		return id->public.cm_handler(&id->public, &event->public);
 
 	listener = event->listener->listener;
-	begun = cm_listen_begin_turn(listener);
+	begun = !event->dropped && cm_listen_begin_turn(listener);
 	if (begun)
 		ret = id->public.cm_handler(&id->public, &event->public);
 	cm_listen_end_turn(listener, begun);
 	return ret;
+}
+
+/* A queued event holds nothing of the device's, so it cannot hold up a removal. */
+static void cm_event_attach(struct cm_event *event, struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	event->peer = cm_peer_hold(id->av.peer);
+	if (!cm_event_sgid(&event->public))
+		return;
+	/* Our address went while the request waited. The sender's next try is new. */
+	if (cm_av_refresh_gid(&id->av) && id->unannounced && !cm_step_input(id, CM_EXPIRE))
+		cm_report_limit(id, CM_REASON_NO_LOCAL_ADDRESS);
+	event->sgid_attr = id->av.attr.grh.sgid_attr;
+	if (event->sgid_attr)
+		rdma_hold_gid_attr(event->sgid_attr);
+	*cm_event_sgid(&event->public) = event->sgid_attr;
 }
 
 /* Ends the last handler's run, and starts the next if there is an event. */
@@ -135,6 +144,7 @@ static struct cm_event *cm_event_next(struct cm_id *id)
 	id->in_handler = !!event;
 	id->scheduled = !!event;
 	if (event) {
+		cm_event_attach(event, id);
 		id->events = event->next;
 		id->unannounced = false;
 		cm_id_settle_charge(id);

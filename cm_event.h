@@ -11,9 +11,10 @@ struct cm_step;
  * struct cm_event - an event that waits for its handler
  * @next: The id's next event.
  * @wc: The message that it points into, or NULL.
- * @peer: Held, so that the device outlasts the handler; or NULL.
- * @sgid_attr: Held for the handler, or NULL.
+ * @peer: Held while the handler runs, so that the device outlasts it; or NULL.
+ * @sgid_attr: Held likewise, or NULL.
  * @listener: Held, if this announces a new id; or NULL.
+ * @dropped: The request that it announces is over, and is not to be delivered.
  * @turn: Its place at @listener.
  * @public: What the handler gets.
  * @paths: The path records that it points to.
@@ -24,6 +25,7 @@ struct cm_event {
 	struct cm_peer *peer;
 	const struct ib_gid_attr *sgid_attr;
 	struct cm_id *listener;
+	bool dropped;
 	struct cm_turn turn;
 	struct ib_cm_event public;
 	struct sa_path_rec paths[];
@@ -34,6 +36,6 @@ void cm_event_queue(struct cm_id *id, struct cm_step *step);
 void cm_events_schedule(struct cm_id *id);
 void cm_events_deliver(struct work_struct *work);
 void cm_events_discard(struct cm_event *events);
-void cm_events_detach(struct cm_id *id);
+void cm_events_drop_request(struct cm_id *id, enum cm_input cause);
 
 #endif /* CM_EVENT_H */

@@ -56,7 +56,6 @@ int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
 	struct cm_id *id = to_cm_id(cm_id);
 	struct ib_mad msg;
 	struct cm_step step = { .input = CM_CALL_APR, .msg = &msg };
-	unsigned long flags;
 	int ret;
 
 	cm_msg_init(&msg, CM_MSG_APR);
@@ -67,11 +66,11 @@ int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
 	if (ret)
 		return ret;
 
-	spin_lock_irqsave(&id->lock, flags);
+	cm_step_lock(id, &step);
 	ret = cm_step(id, &step);
 	if (!ret)
 		cm_alt_conclude(id, CM_GET(APR_AP_STATUS, &msg));
-	spin_unlock_irqrestore(&id->lock, flags);
+	cm_step_unlock(id, &step);
 	return ret;
 }
 EXPORT_SYMBOL(ib_send_cm_apr);

@@ -115,7 +115,7 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 }
 
 /* Notes a refused or unsent message, if a connection depends on it. */
-void cm_failures_note_message(struct cm_port *port, const struct cm_peer *peer,
+void cm_failures_note_message(struct cm_port *port, const struct cm_address *peer,
 			      const struct ib_mad *msg, enum cm_reason reason)
 {
 	enum cm_msg_type type = cm_msg_type(msg);

@@ -23,7 +23,7 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 			   const struct cm_step *step);
 void cm_failures_note_id(struct cm_id *id, const char *reason,
 			 enum cm_msg_type type, const struct ib_mad *refusal);
-void cm_failures_note_message(struct cm_port *port, const struct cm_peer *peer,
+void cm_failures_note_message(struct cm_port *port, const struct cm_address *peer,
 			      const struct ib_mad *msg, enum cm_reason reason);
 void cm_failures_note_path(struct cm_device *dev, const struct ib_mad *request,
 			   struct sa_path_rec *path,

@@ -74,6 +74,9 @@ static void cm_take_arrival(struct cm_id *id, struct cm_arrival *arrival)
 	const struct cm_rx *rx = arrival->step.rx;
 
 	id->public.remote_id = cpu_to_be32(CM_GET(ANY_LOCAL_COMM_ID, rx->msg));
+	id->bound = true;
+	if (!id->public.remote_id)
+		cm_report_oddity(rx->port, CM_REASON_ZERO_ID);
 	WRITE_ONCE(id->owns_qpn, !!arrival->qpn_key);
 	if (rx->type == CM_MSG_REP) {
 		cm_take_rep(id, rx->msg);
@@ -132,7 +135,7 @@ static bool cm_bind(struct cm_id *id, struct cm_arrival *arrival)
 
 /*
  * A QP that is offered again has lost its connection, as after a reboot. Ends
- * our side of that connection, and returns true, if there is one.
+ * our side of that connection, and returns true, if it still had an owner.
  */
 static bool cm_end_stale_connection(u64 qpn_key)
 {
@@ -143,10 +146,10 @@ static bool cm_end_stale_connection(u64 qpn_key)
 		return false;
 	spin_lock_irq(&id->lock);
 	stale = id->owns_qpn && READ_ONCE(id->qpn_key) == qpn_key;
-	if (stale) {
+	if (stale || id->state == CM_CLOSING) {
 		cm_step_input(id, CM_PEER_FORGOT);
 		/* The peer's next try need not wait for the disconnection. */
-		if (cm_state_in(id->state, CM_IN(DREQ_SENT) | CM_IN(DREQ_RCVD)))
+		if (id->state == CM_DREQ_SENT)
 			WRITE_ONCE(id->owns_qpn, false);
 	}
 	spin_unlock_irq(&id->lock);
@@ -154,28 +157,48 @@ static bool cm_end_stale_connection(u64 qpn_key)
 	return stale;
 }
 
+/* A closing id does not keep the peer from using its own id again. */
+static void cm_end_if_closing(struct cm_id *id, const struct cm_rx *rx)
+	__must_hold(&id->lock)
+{
+	u32 timewait = cm_peer_time_ms(id->av.timeout);
+
+	if (id->state == CM_CLOSING && (id->record->digest != cm_digest(rx->msg) ||
+					!cm_record_left_ms(id->record, timewait)))
+		cm_step_input(id, CM_PEER_FORGOT);
+}
+
+/* Does an id have the message's sender as its other end? If so, it gets @step. */
+static bool cm_sender_is_bound(struct cm_rx *rx, struct cm_record *record,
+			       struct cm_step *step)
+{
+	struct cm_id *id = record && cm_record_is_live(record) ?
+			   cm_id_find(READ_ONCE(record->owner)) : NULL;
+	bool bound;
+
+	if (!id)
+		return false;
+	spin_lock_irq(&id->lock);
+	if (id->record == record)
+		cm_end_if_closing(id, rx);
+	bound = id->record == record;
+	if (bound && step) {
+		cm_step(id, step);
+		if (cm_state_in(id->state, CM_UNANSWERED))
+			cm_timer_await_consumer(id);
+	}
+	spin_unlock_irq(&id->lock);
+	cm_id_put(id);
+	return bound;
+}
+
 /* Sees to a request that we have had before; else returns false. */
 static bool cm_recv_repeated_request(struct cm_rx *rx, u64 record_key)
 {
 	struct cm_step step = { .input = CM_GOT_REQ_AGAIN, .rx = rx };
 	struct cm_record *record = cm_record_find(record_key);
-	struct cm_id *id;
-	bool owner;
 
-	if (!record)
-		return false;
-	id = cm_record_is_live(record) ? cm_id_find(READ_ONCE(record->owner)) : NULL;
-	if (id) {
-		spin_lock_irq(&id->lock);
-		owner = id->record == record;
-		if (owner)
-			cm_step(id, &step);
-		spin_unlock_irq(&id->lock);
-		cm_id_put(id);
-		if (owner)
-			return true;
-	}
-	return cm_reply_to_copy(rx, record);
+	return cm_sender_is_bound(rx, record, &step) || cm_reply_to_copy(rx, record);
 }
 
 /* Also learns the P_Key of the packet's header, which consumers are told. */
@@ -187,15 +210,17 @@ static enum cm_reason cm_check_partition(struct cm_rx *rx, u16 pkey)
 	if (ib_get_cached_pkey(ib, rx->port->num, rx->from.pkey_index, &rx->from.pkey) ||
 	    !((rx->from.pkey ^ pkey) & CM_PARTITION_MASK))
 		return CM_REASON_NONE;
-	/* Only the header's was checked by the fabric, yet the other is used. */
-	return ib_find_cached_pkey(ib, rx->port->num, pkey, &index) ?
-	       CM_REASON_PKEY_MISSING : CM_REASON_PKEY_MISMATCH;
+	if (ib_find_cached_pkey(ib, rx->port->num, pkey, &index))
+		return CM_REASON_PKEY_MISSING;
+	/* Some mlx5 adapters send every MAD on the first P_Key of their table. */
+	cm_report_oddity(rx->port, CM_REASON_PKEY_MISMATCH);
+	return CM_REASON_NONE;
 }
 
 static u32 cm_read_req_path(struct sa_path_rec *path, enum cm_path_slot slot,
 			    const struct cm_rx *rx)
 {
-	u32 data_dlid = cm_path_read(path, slot, rx->wc, cm_av_path_type(&rx->from));
+	u32 data_dlid = cm_path_read(path, slot, rx);
 
 	path->service_id = cpu_to_be64(CM_GET(REQ_SERVICE_ID, rx->msg));
 	path->pkey = cpu_to_be16(CM_GET(REQ_PARTITION_KEY, rx->msg));
@@ -324,27 +349,17 @@ static enum cm_reason cm_offer_to_rival(struct cm_arrival *arrival, struct cm_id
 	return reason;
 }
 
-static bool cm_has_return_route(const struct cm_rx *rx)
-{
-	return !rx->port->roce || !READ_ONCE(rx->from.peer->route.status);
-}
-
 static enum cm_reason cm_offer_req(struct cm_arrival *arrival)
 {
 	struct cm_rx *rx = arrival->step.rx;
 	u64 service_id = CM_GET(REQ_SERVICE_ID, rx->msg);
 	u64 guid = CM_GET(REQ_LOCAL_CA_GUID, rx->msg);
-	union ib_gid gid = rx->from.attr.grh.dgid;
+	union ib_gid gid = rx->source.gid;
 	enum cm_reason reason;
 	struct cm_id *rival;
 	u64 host;
 
-	arrival->record_key = cm_record_key(rx->from.peer, guid,
-					    CM_GET(REQ_LOCAL_COMM_ID, rx->msg), false);
-	if (cm_recv_repeated_request(rx, arrival->record_key))
-		return CM_REASON_NONE;
-
-	if (!cm_av_has_grh(&rx->from))
+	if (!rx->source.has_grh)
 		memcpy(&gid, CM_BYTES(REQ_PRIMARY_LOCAL_PORT_GID, rx->msg), sizeof(gid));
 	host = cm_av_host(&rx->from, &gid);
 	arrival->qpn_key = cm_qpn_key(host, guid, CM_GET(REQ_LOCAL_QPN, rx->msg));
@@ -358,14 +373,17 @@ static enum cm_reason cm_offer_req(struct cm_arrival *arrival)
 	return rival ? cm_offer_to_rival(arrival, rival) : reason;
 }
 
-static enum cm_reason cm_offer_sidr_req(struct cm_arrival *arrival)
+static enum cm_reason cm_offer_request(struct cm_arrival *arrival)
 {
 	struct cm_rx *rx = arrival->step.rx;
+	enum cm_reason reason = cm_recv_find_return(rx, true);
 
-	arrival->record_key = cm_record_key(rx->from.peer, 0,
-					    CM_GET(SIDR_REQ_REQUEST_ID, rx->msg), true);
-	if (cm_recv_repeated_request(rx, arrival->record_key))
-		return CM_REASON_NONE;
+	if (reason || !cm_recv_find_hop(rx))
+		return reason;
+	if (rx->source.vlan != rx->from.peer->address.vlan)
+		cm_report_oddity(rx->port, CM_REASON_VLAN);
+	if (rx->type == CM_MSG_REQ)
+		return cm_offer_req(arrival);
 	return cm_offer_to_listener(arrival, CM_GET(SIDR_REQ_SERVICE_ID, rx->msg),
 				    CM_BYTES(SIDR_REQ_PRIVATE_DATA, rx->msg));
 }
@@ -377,13 +395,15 @@ void cm_recv_request(struct cm_rx *rx)
 	struct cm_arrival arrival = {
 		.step.input = sidr ? CM_GOT_SIDR_REQ : CM_GOT_REQ,
 		.step.rx = rx,
+		.record_key = cm_record_key(rx->port, &rx->source,
+					    sidr ? 0 : CM_GET(REQ_LOCAL_CA_GUID, rx->msg),
+					    CM_GET(ANY_LOCAL_COMM_ID, rx->msg), sidr),
 	};
 	enum cm_reason reason;
 
-	if (!cm_has_return_route(rx))
-		reason = cm_route_refusal(rx->from.peer);
-	else
-		reason = sidr ? cm_offer_sidr_req(&arrival) : cm_offer_req(&arrival);
+	if (cm_recv_repeated_request(rx, arrival.record_key))
+		return;
+	reason = cm_offer_request(&arrival);
 	if (reason)
 		cm_refuse(rx, reason);
 	cm_av_release(&arrival.av);
@@ -417,13 +437,11 @@ static void cm_offer_rep(struct cm_id *id, struct cm_arrival *arrival)
 	__must_hold(&id->index_lock)
 {
 	struct cm_rx *rx = arrival->step.rx;
-	struct cm_record *record;
 
-	arrival->record_key = cm_record_key(rx->from.peer,
+	arrival->record_key = cm_record_key(rx->port, &rx->source,
 					    CM_GET(REP_LOCAL_CA_GUID, rx->msg),
 					    CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
-	record = cm_record_find(arrival->record_key);
-	if (record && cm_record_is_live(record))
+	if (cm_sender_is_bound(rx, cm_record_find(arrival->record_key), NULL))
 		cm_refuse(rx, CM_REASON_REMOTE_ID_IN_USE);
 	else if (cm_end_stale_connection(arrival->qpn_key))
 		cm_refuse(rx, CM_REASON_STALE_QPN);

@@ -87,7 +87,7 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	refcount_set(&id->refs, 1);
 	spin_lock_init(&id->index_lock);
 	spin_lock_init(&id->lock);
-	timer_setup(&id->timer, cm_step_timer, 0);
+	timer_setup(&id->timer, cm_timer_fired, 0);
 	INIT_WORK(&id->work, cm_events_deliver);
 
 	if (cm_id_number(id)) {
@@ -110,8 +110,7 @@ void cm_id_settle_charge(struct cm_id *id)
 	__must_hold(&id->lock)
 {
 	if (!id->unannounced &&
-	    !cm_state_in(id->state, CM_OWING_REP | CM_AWAITING_RTU |
-				    CM_IN(SIDR_REQ_RCVD)))
+	    !cm_state_in(id->state, CM_UNANSWERED | CM_AWAITING_RTU))
 		cm_id_uncharge(id);
 }
 
@@ -131,6 +130,7 @@ static void cm_id_forget_peer(struct cm_id *id)
 	kfree(id->answer);
 	id->answer = NULL;
 	id->public.remote_id = 0;
+	id->bound = false;
 	id->passive = false;
 }
 
@@ -200,7 +200,7 @@ static bool cm_id_in_handler(struct cm_id *id)
 	return in_handler;
 }
 
-static void cm_id_say_farewell(struct cm_id *id, int handler_error)
+static void cm_id_say_farewell(struct cm_id *id, struct cm_step *step, int handler_error)
 	__must_hold(&id->lock)
 {
 	if (id->state == CM_REQ_RCVD && handler_error == -ENOMEM) {
@@ -209,7 +209,7 @@ static void cm_id_say_farewell(struct cm_id *id, int handler_error)
 	} else if (id->qp_type != IB_QPT_XRC_TGT ||
 		   !cm_state_in(id->state, CM_CONNECTED)) {
 		/* An XRC target's QP may outlive the id that connected it. */
-		cm_step_input(id, CM_CALL_DESTROY);
+		cm_step(id, step);
 		if (id->state != CM_CLOSING)
 			return;
 		if (atomic_read(&id->dev->closing) > CM_PARAM(max_closing))
@@ -220,35 +220,59 @@ static void cm_id_say_farewell(struct cm_id *id, int handler_error)
 	cm_step_input(id, CM_CALL_ABANDON);
 }
 
+/* Once destroy has returned, our address may be taken away, and given back. */
+static void cm_id_disown(struct cm_id *id)
+{
+	struct cm_peer *peer;
+
+	spin_lock_irq(&id->lock);
+	peer = cm_peer_hold(cm_alt_for_messages(id)->peer);
+	cm_av_disown(&id->av);
+	if (id->alt)
+		cm_alt_disown(id->alt);
+	spin_unlock_irq(&id->lock);
+	if (!peer)
+		return;
+	cm_send_flush(peer);
+	cm_handle_unshare(peer);
+	cm_peer_put(peer);
+}
+
 /**
  * cm_id_destroy - end the consumer's ownership of an id
  * @id: The id.
  * @handler_error: What its handler returned, if that is the cause; else 0.
  *
- * Context: Sleeps if a handler is running, and waits for nothing else.
+ * Context: Sleeps until a running handler has returned and the id's last message is
+ * posted. It waits for no neighbour, completion or answer.
  */
 void cm_id_destroy(struct cm_id *id, int handler_error)
 {
+	struct cm_step step = { .send_flags = CM_SEND_MAY_SLEEP };
 	struct cm_event *events = NULL;
 	bool in_handler;
 
 	if (id->listens && !cm_listen_stop(id))
 		return;
 
-	spin_lock_irq(&id->lock);
+	/* A request that meets a full backlog most likely sends nothing. */
+	step.input = handler_error == -ENOMEM ? CM_CALL_ABANDON : CM_CALL_DESTROY;
+	cm_step_lock(id, &step);
+	step.input = CM_CALL_DESTROY;
 	/* A handler has asked for what another thread is already doing. */
 	if (cm_state_in(id->state, CM_OWNERLESS)) {
-		spin_unlock_irq(&id->lock);
+		cm_step_unlock(id, &step);
 		return;
 	}
-	cm_id_say_farewell(id, handler_error);
+	cm_id_say_farewell(id, &step, handler_error);
 	swap(id->events, events);
 	in_handler = id->in_handler && !handler_error;
-	spin_unlock_irq(&id->lock);
+	cm_step_unlock(id, &step);
 
 	cm_events_discard(events);
 	if (in_handler)
 		wait_var_event(id, !cm_id_in_handler(id));
+	cm_id_disown(id);
 	cm_id_put(id);
 }
 
@@ -272,20 +296,23 @@ struct cm_id *cm_id_find_by_qpn(u64 key)
 
 	rcu_read_lock();
 	id = rhashtable_lookup(&cm_remote_qps, &key, cm_qpn_params);
-	if (id && !(READ_ONCE(id->owns_qpn) && refcount_inc_not_zero(&id->refs)))
+	if (id && !((READ_ONCE(id->owns_qpn) || READ_ONCE(id->state) == CM_CLOSING) &&
+		    refcount_inc_not_zero(&id->refs)))
 		id = NULL;
 	rcu_read_unlock();
 	return id;
 }
 
-/* Under RCU, and only for display. Returns 0 if @peer has no such id. */
-u64 cm_id_service(u32 local_id, const struct cm_peer *peer)
+/* Under RCU, and only for display. Returns 0 if @address has no such id. */
+u64 cm_id_service(u32 local_id, const struct cm_address *address)
 {
 	__be32 key = cpu_to_be32(local_id);
 	struct cm_id *id = rhashtable_lookup(&cm_ids, &key, cm_id_params);
-
 	/* The id is not locked, so its peer may be changing. */
-	if (!id || data_race(id->av.peer) != peer)
+	const struct cm_peer *peer = id ? READ_ONCE(id->av.peer) : NULL;
+
+	if (!peer || peer->address.lid != address->lid ||
+	    !cm_gid_equal(&peer->address.gid, &address->gid))
 		return 0;
 	/* A stale value only mislabels one line. */
 	return be64_to_cpu(data_race(id->public.service_id));
@@ -337,7 +364,6 @@ static void cm_id_detach(struct cm_id *id)
 	if (id->state == CM_CLOSING)
 		cm_step_input(id, CM_CALL_ABANDON);
 	cm_id_release_paths(id);
-	cm_events_detach(id);
 	spin_unlock_irq(&id->lock);
 }
 

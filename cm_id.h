@@ -20,10 +20,10 @@
  * @index_lock: Held while the id enters or leaves a table, which cannot be done
  *   with interrupts off. Taken before @lock.
  * @lock: Guards all that follows, and the states and ids in @public.
- * @started: When the message being resent was first sent, or timewait began.
+ * @started: When the message being resent first left, or another wait began.
  * @av: The primary path.
  * @retry: The timer's schedule.
- * @timer: Resends, gives up, and ends timewait.
+ * @timer: See cm_timer.c.
  * @work: Delivers @events.
  * @events: The first of the events not yet delivered. There are only a few.
  * @record: The peer's request or reply, while the exchange lasts.
@@ -52,13 +52,12 @@
  * @owns_qpn: A connection to the remote QP exists. Read without the lock.
  * @listens: It is, or was, in CM_LISTEN. Read without the lock.
  * @passive: We received the REQ.
+ * @bound: The remote id in @public is known. It may be 0.
  * @used: The local id has been on the wire.
  * @scheduled: @work is queued or running, or waits its turn at a listener.
  * @in_handler: The consumer's handler is running.
  * @unannounced: The consumer has yet to be told of the request.
  * @charged: The request counts against the limits of the peer in @av.
- *
- * On Debian's 6.12 this has 368 bytes, and 11 fit in a page.
  */
 struct cm_id {
 	struct ib_cm_id public;
@@ -104,6 +103,7 @@ struct cm_id {
 	u8 qp_type;
 	u32 mtu:4, our_timeout:5, peer_timeout:5, peer_ack_delay:5, service_timeout:5;
 	bool passive:1;
+	bool bound:1;
 	bool used:1;
 	bool scheduled:1;
 	bool in_handler:1;
@@ -130,7 +130,7 @@ void cm_id_uncharge(struct cm_id *id);
 void cm_id_settle_charge(struct cm_id *id);
 
 struct cm_id *cm_id_find(u32 local_id);
-u64 cm_id_service(u32 local_id, const struct cm_peer *peer);
+u64 cm_id_service(u32 local_id, const struct cm_address *address);
 u64 cm_qpn_key(u64 host, u64 guid, u32 qpn);
 struct cm_id *cm_id_find_by_qpn(u64 key);
 int cm_id_claim_qpn(struct cm_id *id, u64 key);

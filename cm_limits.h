@@ -5,7 +5,7 @@
 
 #include <linux/atomic.h>
 
-/* Each may be written at any moment: read with CM_PARAM(). */
+/* All but @check_source may be written at any moment: read with CM_PARAM(). */
 struct cm_params {
 	bool fast_retry;
 	bool check_source;
@@ -14,6 +14,7 @@ struct cm_params {
 	unsigned int max_port_replies;
 	unsigned int max_source_replies;
 	unsigned int max_early_resends;
+	unsigned int max_port_early_resends;
 	unsigned int max_port_sends;
 	unsigned int max_port_peers;
 	unsigned int max_closing;
@@ -34,13 +35,15 @@ static inline bool cm_quota_take(atomic_t *used, unsigned int limit)
 	return false;
 }
 
+bool cm_share_take(atomic_t *used, unsigned int limit, unsigned int held);
+
 /* A count of things done in the current second */
 struct cm_rate {
 	atomic_t used;
 	u32 second;
 };
 
-bool cm_rate_take(struct cm_rate *rate, unsigned int limit);
+atomic_t *cm_rate_now(struct cm_rate *rate);
 unsigned int cm_rate_used(const struct cm_rate *rate);
 u32 cm_peer_time_ms(u8 code);
 

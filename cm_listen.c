@@ -150,17 +150,20 @@ struct cm_id *cm_listen_find(struct cm_device *dev, u64 service_id,
 	return id;
 }
 
+static void cm_listen_give_turn(struct cm_listener *listener, struct cm_turn *turn)
+	__must_hold(&listener->lock)
+{
+	list_del_init(&turn->link);
+	listener->turns++;
+	queue_work(cm_handler_queue, turn->work);
+}
+
 static void cm_listen_give_turns(struct cm_listener *listener)
 	__must_hold(&listener->lock)
 {
-	struct cm_turn *turn;
-
-	while (!list_empty(&listener->waiting) && listener->turns < listener->share) {
-		turn = list_first_entry(&listener->waiting, struct cm_turn, link);
-		list_del(&turn->link);
-		listener->turns++;
-		queue_work(cm_handler_queue, turn->work);
-	}
+	while (!list_empty(&listener->waiting) && listener->turns < listener->share)
+		cm_listen_give_turn(listener, list_first_entry(&listener->waiting,
+							       struct cm_turn, link));
 }
 
 void cm_listen_await_turn(struct cm_listener *listener, struct cm_turn *turn)
@@ -170,6 +173,17 @@ void cm_listen_await_turn(struct cm_listener *listener, struct cm_turn *turn)
 	spin_lock_irqsave(&listener->lock, flags);
 	list_add_tail(&turn->link, &listener->waiting);
 	cm_listen_give_turns(listener);
+	spin_unlock_irqrestore(&listener->lock, flags);
+}
+
+/* For a request that will not call the handler, and so need not keep to the share. */
+void cm_listen_skip_queue(struct cm_listener *listener, struct cm_turn *turn)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&listener->lock, flags);
+	if (!list_empty(&turn->link))
+		cm_listen_give_turn(listener, turn);
 	spin_unlock_irqrestore(&listener->lock, flags);
 }
 

@@ -46,6 +46,7 @@ struct cm_id *cm_listen_find(struct cm_device *dev, u64 service_id,
 			     const u8 *private_data);
 
 void cm_listen_await_turn(struct cm_listener *listener, struct cm_turn *turn);
+void cm_listen_skip_queue(struct cm_listener *listener, struct cm_turn *turn);
 bool cm_listen_begin_turn(struct cm_listener *listener);
 void cm_listen_end_turn(struct cm_listener *listener, bool begun);
 

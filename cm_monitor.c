@@ -88,7 +88,7 @@ void cm_monitor_step(struct cm_id *id, enum cm_state from,
 }
 
 static void cm_monitor_message(const char *event, struct cm_port *port,
-			       const struct cm_peer *peer,
+			       const struct cm_address *peer,
 			       const struct ib_mad *msg, enum cm_reason reason)
 {
 	struct cm_view view;
@@ -104,10 +104,10 @@ static void cm_monitor_message(const char *event, struct cm_port *port,
 
 void cm_monitor_resend(struct cm_peer *peer, const struct ib_mad *msg)
 {
-	cm_monitor_message("resend", peer->port, peer, msg, CM_REASON_NONE);
+	cm_monitor_message("resend", peer->port, &peer->address, msg, CM_REASON_NONE);
 }
 
-void cm_monitor_refusal(struct cm_port *port, const struct cm_peer *peer,
+void cm_monitor_refusal(struct cm_port *port, const struct cm_address *peer,
 			const struct ib_mad *msg, enum cm_reason reason)
 {
 	cm_monitor_message(cm_reason_is_drop(reason) ? "drop" : "reject", port, peer,

@@ -18,7 +18,7 @@ static __always_inline bool cm_monitored(void)
 void cm_monitor_step(struct cm_id *id, enum cm_state from,
 		     const struct cm_step *step);
 void cm_monitor_resend(struct cm_peer *peer, const struct ib_mad *msg);
-void cm_monitor_refusal(struct cm_port *port, const struct cm_peer *peer,
+void cm_monitor_refusal(struct cm_port *port, const struct cm_address *peer,
 			const struct ib_mad *msg, enum cm_reason reason);
 
 void cm_monitor_enable(void);

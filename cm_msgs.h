@@ -292,6 +292,12 @@ static inline enum cm_msg_type cm_msg_type(const struct ib_mad *msg)
 	return CM_MSG_REQ + index;
 }
 
+static inline bool cm_msg_awaits_answer(enum cm_msg_type type)
+{
+	return BIT(type) & (BIT(CM_MSG_REQ) | BIT(CM_MSG_REP) | BIT(CM_MSG_DREQ) |
+			    BIT(CM_MSG_LAP) | BIT(CM_MSG_SIDR_REQ));
+}
+
 /* The receiver's communication ID, or 0 in a request for a new one. */
 static inline u32 cm_msg_receiver_id(const struct ib_mad *msg)
 {

@@ -63,7 +63,8 @@ static int cm_put_counters(struct sk_buff *skb, struct cm_port *port)
 				return -EMSGSIZE;
 
 	for (reason = CM_REASON_NONE + 1; reason < CM_REASONS; reason++)
-		if (cm_put_figure(skb, cm_reason_is_drop(reason) ? "drops" : "rejects",
+		if (cm_put_figure(skb, cm_reason_is_drop(reason) ? "drops" :
+				       cm_reason_is_oddity(reason) ? "oddities" : "rejects",
 				  cm_reason_names[reason],
 				  cm_stats_refusals(port, reason), 0))
 			return -EMSGSIZE;
@@ -103,8 +104,9 @@ static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
 	       cm_put_limit(skb, max_port_replies, cm_rate_used(&port->replies)) ?:
 	       cm_put_limit(skb, max_source_replies, peer.replies) ?:
 	       cm_put_limit(skb, max_early_resends, peer.early_resends) ?:
+	       cm_put_limit(skb, max_port_early_resends, cm_rate_used(&port->early_resends)) ?:
 	       cm_put_limit(skb, max_port_sends, atomic_read(&port->sends)) ?:
-	       cm_put_limit(skb, max_port_peers, atomic_read(&port->source_count)) ?:
+	       cm_put_limit(skb, max_port_peers, atomic_read(&port->unproven_peers)) ?:
 	       cm_put_limit(skb, max_closing, atomic_read(&port->dev->closing)) ?:
 	       cm_put_limit(skb, max_remembered, cm_records_remembered()) ?:
 	       cm_put_figure(skb, NULL, "listen_masks",

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Path records, as REQ and LAP carry them. */
 #include "cm_path.h"
-#include "cm_retry.h"
+#include "cm_recv.h"
 
 #define CM_PERMISSIVE_LID be16_to_cpu(IB_LID_PERMISSIVE)
 
@@ -95,21 +95,30 @@ static u32 cm_path_read_lids(struct sa_path_rec *path, enum cm_path_slot slot,
 	return theirs;
 }
 
+static enum sa_path_rec_type cm_path_type(const struct cm_rx *rx, union ib_gid *dgid)
+{
+	switch (rdma_ah_find_type(rx->port->dev->ib, rx->port->num)) {
+	case RDMA_AH_ATTR_TYPE_ROCE:
+		return sa_conv_gid_to_pathrec_type(rx->source.gid_type);
+	case RDMA_AH_ATTR_TYPE_OPA:
+		return ib_is_opa_gid(dgid) ? SA_PATH_REC_TYPE_OPA : SA_PATH_REC_TYPE_IB;
+	default:
+		return SA_PATH_REC_TYPE_IB;
+	}
+}
+
 /**
  * cm_path_read - read a path as its receiver sees it
  * @path: Filled in, but for the service ID, the P_Key and the MTU.
  * @slot: Which path of the message.
- * @wc: The message.
- * @type: The best kind of record that the port has. It is an OPA one only if
- *   the sender used OPA GIDs.
+ * @rx: The message.
  *
  * Return: The LID that the sender asks data to be sent to, or 0.
  */
-u32 cm_path_read(struct sa_path_rec *path, enum cm_path_slot slot,
-		 const struct ib_mad_recv_wc *wc, enum sa_path_rec_type type)
+u32 cm_path_read(struct sa_path_rec *path, enum cm_path_slot slot, const struct cm_rx *rx)
 {
 	const struct cm_path_fields *field = &cm_path_fields[slot];
-	const struct ib_mad *msg = wc->recv_buf.mad;
+	const struct ib_mad *msg = rx->msg;
 	u8 timeout = cm_field_get(field->timeout, msg);
 
 	memset(path, 0, sizeof(*path));
@@ -117,9 +126,7 @@ u32 cm_path_read(struct sa_path_rec *path, enum cm_path_slot slot,
 	       sizeof(path->dgid));
 	memcpy(&path->sgid, cm_field_bytes(field->remote_gid, msg),
 	       sizeof(path->sgid));
-	path->rec_type = type;
-	if (type == SA_PATH_REC_TYPE_OPA && !ib_is_opa_gid(&path->dgid))
-		path->rec_type = SA_PATH_REC_TYPE_IB;
+	path->rec_type = cm_path_type(rx, &path->dgid);
 	path->flow_label = cpu_to_be32(cm_field_get(field->flow_label, msg));
 	path->rate = cm_field_get(field->rate, msg);
 	path->traffic_class = cm_field_get(field->traffic_class, msg);
@@ -132,7 +139,7 @@ u32 cm_path_read(struct sa_path_rec *path, enum cm_path_slot slot,
 	path->packet_life_time_selector = IB_SA_EQ;
 
 	/* RoCE's REQs look routed, but have no LIDs and must keep their SL. */
-	return sa_path_is_roce(path) ? 0 : cm_path_read_lids(path, slot, wc);
+	return sa_path_is_roce(path) ? 0 : cm_path_read_lids(path, slot, rx->wc);
 }
 
 bool cm_req_has_alternate(const struct ib_mad *req)

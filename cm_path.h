@@ -5,6 +5,8 @@
 
 #include "cm_msgs.h"
 
+struct cm_rx;
+
 enum cm_path_slot {
 	CM_REQ_PRIMARY_PATH,
 	CM_REQ_ALTERNATE_PATH,
@@ -13,8 +15,7 @@ enum cm_path_slot {
 
 void cm_path_write(struct ib_mad *msg, enum cm_path_slot slot,
 		   const struct sa_path_rec *path, u8 ack_delay);
-u32 cm_path_read(struct sa_path_rec *path, enum cm_path_slot slot,
-		 const struct ib_mad_recv_wc *wc, enum sa_path_rec_type type);
+u32 cm_path_read(struct sa_path_rec *path, enum cm_path_slot slot, const struct cm_rx *rx);
 bool cm_req_has_alternate(const struct ib_mad *req);
 
 #endif /* CM_PATH_H */

@@ -5,80 +5,47 @@
 
 #include <linux/siphash.h>
 
-#include "cm_port.h"
+#include "cm_address.h"
+#include "cm_park.h"
 #include "cm_reasons.h"
 #include "cm_retry.h"
 #include "cm_route.h"
 
-#define CM_PEER_HANDLES 8
-
 /**
- * struct cm_peer_key - a source, as seen from one of our addresses
- * @sgid_attr: Our address on RoCE; NULL on InfiniBand.
- * @gid: The peer's GID or IP address if its packets have a GRH, else zeros.
- * @lid: The peer's LID if its packets have no GRH, else 0.
- */
-struct cm_peer_key {
-	const struct ib_gid_attr *sgid_attr;
-	union ib_gid gid;
-	unsigned long lid;
-};
-
-/* A packet, coming or going, that waits for the peer's worker. */
-struct cm_parked {
-	struct list_head link;
-	/* Frees the structure too. */
-	void (*resume)(struct cm_peer *peer, struct cm_parked *parked);
-};
-
-/**
- * struct cm_peer - a remote address
+ * struct cm_peer - a remote address, as seen from one of ours
  * @node: In the port's table.
- * @key: Never changes, nor do the next three.
+ * @address: The key there. It never changes, nor does @port.
  * @port: The port that reaches it.
- * @scope: Stands for the device and the network namespace.
- * @source: Stands for @scope and the peer's address.
- * @refs: One for the table, one for a busy worker, one for each cm_av and
- *   each event. The removal of the device waits for them all.
- * @unsolicited: A packet brought it in, so it counts against max_port_peers.
+ * @refs: One for the table, one for queued work, one for each cm_av and each
+ *   running handler. The removal of the device waits for them all.
+ * @owners: The cm_avs that are owned. Without one, it shares no handle.
+ * @unproven: A packet brought it in, and it has had no connection. It counts
+ *   against max_port_peers.
  * @used: It has been looked up since the last sweep.
- * @busy: The worker has packets to see to.
- * @next_handle: The slot of @handles to fill next.
- * @route: The next hop, on RoCE.
  * @rtt: Its round trip.
- * @handles: Address handles for it.
  * @requests: Its unfinished requests.
- * @parked_packets: Received packets in @parked and @batch.
+ * @parked_packets: Received packets in @queue.
+ * @parked_sends: Messages to it in @queue.
  * @replies: Refusals and repeated answers sent to it.
- * @early_resends: Early resends to it.
- * @lock: Guards @parked and the writing of @busy.
- * @parked: Packets that the worker has not yet taken.
- * @batch: Packets that the worker has taken. Only it touches them.
- * @work: The worker.
+ * @early_resends: Early copies sent to it.
+ * @queue: Packets that wait for its worker.
  * @rcu: For freeing.
  */
 struct cm_peer {
 	struct rhash_head node;
-	struct cm_peer_key key;
+	struct cm_address address;
 	struct cm_port *port;
-	u64 scope;
-	u64 source;
 	refcount_t refs;
-	bool unsolicited;
+	atomic_t owners;
+	atomic_t unproven;
 	bool used;
-	bool busy;
-	u8 next_handle;
-	struct cm_route route;
 	struct cm_rtt rtt;
-	struct cm_handle __rcu *handles[CM_PEER_HANDLES];
 	atomic_t requests;
 	atomic_t parked_packets;
+	atomic_t parked_sends;
 	struct cm_rate replies;
 	struct cm_rate early_resends;
-	spinlock_t lock;
-	struct list_head parked;
-	struct list_head batch;
-	struct work_struct work;
+	struct cm_park_queue queue;
 	struct rcu_head rcu;
 };
 
@@ -93,16 +60,24 @@ static inline u32 cm_hash_secret_key(const void *key, u32 length, u32 seed)
 
 int cm_peers_start(struct cm_port *port);
 void cm_peers_stop(struct cm_port *port);
-void cm_peers_purge(struct cm_port *port);
 
-struct cm_peer *cm_peer_get(struct cm_port *port, const struct cm_peer_key *key,
+struct cm_peer *cm_peer_get(struct cm_port *port, const struct cm_address *address,
 			    bool unsolicited);
 void cm_peer_put(struct cm_peer *peer);
-
-void cm_peer_park(struct cm_peer *peer, struct cm_parked *parked);
-void cm_peer_wake(struct cm_peer *peer);
+void cm_peer_connected(struct cm_peer *peer);
+int cm_peer_find_hop(const struct cm_peer *peer, bool solicit, struct cm_hop *hop);
 
 enum cm_reason cm_peer_charge(struct cm_peer *peer);
 void cm_peer_uncharge(struct cm_peer *peer);
+enum cm_reason cm_peer_allow_reply(struct cm_peer *peer);
+enum cm_reason cm_peer_allow_early_copy(struct cm_peer *peer);
+
+/* Returns @peer, which may be NULL, with one more reference. */
+static inline struct cm_peer *cm_peer_hold(struct cm_peer *peer)
+{
+	if (peer)
+		refcount_inc(&peer->refs);
+	return peer;
+}
 
 #endif /* CM_PEER_H */

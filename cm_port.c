@@ -72,8 +72,7 @@ static void cm_port_changed(struct ib_event_handler *handler,
 		if (!port)
 			break;
 		atomic_inc(&port->pkey_epoch);
-		cm_link_changed();
-		cm_peers_purge(port);
+		cm_handles_outdate();
 		break;
 	default:
 		break;

@@ -3,13 +3,15 @@
 #ifndef CM_PORT_H
 #define CM_PORT_H
 
-#include <linux/llist.h>
 #include <linux/rhashtable-types.h>
 
 #include "cm_limits.h"
 #include "cm_match.h"
 
+#define CM_HANDLE_SLOTS 256U
+
 struct cm_counters;
+struct cm_handle;
 
 /**
  * struct cm_port - one port of a device
@@ -18,20 +20,21 @@ struct cm_counters;
  * @agent: NULL if the port has no CM.
  * @num: The port's number.
  * @roce: Its link layer is Ethernet.
- * @purge: The next sweep is to drop all that is cached.
+ * @purge: The next sweep is to forget every idle peer.
  * @hi_tid: The upper half of our transaction IDs.
  * @pkey_epoch: Counts the changes of the P_Key table.
  * @counters: What sysfs shows.
  * @peers: Every cm_peer, by key.
  * @peer_count: Peers not yet freed, in @peers or not.
- * @source_count: Those of them that a packet brought in.
+ * @unproven_peers: Those of them that count against max_port_peers.
  * @requests: Unfinished requests from all sources.
  * @sends: Send buffers not yet freed.
  * @handles: Address handles not yet destroyed.
  * @replies: Refusals and repeated answers.
- * @dead_handles: Address handles for @reaper to destroy.
- * @reaper: Destroying a handle may be slow, so it is done here.
+ * @early_resends: Early copies.
  * @sweeper: Forgets the peers that have been idle.
+ * @handle_sweeper: Empties @shared_handles, soon after a slot is filled.
+ * @shared_handles: A slot for each of the peers with exchanges under way.
  */
 struct cm_port {
 	struct cm_device *dev;
@@ -45,14 +48,15 @@ struct cm_port {
 	struct cm_counters __percpu *counters;
 	struct rhashtable peers;
 	atomic_t peer_count;
-	atomic_t source_count;
+	atomic_t unproven_peers;
 	atomic_t requests;
 	atomic_t sends;
 	atomic_t handles;
 	struct cm_rate replies;
-	struct llist_head dead_handles;
-	struct work_struct reaper;
+	struct cm_rate early_resends;
 	struct delayed_work sweeper;
+	struct delayed_work handle_sweeper;
+	struct cm_handle __rcu *shared_handles[CM_HANDLE_SLOTS];
 };
 
 /**

@@ -24,24 +24,25 @@ static int cm_qp_init(struct cm_id *id, struct ib_qp_attr *attr)
 	return IB_QP_STATE | IB_QP_ACCESS_FLAGS | IB_QP_PKEY_INDEX | IB_QP_PORT;
 }
 
-/* ib_modify_qp() does not find the MAC for callers in the kernel. */
-static int cm_qp_address(const struct cm_av *av, struct rdma_ah_attr *attr)
+/* @attr only borrows the GID entry. */
+static void cm_qp_address(struct cm_av *av, struct rdma_ah_attr *attr)
 {
-	int ret;
-
-	cm_av_get_attr(av, attr);
+	cm_av_refresh_gid(av);
+	av->lent = true;
+	*attr = av->attr;
+	if (!cm_av_has_grh(av))
+		memset(&attr->grh, 0, sizeof(attr->grh));
 	if (av->data_dlid)
 		rdma_ah_set_dlid(attr, av->data_dlid);
-	ret = cm_route_fill(av->peer, attr);
-	return ret && is_zero_ether_addr(attr->roce.dmac) ? ret : 0;
 }
 
 static int cm_qp_alt_path(struct cm_av *av, struct ib_qp_attr *attr, int mask)
 {
-	int ret = cm_av_refresh_pkey(av) ?: cm_qp_address(av, &attr->alt_ah_attr);
+	int ret = cm_av_refresh_pkey(av);
 
 	if (ret)
 		return ret;
+	cm_qp_address(av, &attr->alt_ah_attr);
 	attr->alt_port_num = av->attr.port_num;
 	attr->alt_pkey_index = av->pkey_index;
 	attr->alt_timeout = av->timeout;
@@ -61,13 +62,8 @@ static int cm_qp_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 	int mask = IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
 		   IB_QP_RQ_PSN;
 	struct cm_av *alternate = cm_qp_alternate(id);
-	int ret = cm_qp_address(&id->av, &attr->ah_attr);
 
-	if (ret)
-		return ret;
-	/* The REP is sent only if this is still the peer's MAC. */
-	if (id->passive && id->av.peer->port->roce)
-		ether_addr_copy(id->av.attr.roce.dmac, attr->ah_attr.roce.dmac);
+	cm_qp_address(&id->av, &attr->ah_attr);
 	attr->path_mtu = id->mtu;
 	attr->dest_qp_num = id->remote_qpn;
 	attr->rq_psn = id->rq_psn;
@@ -108,7 +104,7 @@ static int cm_qp_rts(struct cm_id *id, struct ib_qp_attr *attr)
 	return mask;
 }
 
-int cm_qp_attr(struct cm_id *id, struct ib_qp_attr *attr, int *mask)
+static int cm_qp_fill(struct cm_id *id, struct ib_qp_attr *attr, int *mask)
 	__must_hold(&id->lock)
 {
 	bool knows_peer = cm_state_in(id->state, CM_KNOWS_PEER);
@@ -129,4 +125,39 @@ int cm_qp_attr(struct cm_id *id, struct ib_qp_attr *attr, int *mask)
 		return ret;
 	*mask = ret;
 	return 0;
+}
+
+/*
+ * ib_modify_qp() does not find the MAC for callers in the kernel, and a request may
+ * have waited long. If the kernel has no next hop now, the connection's stays.
+ */
+static void cm_qp_follow_hop(struct cm_id *id)
+{
+	struct cm_peer *peer;
+	struct cm_hop hop;
+
+	spin_lock_irq(&id->lock);
+	peer = cm_peer_hold(id->av.peer);
+	spin_unlock_irq(&id->lock);
+
+	if (peer && peer->port->roce && !cm_peer_find_hop(peer, false, &hop)) {
+		spin_lock_irq(&id->lock);
+		if (id->av.peer == peer)
+			cm_av_follow_hop(&id->av, hop.mac, hop.hop_limit);
+		spin_unlock_irq(&id->lock);
+	}
+	cm_peer_put(peer);
+}
+
+int cm_qp_attr(struct cm_id *id, struct ib_qp_attr *attr, int *mask)
+{
+	unsigned long flags;
+	int ret;
+
+	if (attr->qp_state == IB_QPS_RTR && cm_may_route())
+		cm_qp_follow_hop(id);
+	spin_lock_irqsave(&id->lock, flags);
+	ret = cm_qp_fill(id, attr, mask);
+	spin_unlock_irqrestore(&id->lock, flags);
+	return ret;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Every cause for which the CM itself drops or refuses a message. */
+/* Every cause for which the CM itself drops, refuses or wonders at a message. */
 #ifndef CM_REASONS_H
 #define CM_REASONS_H
 
@@ -21,6 +21,9 @@
 	R(REMOTE_ID_IN_USE, remote_id_in_use)				\
 	R(CROSSED, crossed)						\
 	R(PEER_NOT_READY, peer_not_ready)				\
+	R(STALE_UNCONFIRMED, stale_unconfirmed)				\
+	R(REQUEST_WITHDRAWN, request_withdrawn)				\
+	R(REQUEST_EXPIRED, request_expired)				\
 	R(LAP_ON_ROCE, lap_on_roce)					\
 	R(NO_MEMORY, no_memory)						\
 	R(BACKLOG_FULL, backlog_full)					\
@@ -35,6 +38,7 @@
 	R(SEND_LIMIT, send_limit)					\
 	R(PEER_LIMIT, peer_limit)					\
 	R(EARLY_RESEND_LIMIT, early_resend_limit)			\
+	R(PORT_EARLY_RESEND_LIMIT, port_early_resend_limit)		\
 	R(CLOSING_LIMIT, closing_limit)					\
 	R(REMEMBER_LIMIT, remember_limit)				\
 	R(PEER_TIMEOUT_LIMIT, peer_timeout_limit)
@@ -55,15 +59,24 @@
 	R(WITHDRAWN, withdrawn)						\
 	R(ID_DESTROYED, id_destroyed)
 
+/* R(NAME, name): the message is taken all the same. */
+#define CM_ODDITIES(R)							\
+	R(ZERO_ID, zero_id)						\
+	R(LENGTH, length)						\
+	R(VLAN, vlan)							\
+	R(NEW_LID, new_lid)
+
 #define CM_REASON_CONSTANT(NAME, name) CM_REASON_##NAME,
 enum cm_reason {
 	CM_REASON_NONE,
 	CM_DROPS(CM_REASON_CONSTANT)
 	CM_REJECTS(CM_REASON_CONSTANT)
+	CM_ODDITIES(CM_REASON_CONSTANT)
 	CM_REASONS
 };
 
-/* The rejects begin with this one. */
+/* The rejects and the oddities begin with these. */
 #define cm_reason_is_drop(reason) ((reason) < CM_REASON_NO_LISTENER)
+#define cm_reason_is_oddity(reason) ((reason) >= CM_REASON_ZERO_ID)
 
 #endif /* CM_REASONS_H */

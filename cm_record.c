@@ -12,6 +12,9 @@
 #include "cm_work.h"
 
 #define CM_RECORD_SWEEP_PERIOD HZ
+/* The top bits of a key stand for its source, well enough to share a limit. */
+#define CM_SOURCE_BITS 10
+#define CM_SOURCE_MASK GENMASK_ULL(63, 64 - CM_SOURCE_BITS)
 
 static void cm_records_sweep(struct work_struct *work);
 
@@ -19,7 +22,8 @@ static struct kmem_cache *cm_record_cache;
 static struct rhashtable cm_records;
 static DEFINE_XARRAY_FLAGS(cm_replies, XA_FLAGS_LOCK_IRQ);
 static LLIST_HEAD(cm_retired_records);
-static atomic_t cm_retired_count;
+static atomic_t cm_kept_count;
+static atomic_t cm_kept_by_source[BIT(CM_SOURCE_BITS)];
 static DECLARE_DELAYED_WORK(cm_record_sweeper, cm_records_sweep);
 
 static const struct rhashtable_params cm_record_params = {
@@ -30,11 +34,25 @@ static const struct rhashtable_params cm_record_params = {
 	.automatic_shrinking = true,
 };
 
-/* A SIDR_REQ names no GUID, so only its source can tell its sender. */
-u64 cm_record_key(const struct cm_peer *peer, u64 guid, u32 id, bool sidr)
+/* The VLAN stands for the namespace, which a packet does not name. */
+u64 cm_record_key(const struct cm_port *port, const struct cm_address *source, u64 guid,
+		  u32 id, bool sidr)
 {
-	return siphash_3u64(sidr || CM_PARAM(check_source) ? peer->source : 0,
-			    guid, (u64)sidr << 32 | id, &cm_secret);
+	u64 sender = siphash_4u64(port->dev->serial,
+				  (u64)cm_address_vid(source) << 32 | source->lid,
+				  be64_to_cpu(source->gid.global.subnet_prefix),
+				  be64_to_cpu(source->gid.global.interface_id), &cm_secret);
+
+	/* A SIDR_REQ names no GUID, so only its source can tell its sender. */
+	if (!sidr && !CM_PARAM(check_source))
+		sender = siphash_1u64(guid, &cm_secret);
+	return (sender & CM_SOURCE_MASK) |
+	       (siphash_3u64(sender, guid, (u64)sidr << 32 | id, &cm_secret) & ~CM_SOURCE_MASK);
+}
+
+static atomic_t *cm_source_count(const struct cm_record *record)
+{
+	return &cm_kept_by_source[record->key >> (64 - CM_SOURCE_BITS)];
 }
 
 /* Not keyed: a peer that aims for a collision only loses its own request. */
@@ -45,7 +63,7 @@ u32 cm_digest(const struct ib_mad *msg)
 
 	while (word < (const u64 *)(msg + 1))
 		sum = (ror64(sum, 29) ^ get_unaligned(word++)) * GOLDEN_RATIO_64;
-	return upper_32_bits(sum);
+	return sum >> 33;
 }
 
 /* Records fill their slabs, so their addresses make dense indexes. */
@@ -121,6 +139,17 @@ static int cm_record_keep_reply(struct cm_record *record, struct ib_mad *reply)
 	return ret;
 }
 
+void cm_record_confirm(struct cm_record *record)
+{
+	record->confirmed = cm_now() ?: U32_MAX;
+}
+
+/* For how much longer a copy of a live record's message may be on the wire. */
+u32 cm_record_left_ms(const struct cm_record *record, u32 timewait)
+{
+	return timewait - (record->confirmed ? min(cm_now() - record->confirmed, timewait) : 0);
+}
+
 /**
  * cm_record_retire - end a record's exchange
  * @record: The record, which the caller must then forget.
@@ -132,8 +161,13 @@ static int cm_record_keep_reply(struct cm_record *record, struct ib_mad *reply)
  */
 bool cm_record_retire(struct cm_record *record, u32 keep_ms, struct ib_mad *reply)
 {
-	bool room = atomic_inc_return(&cm_retired_count) <= CM_PARAM(max_remembered);
+	atomic_t *of_source = cm_source_count(record);
+	bool room = keep_ms && cm_share_take(&cm_kept_count, CM_PARAM(max_remembered),
+					     atomic_read(of_source));
 
+	record->kept = room;
+	if (room)
+		atomic_inc(of_source);
 	if (reply && (!room || cm_record_keep_reply(record, reply)))
 		kfree(reply);
 	/* Pairs with cm_record_is_live(). */
@@ -145,7 +179,7 @@ bool cm_record_retire(struct cm_record *record, u32 keep_ms, struct ib_mad *repl
 
 unsigned int cm_records_remembered(void)
 {
-	return atomic_read(&cm_retired_count);
+	return atomic_read(&cm_kept_count);
 }
 
 static void cm_records_free(struct llist_node *unlisted)
@@ -174,7 +208,10 @@ static void cm_records_expire(bool all)
 			continue;
 		}
 		rhashtable_remove_fast(&cm_records, &record->node, cm_record_params);
-		atomic_dec(&cm_retired_count);
+		if (record->kept) {
+			atomic_dec(cm_source_count(record));
+			atomic_dec(&cm_kept_count);
+		}
 		__llist_add(&record->retired, &unlisted);
 	}
 	if (!llist_empty(&unlisted))

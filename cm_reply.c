@@ -10,23 +10,38 @@
 /* About a second, as a time code: we answer a Get without a consumer. */
 #define CM_GET_RESPONSE_TIME 18
 
-/* @av is the connection's path, whose flow label on RoCE picks the link. */
-void cm_reply_again(struct cm_rx *rx, const struct cm_av *av,
-		    const struct ib_mad *msg)
+/* Sends the packet's reply. The return address cannot be made under an id's lock. */
+void cm_reply_send(struct cm_rx *rx)
 {
-	if (av && rx->port->roce)
-		rx->from.attr.grh.flow_label = av->attr.grh.flow_label;
-	cm_send(&rx->from, CM_GSI_QPN, msg, CM_SEND_REPLY | CM_SEND_AGAIN);
+	enum cm_reason reason = cm_recv_find_return(rx, true);
+
+	if (reason)
+		cm_report_refusal(rx->port, &rx->source, rx->reply, reason);
+	else
+		cm_send(&rx->from, rx->type ? CM_GSI_QPN : rx->wc->wc->src_qp, rx->reply,
+			rx->reply_flags, NULL);
+}
+
+/*
+ * On RoCE the connection's path @av is the better way back. It knows its interface
+ * and a MAC, and its flow label picks the link.
+ */
+void cm_reply_again(struct cm_rx *rx, struct cm_av *av, const struct ib_mad *msg)
+{
+	if (av && rx->port->roce && cm_av_is_source(av, rx->port, &rx->source)) {
+		cm_send(av, CM_GSI_QPN, msg, CM_SEND_REPLY | CM_SEND_AGAIN, NULL);
+		return;
+	}
+	*rx->reply = *msg;
+	rx->reply_flags = CM_SEND_REPLY | CM_SEND_AGAIN;
 }
 
 static void cm_repeat_last_word(struct cm_rx *rx, const struct ib_mad *last_word)
 {
-	struct ib_mad reply = *last_word;
-
+	cm_reply_again(rx, NULL, last_word);
 	/* Our REP may have been lost, and then the peer does not know our id. */
 	if (rx->type == CM_MSG_REQ)
-		CM_SET(REJ_MESSAGE_REJECTED, &reply, CM_ABOUT_REQ);
-	cm_reply_again(rx, NULL, &reply);
+		CM_SET(REJ_MESSAGE_REJECTED, rx->reply, CM_ABOUT_REQ);
 }
 
 /* Sees to a copy of what a retired record remembers; else returns false. */
@@ -38,7 +53,7 @@ bool cm_reply_to_copy(struct cm_rx *rx, const struct cm_record *record)
 		return false;
 
 	cm_report_duplicate(rx->port, rx->msg);
-	cm_report_refusal(rx->port, rx->from.peer, rx->msg, CM_REASON_LATE_COPY);
+	cm_report_refusal(rx->port, &rx->source, rx->msg, CM_REASON_LATE_COPY);
 	last_word = cm_record_reply(record);
 	if (last_word)
 		cm_repeat_last_word(rx, last_word);
@@ -71,7 +86,6 @@ static enum ib_cm_rej_reason cm_rej_reason(enum cm_reason reason)
 		return IB_CM_REJ_INVALID_TRANSPORT_TYPE;
 	case CM_REASON_BAD_PATH:
 	case CM_REASON_PKEY_MISSING:
-	case CM_REASON_PKEY_MISMATCH:
 		return IB_CM_REJ_INVALID_GID;
 	case CM_REASON_BAD_ALTERNATE_PATH:
 		return IB_CM_REJ_INVALID_ALT_GID;
@@ -107,34 +121,33 @@ static void cm_build_rej(struct ib_mad *rej, const struct cm_rx *rx,
 
 static void cm_say_no(struct cm_rx *rx, enum cm_reason reason)
 {
-	unsigned int flags = CM_SEND_REPLY;
-	struct ib_mad reply;
+	struct ib_mad *reply = rx->reply;
 
+	rx->reply_flags = CM_SEND_REPLY;
 	switch (rx->type) {
 	case CM_MSG_SIDR_REQ:
-		cm_reply_init(&reply, CM_MSG_SIDR_REP, rx);
-		CM_SET(SIDR_REP_STATUS, &reply, reason == CM_REASON_NO_LISTENER ?
+		cm_reply_init(reply, CM_MSG_SIDR_REP, rx);
+		CM_SET(SIDR_REP_STATUS, reply, reason == CM_REASON_NO_LISTENER ?
 		       IB_SIDR_UNSUPPORTED : IB_SIDR_REJECT);
 		break;
 	case CM_MSG_LAP:
-		cm_reply_init(&reply, CM_MSG_APR, rx);
-		CM_SET(APR_AP_STATUS, &reply, IB_CM_APR_INVALID_GID);
+		cm_reply_init(reply, CM_MSG_APR, rx);
+		CM_SET(APR_AP_STATUS, reply, IB_CM_APR_INVALID_GID);
 		break;
 	case CM_MSG_DREQ:
 		/* Most likely our DREP was lost, and the id has gone since. */
-		cm_reply_init(&reply, CM_MSG_DREP, rx);
+		cm_reply_init(reply, CM_MSG_DREP, rx);
 		cm_report_duplicate(rx->port, rx->msg);
-		flags |= CM_SEND_AGAIN;
+		rx->reply_flags |= CM_SEND_AGAIN;
 		break;
 	default:
-		cm_build_rej(&reply, rx, cm_rej_reason(reason));
+		cm_build_rej(reply, rx, cm_rej_reason(reason));
 	}
-	cm_send(&rx->from, CM_GSI_QPN, &reply, flags);
 }
 
 static bool cm_reply_to_rep_copy(struct cm_rx *rx)
 {
-	u64 key = cm_record_key(rx->from.peer, CM_GET(REP_LOCAL_CA_GUID, rx->msg),
+	u64 key = cm_record_key(rx->port, &rx->source, CM_GET(REP_LOCAL_CA_GUID, rx->msg),
 				CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
 
 	return cm_reply_to_copy(rx, cm_record_find(key));
@@ -147,11 +160,11 @@ void cm_refuse(struct cm_rx *rx, enum cm_reason reason)
 	if (reason == CM_REASON_UNKNOWN_ID &&
 	    (rx->type == CM_MSG_REP || rx->type == CM_MSG_DREQ))
 		reason = CM_REASON_NO_CONNECTION;
-	if (reason == CM_REASON_NO_CONNECTION && rx->type == CM_MSG_REP &&
-	    cm_reply_to_rep_copy(rx))
+	if ((reason == CM_REASON_NO_CONNECTION || reason == CM_REASON_LATE_COPY) &&
+	    rx->type == CM_MSG_REP && cm_reply_to_rep_copy(rx))
 		return;
 
-	cm_report_refusal(rx->port, rx->from.peer, rx->msg, reason);
+	cm_report_refusal(rx->port, &rx->source, rx->msg, reason);
 	if (cm_rej_reason(reason))
 		cm_say_no(rx, reason);
 }
@@ -159,20 +172,21 @@ void cm_refuse(struct cm_rx *rx, enum cm_reason reason)
 /* ClassPortInfo is the one attribute that can be read. */
 void cm_reply_to_get(struct cm_rx *rx)
 {
-	struct ib_mad reply = { .mad_hdr = rx->msg->mad_hdr };
-	struct ib_class_port_info *info = (void *)reply.data;
+	struct ib_mad *reply = rx->reply;
+	struct ib_class_port_info *info = (void *)reply->data;
 
-	reply.mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
-	reply.mad_hdr.status = 0;
-	if (reply.mad_hdr.attr_id == IB_MGMT_CLASSPORTINFO_ATTR_ID) {
+	rx->reply_flags = CM_SEND_REPLY;
+	*reply = (struct ib_mad){ .mad_hdr = rx->msg->mad_hdr };
+	reply->mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
+	reply->mad_hdr.status = 0;
+	if (reply->mad_hdr.attr_id == IB_MGMT_CLASSPORTINFO_ATTR_ID) {
 		info->base_version = IB_MGMT_BASE_VERSION;
 		info->class_version = CM_CLASS_VERSION;
 		info->capability_mask = cpu_to_be16(CM_CAP_RC | CM_CAP_UC | CM_CAP_XRC |
 						    CM_CAP_SIDR | CM_CAP_ECE);
 		ib_set_cpi_resp_time(info, CM_GET_RESPONSE_TIME);
 	} else {
-		reply.mad_hdr.status =
+		reply->mad_hdr.status =
 			cpu_to_be16(IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB);
 	}
-	cm_send(&rx->from, rx->wc->wc->src_qp, &reply, CM_SEND_REPLY);
 }

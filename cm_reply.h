@@ -8,9 +8,9 @@
 struct cm_record;
 
 void cm_refuse(struct cm_rx *rx, enum cm_reason reason);
-void cm_reply_again(struct cm_rx *rx, const struct cm_av *av,
-		    const struct ib_mad *msg);
+void cm_reply_again(struct cm_rx *rx, struct cm_av *av, const struct ib_mad *msg);
 bool cm_reply_to_copy(struct cm_rx *rx, const struct cm_record *record);
 void cm_reply_to_get(struct cm_rx *rx);
+void cm_reply_send(struct cm_rx *rx);
 
 #endif /* CM_REPLY_H */

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Stock resends at every interval, and gives up one interval after its last
- * resend. We keep its last resend and its error where they are, and move up to
- * three of the others to the start, where they mend a loss cheaply.
+ * Stock retries at every interval, and gives up one interval after its last retry.
+ * We do the same, and add a few early copies before the first retry.
  */
 #include <linux/random.h>
 
 #include "cm_retry.h"
+
+/* Slower answers count as this, so that every timeout fits its field. */
+#define CM_RTT_MAX_MS 30000
 
 /* A round trip on the path plus the adapter's delay, all as time codes. */
 u8 cm_ack_timeout(u8 ack_delay, u8 packet_life_time)
@@ -19,110 +21,157 @@ u8 cm_ack_timeout(u8 ack_delay, u8 packet_life_time)
 	return min(sum, 31);
 }
 
-static void cm_retry_plan(struct cm_retry *retry, u32 elapsed)
+void cm_retry_start(struct cm_retry *retry)
 {
-	u32 left = retry->max_retries - retry->retries;
-	u32 last = retry->max_retries * retry->interval;
-	u32 backoff = retry->backoff;
+	*retry = (struct cm_retry){
+		.interval = retry->interval,
+		.max_retries = retry->max_retries,
+		.due = retry->interval,
+		.deadline = (retry->max_retries + 1) * retry->interval,
+	};
+}
 
-	if (backoff && left > 1 && retry->retries < CM_EARLY_RESENDS &&
-	    elapsed + backoff + backoff / 8 < retry->interval) {
-		retry->due = elapsed + backoff +
-			     backoff * get_random_u8() / (8 * U8_MAX);
+/* The schedule starts anew from here. A @backoff of 0 means no early copies. */
+void cm_retry_first_left(struct cm_retry *retry, u16 backoff)
+{
+	retry->left = true;
+	retry->doublings = 0;
+	retry->backoff = retry->max_retries && !retry->patience ? backoff : 0;
+}
+
+/* Sets the time of the next early copy, now that the last send is over. */
+void cm_retry_plan_early(struct cm_retry *retry, u32 elapsed)
+{
+	u64 wait = retry->copies < CM_EARLY_COPIES ? retry->backoff : 0;
+
+	if (retry->owed)
+		wait = CM_EARLY_MIN_MS;
+	if (!wait)
 		return;
-	}
-
-	retry->backoff = 0;
-	if (!left)
-		retry->due = max(retry->deadline, elapsed + retry->interval);
-	else if (left > 1 && elapsed < retry->interval)
-		/* Keeping stock's first resend means never mending later. */
-		retry->due = retry->interval;
-	else
-		retry->due = elapsed + max(retry->interval,
-					   (last - min(last, elapsed)) / left);
+	wait <<= retry->doublings;
+	wait += wait * get_random_u8() / (8 * 256);
+	retry->early = elapsed + wait < retry->due ? elapsed + wait : 0;
 }
 
-/* A @first_backoff of 0 gives fixed intervals. */
-void cm_retry_start(struct cm_retry *retry, u16 first_backoff)
+/* What could not be posted draws no answer, so it is tried again soon. */
+void cm_retry_unsent(struct cm_retry *retry, u32 elapsed, bool early)
 {
-	retry->deadline = (retry->max_retries + 1) * retry->interval;
-	retry->patience = 0;
-	retry->backoff = first_backoff;
-	retry->retries = 0;
-	retry->acked = false;
-	cm_retry_plan(retry, 0);
+	if (!early)
+		retry->owed = true;
+	else if (retry->copies)
+		retry->copies--;
+	cm_retry_plan_early(retry, elapsed);
 }
 
-/* Passes over an early resend without using it up. */
+/* Passes over an early copy without using it up. */
 void cm_retry_postpone(struct cm_retry *retry, u32 elapsed)
 {
-	retry->backoff = min(retry->backoff * 2, U16_MAX);
-	cm_retry_plan(retry, elapsed);
+	retry->early = 0;
+	retry->doublings++;
+	cm_retry_plan_early(retry, elapsed);
+}
+
+/* The early copy is being sent. Returns false if it is one that was owed. */
+bool cm_retry_take_early(struct cm_retry *retry)
+{
+	bool extra = !retry->owed;
+
+	retry->early = 0;
+	retry->doublings++;
+	retry->copies += extra;
+	retry->owed = false;
+	return extra;
+}
+
+void cm_retry_stop_early(struct cm_retry *retry)
+{
+	retry->early = 0;
+	retry->backoff = 0;
+	retry->owed = false;
 }
 
 void cm_retry_resent(struct cm_retry *retry, u32 elapsed)
 {
+	cm_retry_stop_early(retry);
 	retry->retries++;
 	retry->acked = false;
-	cm_retry_postpone(retry, elapsed);
+	retry->due = elapsed + retry->interval;
+	if (cm_retry_exhausted(retry))
+		retry->due = max(retry->due, retry->deadline);
 }
 
-/* An MRA has asked us to @wait. Each send earns the peer one such wait. */
+/* An MRA has asked us to @wait. Each retry earns the peer one such wait. */
 void cm_retry_acked(struct cm_retry *retry, u32 elapsed, u32 wait)
 {
-	u32 stock_retries = min_t(u32, elapsed / retry->interval,
-				  retry->max_retries);
-
 	if (retry->acked)
 		return;
 	retry->acked = true;
-	retry->backoff = 0;
+	cm_retry_stop_early(retry);
 	retry->deadline = max(retry->deadline, elapsed + wait);
 	if (!retry->patience)
-		retry->patience = elapsed +
-			(retry->max_retries + 1 - stock_retries) * wait;
+		retry->patience = elapsed + (retry->max_retries + 1 - retry->retries) * wait;
 
+	/*
+	 * Stock would not have drawn an MRA with an early copy, and so would mend a
+	 * lost answer with its first retry. That retry stays where it is.
+	 */
 	if (cm_retry_exhausted(retry))
 		retry->due = max(retry->deadline, retry->patience);
-	else if (retry->retries && elapsed < retry->interval)
-		/*
-		 * An early resend may have drawn this MRA. Stock would not have
-		 * seen it, and so would mend a lost answer at its first resend.
-		 */
-		cm_retry_plan(retry, elapsed);
-	else
+	else if (!cm_retry_copied_early(retry))
 		retry->due = elapsed + wait;
 }
 
 u16 cm_rtt_timeout(const struct cm_rtt *rtt)
 {
-	return READ_ONCE(rtt->timeout) ?: CM_EARLY_MAX_MS;
+	return READ_ONCE(rtt->timeout) ?: CM_EARLY_FIRST_MS;
 }
 
-/* The estimator of RFC 6298. Its samples include the peer's consumer. */
-void cm_rtt_answered(struct cm_rtt *rtt, const struct cm_retry *retry,
-		     u32 elapsed)
+/*
+ * An answer's time includes the peer's consumer, and a queue at that consumer is no
+ * reason to mend a loss slowly. Only if all recent answers were slow is it the path.
+ */
+static int cm_rtt_ceiling(struct cm_rtt *rtt, int sample, u32 now)
 {
-	int sample = min_t(u32, elapsed, CM_EARLY_MAX_MS);
+	if (!READ_ONCE(rtt->timeout) || sample <= READ_ONCE(rtt->floor) ||
+	    now - READ_ONCE(rtt->floor_time) > CM_RTT_FLOOR_MS) {
+		WRITE_ONCE(rtt->floor, sample);
+		WRITE_ONCE(rtt->floor_time, now);
+	}
+	return max(CM_EARLY_FIRST_MS, READ_ONCE(rtt->floor) * 3 / 2);
+}
+
+/* The estimator of RFC 6298, with a margin for a path that hardly varies */
+static int cm_rtt_estimate(struct cm_rtt *rtt, int sample)
+{
 	int smoothed = READ_ONCE(rtt->smoothed_x8);
 	int deviation = READ_ONCE(rtt->deviation_x4);
-	int timeout;
 
-	if (retry->retries) {
-		/* There is no telling which send was answered. */
-		timeout = cm_rtt_timeout(rtt) * 2;
-	} else {
-		if (!READ_ONCE(rtt->timeout)) {
-			smoothed = sample * 8;
-			deviation = sample * 2;
-		}
-		deviation += abs(sample - smoothed / 8) - deviation / 4;
-		smoothed += sample - smoothed / 8;
-		WRITE_ONCE(rtt->smoothed_x8, smoothed);
-		WRITE_ONCE(rtt->deviation_x4, deviation);
-		timeout = smoothed / 8 + deviation;
+	if (!smoothed) {
+		smoothed = sample * 8;
+		deviation = sample * 2;
 	}
-	WRITE_ONCE(rtt->timeout,
-		   clamp(timeout, CM_EARLY_MIN_MS, CM_EARLY_MAX_MS));
+	deviation += abs(sample - smoothed / 8) - deviation / 4;
+	smoothed += sample - smoothed / 8;
+	WRITE_ONCE(rtt->smoothed_x8, smoothed);
+	WRITE_ONCE(rtt->deviation_x4, deviation);
+	return smoothed / 8 + max(deviation, smoothed / 8 / 4);
+}
+
+void cm_rtt_answered(struct cm_rtt *rtt, const struct cm_retry *retry,
+		     u32 elapsed, u32 now)
+{
+	int sample = min_t(u32, elapsed, CM_RTT_MAX_MS);
+	int ceiling, timeout;
+
+	/* After a retry or an MRA, the time says nothing about the path. */
+	if (retry->retries || retry->patience)
+		return;
+	ceiling = cm_rtt_ceiling(rtt, sample, now);
+	if (retry->copies)
+		/* Any of the sends may have been answered, so go up only by steps. */
+		timeout = max_t(int, cm_rtt_timeout(rtt),
+				min(sample * 5 / 4, retry->backoff * 2));
+	else
+		timeout = cm_rtt_estimate(rtt, min(sample, ceiling));
+	WRITE_ONCE(rtt->timeout, clamp(timeout, CM_EARLY_MIN_MS, ceiling));
 }

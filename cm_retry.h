@@ -6,9 +6,12 @@
 #include <linux/minmax.h>
 #include <linux/types.h>
 
+/* The least wait before an early copy, and the wait for a peer not yet measured */
 #define CM_EARLY_MIN_MS		20
-#define CM_EARLY_MAX_MS		200
-#define CM_EARLY_RESENDS	3
+#define CM_EARLY_FIRST_MS	200
+#define CM_EARLY_COPIES		3
+/* For this long, a peer's quickest answer stands for its path. */
+#define CM_RTT_FLOOR_MS		2000
 
 /* The longest time that a 5-bit code can name */
 #define CM_TIME_MAX_MS		BIT(23)
@@ -16,30 +19,52 @@
 /**
  * struct cm_retry - the schedule of one message
  * @interval: The time between sends that the connection's timers ask for.
- * @due: The time of the next resend, or of giving up. Like the next two, it
- *   counts from the first send.
+ * @due: The time of the next retry, or of giving up. Like the next three, it
+ *   counts from when the message first left.
+ * @early: The time of the next early copy, or 0.
  * @deadline: The earliest time to give up.
- * @patience: The time to give up on a peer that answers every send with an MRA.
- * @backoff: The wait before the next early resend, or 0 if there are no more.
- * @max_retries: The resends allowed.
- * @retries: The resends made.
+ * @patience: The time to give up on a peer that answers every send with an MRA;
+ *   0 before the first MRA.
+ * @backoff: The wait before the first early copy, or 0 if there are to be none.
+ * @max_retries: The retries allowed.
+ * @retries: The retries made. Early copies are not among them.
+ * @doublings: How often the wait for an early copy has doubled.
+ * @copies: The early copies sent.
  * @acked: An MRA has answered the latest send.
+ * @left: The message has left the port.
+ * @owed: The next early copy stands in for a send that could not be posted.
  */
 struct cm_retry {
 	u32 interval;
 	u32 due;
+	u32 early;
 	u32 deadline;
 	u32 patience;
 	u16 backoff;
 	u8 max_retries;
 	u8 retries;
-	bool acked;
+	u8 doublings;
+	u8 copies;
+	bool acked:1;
+	bool left:1;
+	bool owed:1;
 };
 
-/* A peer's round trip. Updates are not locked: a lost one does no harm. */
+/**
+ * struct cm_rtt - a peer's round trip
+ * @smoothed_x8: As in RFC 6298, times 8.
+ * @deviation_x4: Likewise, times 4.
+ * @floor_time: When @floor was seen.
+ * @floor: The quickest of its recent answers.
+ * @timeout: The wait before a first early copy; 0 before any answer.
+ *
+ * Updates are not locked: a lost one does no harm.
+ */
 struct cm_rtt {
-	u16 smoothed_x8;
-	u16 deviation_x4;
+	int smoothed_x8;
+	int deviation_x4;
+	u32 floor_time;
+	u16 floor;
 	u16 timeout;
 };
 
@@ -51,9 +76,14 @@ static inline u32 cm_time_ms(u8 code)
 
 u8 cm_ack_timeout(u8 ack_delay, u8 packet_life_time);
 
-void cm_retry_start(struct cm_retry *retry, u16 first_backoff);
-void cm_retry_resent(struct cm_retry *retry, u32 elapsed);
+void cm_retry_start(struct cm_retry *retry);
+void cm_retry_first_left(struct cm_retry *retry, u16 backoff);
+void cm_retry_plan_early(struct cm_retry *retry, u32 elapsed);
+void cm_retry_unsent(struct cm_retry *retry, u32 elapsed, bool early);
 void cm_retry_postpone(struct cm_retry *retry, u32 elapsed);
+bool cm_retry_take_early(struct cm_retry *retry);
+void cm_retry_stop_early(struct cm_retry *retry);
+void cm_retry_resent(struct cm_retry *retry, u32 elapsed);
 void cm_retry_acked(struct cm_retry *retry, u32 elapsed, u32 wait);
 
 static inline bool cm_retry_exhausted(const struct cm_retry *retry)
@@ -61,13 +91,14 @@ static inline bool cm_retry_exhausted(const struct cm_retry *retry)
 	return retry->retries == retry->max_retries;
 }
 
-static inline bool cm_retry_is_early(const struct cm_retry *retry)
+/* Might an answer be one that only an early copy has drawn? */
+static inline bool cm_retry_copied_early(const struct cm_retry *retry)
 {
-	return retry->backoff;
+	return retry->copies && !retry->retries;
 }
 
 u16 cm_rtt_timeout(const struct cm_rtt *rtt);
 void cm_rtt_answered(struct cm_rtt *rtt, const struct cm_retry *retry,
-		     u32 elapsed);
+		     u32 elapsed, u32 now);
 
 #endif /* CM_RETRY_H */

@@ -1,43 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The next hop towards a RoCE peer, and whether it is still good. */
+/* The next hop towards a RoCE peer. */
 #ifndef CM_ROUTE_H
 #define CM_ROUTE_H
 
 #include <rdma/ib_verbs.h>
 
-#include "cm_reasons.h"
-
-struct cm_peer;
-
 /**
- * struct cm_route - the latest lookup; only the peer's worker writes it
- * @hop: The MAC and the hop limit from the latest lookup that succeeded, in
- *   one word so that readers need no lock.
- * @status: The result of the latest lookup; -ENODATA before the first.
- * @stamp: The sum of the change counters that the result depends on.
- * @time: When it was made.
- * @via_gateway: The next hop is not the peer itself.
- * @query: The lookup in progress.
+ * struct cm_hop - what a lookup found
+ * @neighbour: The entry that has no MAC yet, or NULL. It is not held.
+ * @mac: The next hop's MAC.
+ * @hop_limit: The route's hop limit.
  */
-struct cm_route {
-	atomic64_t hop;
-	int status;
-	u32 stamp;
-	u32 time;
-	bool via_gateway;
-	struct cm_route_query *query;
+struct cm_hop {
+	const struct neighbour *neighbour;
+	u8 mac[MAX_ADDR_LEN];
+	u8 hop_limit;
 };
 
-int cm_routes_start(void);
-void cm_routes_stop(void);
+int cm_route_lookup(const struct ib_gid_attr *sgid_attr, const union ib_gid *dgid,
+		    bool solicit, struct cm_hop *hop);
 
-u32 cm_link_epoch(void);
-void cm_link_changed(void);
-
-bool cm_route_is_fresh(struct cm_peer *peer);
-bool cm_route_begin(struct cm_peer *peer);
-void cm_route_finish(struct cm_peer *peer);
-int cm_route_fill(struct cm_peer *peer, struct rdma_ah_attr *attr);
-enum cm_reason cm_route_refusal(const struct cm_peer *peer);
+/*
+ * Lookups turn bottom halves on, and rxe makes handles under a lock that is not
+ * safe from interrupts. Callers in any other context leave both to a worker.
+ */
+static inline bool cm_may_route(void)
+{
+	return in_task() && !irqs_disabled();
+}
 
 #endif /* CM_ROUTE_H */

@@ -1,159 +1,186 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Each send is a new buffer, posted with no timeout: ib_mad neither keeps nor
- * repeats it, and it holds no id. If its route and handle are not at hand, it
- * waits for the peer's worker, and the peer's later messages wait behind it.
+ * repeats it, and it holds no id.
+ *
+ * Messages are sent under an id's lock, where no next hop can be looked up and no
+ * handle made. A call does both beforehand if it can. Any other message is parked
+ * for the peer's worker, and the peer's later messages follow it there.
  */
 #include <rdma/ib_cache.h>
 
-#include "cm_handle.h"
 #include "cm_send.h"
 #include "cm_stats.h"
-#include "cm_step.h"
+#include "cm_timer.h"
+
+/* The use of a send buffer's context */
+enum { CM_BUF_HANDLE, CM_BUF_FLAGS };
 
 struct cm_parked_send {
 	struct cm_parked parked;
 	struct ib_mad_send_buf *buf;
-	struct rdma_ah_attr attr;	/* holds its GID entry */
-	bool again;
+	struct rdma_ah_attr attr;	/* with no GID entry */
 };
+
+static unsigned int cm_buf_flags(const struct ib_mad_send_buf *buf)
+{
+	return (unsigned long)buf->context[CM_BUF_FLAGS];
+}
 
 static void cm_send_free(struct cm_port *port, struct ib_mad_send_buf *buf)
 {
-	if (buf->context[0])
-		cm_handle_put(buf->context[0]);
+	cm_handle_put(buf->context[CM_BUF_HANDLE]);
 	atomic_dec(&port->sends);
 	ib_free_send_mad(buf);
 }
 
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
+	struct ib_mad_send_buf *buf = wc->send_buf;
 	struct cm_port *port = agent->context;
 
-	if (wc->status != IB_WC_SUCCESS) {
-		cm_report_refusal(port, NULL, wc->send_buf->mad,
-				  CM_REASON_SEND_FAILED);
-		cm_step_send_failed(wc->send_buf->mad, wc->status);
-	}
-	cm_send_free(port, wc->send_buf);
-}
-
-/* The buffer takes over the reference to @handle, even if posting fails. */
-static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
-		   struct cm_handle *handle, bool again)
-{
-	buf->ah = handle->ah;
-	buf->context[0] = handle;
-	/* Once posted, the buffer may be freed at any moment. */
-	cm_report_sent(peer, buf->mad, again);
-	return ib_post_send_mad(buf, NULL);
+	if (wc->status != IB_WC_SUCCESS)
+		cm_report_refusal(port, NULL, buf->mad, CM_REASON_SEND_FAILED);
+	cm_timer_send_done(buf->mad, cm_buf_flags(buf), wc->status);
+	cm_send_free(port, buf);
 }
 
 /*
- * A QP's attributes are asked for where no lookup can be made, and a request may
- * have waited long by then. Its handshake must not hide that the MAC was stale.
+ * An adapter can try the MAC that the connection has, but rxe routes each packet
+ * anew. One with no route stops its QP1 for good, and 65 that wait for a silent
+ * neighbour hold up all the others.
  */
-static bool cm_qp_mac_is_stale(struct cm_peer *peer, const struct rdma_ah_attr *attr,
-			       const struct ib_mad *msg)
+static bool cm_needs_route(const struct cm_port *port, const struct rdma_ah_attr *attr)
 {
-	struct rdma_ah_attr now;
-
-	if (!peer->port->roce || cm_msg_type(msg) != CM_MSG_REP ||
-	    is_zero_ether_addr(attr->roce.dmac))
-		return false;
-	now = *attr;
-	return !cm_route_fill(peer, &now) &&
-	       !ether_addr_equal_unaligned(now.roce.dmac, attr->roce.dmac);
+	return port->roce && (!cm_ah_has_mac(attr) ||
+			      port->dev->ib->ops.driver_id == RDMA_DRIVER_RXE);
 }
 
-static enum cm_reason cm_send_slowly(struct cm_peer *peer,
-				     struct cm_parked_send *send)
+static bool cm_needs_neighbour(const struct cm_port *port,
+			       const struct rdma_ah_attr *attr, unsigned int flags)
 {
-	struct cm_handle *handle;
+	return cm_needs_route(port, attr) && (!cm_ah_has_mac(attr) || flags & CM_SEND_AGAIN);
+}
 
-	if (cm_qp_mac_is_stale(peer, &send->attr, send->buf->mad)) {
-		cm_step_send_failed(send->buf->mad, IB_WC_GENERAL_ERR);
-		return CM_REASON_MAC_CHANGED;
-	}
-	if (cm_route_fill(peer, &send->attr)) {
-		enum cm_reason reason = cm_route_refusal(peer);
+static enum cm_reason cm_send_find_mac(const struct cm_port *port,
+				       struct rdma_ah_attr *attr, unsigned int flags)
+{
+	/* A message may have been lost because the peer has a new MAC. */
+	bool solicit = flags & CM_SEND_AGAIN || !cm_ah_has_mac(attr);
+	struct cm_hop hop;
+	int ret = cm_route_lookup(attr->grh.sgid_attr, &attr->grh.dgid, solicit, &hop);
 
-		/* A route may come back, but a path that never worked is wrong. */
-		if (reason == CM_REASON_NO_ROUTE && is_zero_ether_addr(send->attr.roce.dmac))
-			cm_step_send_failed(send->buf->mad, IB_WC_GENERAL_ERR);
-		return reason;
+	if (!ret)
+		cm_ah_set_hop(attr, hop.mac, hop.hop_limit);
+	else if (ret == -EAGAIN ? cm_needs_neighbour(port, attr, flags) :
+				  cm_needs_route(port, attr))
+		return cm_av_refusal(ret, CM_REASON_NO_ROUTE);
+	return CM_REASON_NONE;
+}
+
+/* Sets @handle, if only to an error, once the address is known. */
+static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_attr attr,
+					 unsigned int flags, struct cm_handle **handle)
+{
+	enum cm_reason reason = CM_REASON_NONE;
+
+	if (attr.ah_flags & IB_AH_GRH) {
+		/* Whatever entry the path began with, it may be gone or have moved. */
+		attr.grh.sgid_attr = cm_address_get_gid(&peer->address, peer->port);
+		if (!attr.grh.sgid_attr)
+			return CM_REASON_NO_LOCAL_ADDRESS;
+		attr.grh.sgid_index = attr.grh.sgid_attr->index;
+		attr.grh.dgid = peer->address.gid;
+	} else {
+		memset(&attr.grh, 0, sizeof(attr.grh));
 	}
-	handle = cm_handle_get(peer, &send->attr, send->again);
-	if (!handle)
-		return CM_REASON_NO_ADDRESS_HANDLE;
-	return cm_post(peer, send->buf, handle, send->again) ?
-	       CM_REASON_SEND_FAILED : CM_REASON_NONE;
+	if (peer->port->roce)
+		reason = cm_send_find_mac(peer->port, &attr, flags);
+	if (!reason)
+		*handle = cm_handle_get(peer, &attr, flags);
+	rdma_destroy_ah_attr(&attr);
+	return IS_ERR(*handle) ? CM_REASON_NO_ADDRESS_HANDLE : reason;
+}
+
+/**
+ * cm_send_prepare - get the handle for a first message, ahead of the id's lock
+ * @av: Its path, or a copy of that.
+ * @flags: CM_SEND_MAY_SLEEP or 0.
+ *
+ * Context: cm_may_route().
+ * Return: For cm_send() and then cm_handle_put(): the handle; the adapter's error;
+ * or NULL if the worker is to see to the message.
+ */
+struct cm_handle *cm_send_prepare(const struct cm_av *av, unsigned int flags)
+{
+	struct cm_handle *handle = NULL;
+
+	if (!atomic_read(&av->peer->parked_sends))
+		cm_send_get_handle(av->peer, av->attr, flags, &handle);
+	return handle;
+}
+
+static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
+		   struct cm_handle *handle)
+{
+	refcount_inc(&handle->refs);
+	buf->ah = handle->ah;
+	buf->context[CM_BUF_HANDLE] = handle;
+	/* Once posted, the buffer may be freed at any moment. */
+	cm_report_sent(peer, buf->mad, cm_buf_flags(buf) & CM_SEND_AGAIN);
+	return ib_post_send_mad(buf, NULL);
 }
 
 static void cm_send_resume(struct cm_peer *peer, struct cm_parked *parked)
 {
 	struct cm_parked_send *send = container_of(parked, typeof(*send), parked);
-	enum cm_reason reason = cm_send_slowly(peer, send);
+	struct ib_mad_send_buf *buf = send->buf;
+	unsigned int flags = cm_buf_flags(buf);
+	struct cm_handle *handle = NULL;
+	enum cm_reason reason;
+
+	reason = cm_send_get_handle(peer, send->attr, flags | CM_SEND_MAY_SLEEP, &handle);
+	if (!reason && cm_post(peer, buf, handle))
+		reason = CM_REASON_SEND_FAILED;
+	atomic_dec_return_release(&peer->parked_sends);
+	cm_handle_put(handle);
 
 	if (reason) {
-		cm_report_refusal(peer->port, peer, send->buf->mad, reason);
-		cm_send_free(peer->port, send->buf);
+		cm_report_refusal(peer->port, &peer->address, buf->mad, reason);
+		/* A route may come back, but a path that never worked is wrong. */
+		if (reason == CM_REASON_NO_ROUTE && !cm_ah_has_mac(&send->attr) &&
+		    !(flags & CM_SEND_AGAIN))
+			cm_timer_send_done(buf->mad, flags, IB_WC_GENERAL_ERR);
+		else
+			cm_timer_not_posted(buf->mad, flags);
+		cm_send_free(peer->port, buf);
 	}
-	rdma_destroy_ah_attr(&send->attr);
 	kfree(send);
 }
 
-/* On a failure the buffer is still the caller's. */
-static int cm_send_to(struct cm_peer *peer, struct rdma_ah_attr *attr,
-		      struct ib_mad_send_buf *buf, bool again)
+static int cm_send_park(const struct cm_av *av, struct ib_mad_send_buf *buf)
 {
-	struct cm_parked_send *send;
-	struct cm_handle *handle;
+	struct cm_parked_send *send = kmalloc(sizeof(*send), GFP_ATOMIC | __GFP_NOWARN);
+	unsigned int flags = cm_buf_flags(buf);
 
-	if (!READ_ONCE(peer->busy) && cm_route_is_fresh(peer) &&
-	    !cm_qp_mac_is_stale(peer, attr, buf->mad) && !cm_route_fill(peer, attr)) {
-		handle = cm_handle_find(peer, attr, again);
-		if (handle)
-			return cm_post(peer, buf, handle, again);
-	}
-
-	send = kmalloc(sizeof(*send), GFP_ATOMIC | __GFP_NOWARN);
 	if (!send)
 		return -ENOMEM;
-	send->parked.resume = cm_send_resume;
 	send->buf = buf;
-	send->again = again;
-	rdma_copy_ah_attr(&send->attr, attr);
-	cm_peer_park(peer, &send->parked);
+	send->attr = av->attr;
+	send->attr.grh.sgid_attr = NULL;
+	send->parked.resume = cm_send_resume;
+	send->parked.needs_neighbour = !(flags & CM_SEND_EARLY) &&
+				       cm_needs_neighbour(av->peer->port, &av->attr, flags);
+	atomic_inc(&av->peer->parked_sends);
+	cm_park(av->peer, &send->parked);
 	return 0;
 }
 
-static int cm_send_buffer(struct cm_av *av, struct ib_mad_send_buf *buf,
-			  bool again)
+/* Waits until the peer's parked messages are posted, unless they need a neighbour. */
+void cm_send_flush(struct cm_peer *peer)
 {
-	struct cm_port *port = av->peer->port;
-	const struct ib_gid_attr *sgid_attr;
-	struct rdma_ah_attr attr;
-	int ret;
-
-	cm_av_get_attr(av, &attr);
-	attr.grh.dgid = av->peer->key.gid;
-	if (port->roce || !cm_av_has_grh(av))
-		return cm_send_to(av->peer, &attr, buf, again);
-
-	/*
-	 * On InfiniBand a held GID entry does not keep its index from being given
-	 * to another GID, and ib_core tells its clients of no such change.
-	 */
-	sgid_attr = rdma_find_gid_by_port(port->dev->ib, &attr.grh.sgid_attr->gid,
-					  IB_GID_TYPE_IB, port->num, NULL);
-	if (IS_ERR(sgid_attr))
-		return -EADDRNOTAVAIL;
-	attr.grh.sgid_attr = sgid_attr;
-	attr.grh.sgid_index = sgid_attr->index;
-	ret = cm_send_to(av->peer, &attr, buf, again);
-	rdma_put_gid_attr(sgid_attr);
-	return ret;
+	if (atomic_read_acquire(&peer->parked_sends))
+		flush_delayed_work(&peer->queue.work);
 }
 
 /* Counts the send among the port's, or says why it may not go. */
@@ -161,41 +188,49 @@ static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags)
 {
 	unsigned int limit = CM_PARAM(max_port_sends);
 	struct cm_port *port = av->peer->port;
+	enum cm_reason reason;
 
 	if (cm_device_removed(port->dev))
 		return CM_REASON_DEVICE_REMOVED;
 	if (cm_av_refresh_pkey(av))
 		return CM_REASON_PKEY_REMOVED;
-	if (flags & CM_SEND_REPLY) {
-		if (!cm_rate_take(&av->peer->replies, CM_PARAM(max_source_replies)))
-			return CM_REASON_SOURCE_REPLY_LIMIT;
-		if (!cm_rate_take(&port->replies, CM_PARAM(max_port_replies)))
-			return CM_REASON_PORT_REPLY_LIMIT;
-		/* What peers provoke must leave room for our consumers. */
+	reason = flags & CM_SEND_REPLY ? cm_peer_allow_reply(av->peer) : CM_REASON_NONE;
+	if (reason)
+		return reason;
+	/* What peers provoke, and what we add, must leave room for our consumers. */
+	if (flags & (CM_SEND_REPLY | CM_SEND_EARLY))
 		limit /= 2;
-	}
 	return cm_quota_take(&port->sends, limit) ? CM_REASON_NONE :
 						    CM_REASON_SEND_LIMIT;
 }
 
 static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
-			    bool again)
+			    unsigned int flags, struct cm_handle *handle)
 {
-	struct cm_port *port = av->peer->port;
+	struct cm_peer *peer = av->peer;
 	struct ib_mad_send_buf *buf;
 	int ret;
 
-	buf = ib_create_send_mad(port->agent, qpn, av->pkey_index, 0,
+	buf = IS_ERR(handle) ? ERR_CAST(handle) :
+	      ib_create_send_mad(peer->port->agent, qpn, av->pkey_index, 0,
 				 IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA,
 				 GFP_ATOMIC | __GFP_NOWARN, IB_MGMT_BASE_VERSION);
 	if (IS_ERR(buf)) {
-		atomic_dec(&port->sends);
+		atomic_dec(&peer->port->sends);
 		return PTR_ERR(buf);
 	}
 	memcpy(buf->mad, msg, sizeof(*msg));
-	ret = cm_send_buffer(av, buf, again);
+	buf->context[CM_BUF_FLAGS] = (void *)(unsigned long)flags;
+
+	/* The path may have migrated since the handle was made. */
+	if (handle && handle->peer == peer && !atomic_read_acquire(&peer->parked_sends)) {
+		cm_av_follow_hop(av, handle->attr.roce.dmac, handle->attr.grh.hop_limit);
+		ret = cm_post(peer, buf, handle);
+	} else {
+		ret = cm_send_park(av, buf);
+	}
 	if (ret)
-		cm_send_free(port, buf);
+		cm_send_free(peer->port, buf);
 	return ret;
 }
 
@@ -204,15 +239,16 @@ static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
  * @av: Where to. Its peer keeps the port and its agent alive.
  * @qpn: The peer's CM QP.
  * @msg: The message, which is copied.
- * @flags: CM_SEND_AGAIN and CM_SEND_REPLY.
+ * @flags: CM_SEND_AGAIN, CM_SEND_EARLY and CM_SEND_REPLY.
+ * @handle: From cm_send_prepare(), or NULL.
  *
  * Context: Any.
- * Return: 0 if the message is on its way, though it may yet be lost; -EINVAL
- * if the device is gone; -ENOENT if the P_Key is; -EADDRNOTAVAIL if the GID is;
- * -ENOMEM, also at a limit; or an error from posting.
+ * Return: 0 if cm_timer_send_done() or cm_timer_not_posted() is to follow; CM_SEND_LOST
+ * if the P_Key is gone; -EINVAL if the device is; -ENOMEM, also at a limit; or the
+ * adapter's error.
  */
-int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
-	    unsigned int flags)
+int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg, unsigned int flags,
+	    struct cm_handle *handle)
 {
 	enum cm_reason reason;
 	int ret;
@@ -223,22 +259,21 @@ int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
 	reason = cm_send_admit(av, flags);
 	switch (reason) {
 	case CM_REASON_NONE:
-		ret = cm_send_admitted(av, qpn, msg, flags & CM_SEND_AGAIN);
+		ret = cm_send_admitted(av, qpn, msg, flags, handle);
 		if (!ret)
 			return 0;
-		reason = ret == -ENOMEM ? CM_REASON_NO_MEMORY :
-			 ret == -EADDRNOTAVAIL ? CM_REASON_NO_LOCAL_ADDRESS :
-						 CM_REASON_SEND_FAILED;
+		reason = IS_ERR(handle) ? CM_REASON_NO_ADDRESS_HANDLE :
+			 ret == -ENOMEM ? CM_REASON_NO_MEMORY : CM_REASON_SEND_FAILED;
 		break;
 	case CM_REASON_DEVICE_REMOVED:
 		ret = -EINVAL;
 		break;
 	case CM_REASON_PKEY_REMOVED:
-		ret = -ENOENT;
+		ret = CM_SEND_LOST;
 		break;
 	default:
 		ret = -ENOMEM;
 	}
-	cm_report_refusal(av->peer->port, av->peer, msg, reason);
+	cm_report_refusal(av->peer->port, &av->peer->address, msg, reason);
 	return ret;
 }

@@ -59,7 +59,8 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	[CM_GOT_REP_AGAIN] = (const struct cm_rule[]) {
 		{ IN(MRA_REP_SENT),	ANSWER_COPY(MRA), ABOUT(REP) },
 		{ CM_CONNECTED,		ANSWER_COPY(RTU) },
-		{ CM_ENDED,		REFUSE(NO_CONNECTION) },
+		/* The peer may be established, and then a REJ would harm it. */
+		{ CM_ENDED,		REFUSE(LATE_COPY) },
 		{ OTHERWISE,		DROP_COPY },
 	},
 	[CM_CALL_RTU] = (const struct cm_rule[]) {
@@ -129,7 +130,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 
 	/* Disconnecting */
 	[CM_CALL_DREQ] = (const struct cm_rule[]) {
-		{ CM_CONNECTED,		TO(DREQ_SENT), MUST_SEND(DREQ) },
+		{ CM_CONNECTED,		TO(DREQ_SENT), SEND(DREQ) },
 		{ OTHERWISE,		FAIL(EINVAL) },
 	},
 	[CM_DREQ_NOT_SENT] = (const struct cm_rule[]) {
@@ -138,6 +139,8 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	},
 	[CM_PEER_FORGOT] = (const struct cm_rule[]) {
 		{ CM_CONNECTED,		TO(DREQ_SENT), SEND(DREQ) },
+		/* Some firmware would take our DREQ for its new connection's. */
+		{ IN(CLOSING),		TO(DESTROYED) },
 		{ OTHERWISE,		IGNORE },
 	},
 	[CM_GOT_DREQ] = (const struct cm_rule[]) {
@@ -181,6 +184,10 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	[CM_GOT_LAP_AGAIN] = (const struct cm_rule[]) {
 		{ IN(MRA_LAP_SENT),	ANSWER_COPY(MRA), ABOUT(OTHER) },
 		{ IN(LAP_IDLE) | CM_AWAITING_APR, ANSWER_COPY(APR) },
+		{ OTHERWISE,		DROP_COPY },
+	},
+	[CM_GOT_OLD_LAP] = (const struct cm_rule[]) {
+		{ CM_CONNECTED,		ANSWER_COPY(APR) },
 		{ OTHERWISE,		DROP_COPY },
 	},
 	[CM_CALL_APR] = (const struct cm_rule[]) {
@@ -231,12 +238,18 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	[CM_GIVE_UP] = (const struct cm_rule[]) {
 		{ CM_AWAITING_REP,	TO(IDLE), REJ(OTHER, NO_ANSWER),
 					REPORT(REQ_ERROR) },
-		{ CM_AWAITING_RTU,	TO(IDLE), REJ(OTHER, NO_ANSWER),
-					REPORT(REP_ERROR) },
+		/* No REJ: only the RTUs may be lost, and the peer established. */
+		{ CM_AWAITING_RTU,	TO(IDLE), REPORT(REP_ERROR) },
 		{ CM_AWAITING_APR,	TO(LAP_IDLE), REPORT(LAP_ERROR) },
 		{ IN(DREQ_SENT),	TO(TIMEWAIT), REPORT(DREQ_ERROR) },
 		{ IN(SIDR_REQ_SENT),	TO(IDLE), REPORT(SIDR_REQ_ERROR) },
 		{ IN(CLOSING),		TO(DESTROYED) },
+		{ OTHERWISE,		IGNORE },
+	},
+	/* The consumer has not answered, and the sender must have given up. */
+	[CM_EXPIRE] = (const struct cm_rule[]) {
+		{ CM_OWING_REP,		TO(IDLE), REPORT(REP_ERROR) },
+		{ IN(SIDR_REQ_RCVD),	TO(IDLE) },
 		{ OTHERWISE,		IGNORE },
 	},
 
@@ -272,22 +285,22 @@ const struct cm_rule *cm_decide(enum cm_state state, enum cm_input input)
 /**
  * cm_classify - name the input that a message is to the id that it addresses
  * @msg: Any message but a REQ or SIDR_REQ, which address no id.
- * @remote_id: The id's other end, or 0 while that is unknown.
+ * @bound: The id has another end.
+ * @remote_id: That end, which may be 0.
  */
-enum cm_input cm_classify(const struct ib_mad *msg, __be32 remote_id)
+enum cm_input cm_classify(const struct ib_mad *msg, bool bound, __be32 remote_id)
 {
-	bool known = remote_id &&
-		     CM_GET(ANY_LOCAL_COMM_ID, msg) == be32_to_cpu(remote_id);
+	bool known = bound && CM_GET(ANY_LOCAL_COMM_ID, msg) == be32_to_cpu(remote_id);
 	u16 reason;
 
 	switch (cm_msg_type(msg)) {
 	case CM_MSG_REP:
-		if (!remote_id)
+		if (!bound)
 			return CM_GOT_REP;
 		return known ? CM_GOT_REP_AGAIN : CM_GOT_STRAY;
 	case CM_MSG_MRA:
 		if (CM_GET(MRA_MESSAGE_MRAED, msg) == CM_ABOUT_REQ)
-			return remote_id ? CM_GOT_STRAY : CM_GOT_MRA_REQ;
+			return bound ? CM_GOT_STRAY : CM_GOT_MRA_REQ;
 		if (CM_GET(MRA_MESSAGE_MRAED, msg) == CM_ABOUT_REP)
 			return known ? CM_GOT_MRA_REP : CM_GOT_STRAY;
 		return known ? CM_GOT_MRA_LAP : CM_GOT_STRAY;
@@ -296,7 +309,7 @@ enum cm_input cm_classify(const struct ib_mad *msg, __be32 remote_id)
 		reason = CM_GET(REJ_REASON, msg);
 		if (CM_GET(REJ_MESSAGE_REJECTED, msg) == CM_ABOUT_REQ &&
 		    reason != IB_CM_REJ_TIMEOUT)
-			known = !remote_id;
+			known = !bound;
 		if (!known)
 			return CM_GOT_STRAY;
 		return reason == IB_CM_REJ_STALE_CONN ? CM_GOT_REJ_STALE :

@@ -51,6 +51,7 @@ enum cm_state {
 #define CM_OWING_RTU		(CM_IN(REP_RCVD) | CM_IN(MRA_REP_SENT))
 #define CM_AWAITING_APR		(CM_IN(LAP_SENT) | CM_IN(MRA_LAP_RCVD))
 #define CM_OWING_APR		(CM_IN(LAP_RCVD) | CM_IN(MRA_LAP_SENT))
+#define CM_UNANSWERED		(CM_OWING_REP | CM_IN(SIDR_REQ_RCVD))
 #define CM_QUIET		(CM_IN(ESTABLISHED) | CM_IN(LAP_IDLE))
 #define CM_CONNECTED		(CM_QUIET | CM_AWAITING_APR | CM_OWING_APR)
 #define CM_ENDED		(CM_IN(IDLE) | CM_IN(TIMEWAIT) | CM_IN(DESTROYED))
@@ -74,14 +75,14 @@ static inline bool cm_state_in(enum cm_state state, u32 set)
 	I(GOT_REP) I(GOT_REP_AGAIN)					\
 	I(GOT_MRA_REQ) I(GOT_MRA_REP) I(GOT_MRA_LAP)			\
 	I(GOT_REJ) I(GOT_REJ_STALE) I(GOT_RTU) I(GOT_DREQ) I(GOT_DREP)	\
-	I(GOT_LAP) I(GOT_LAP_AGAIN) I(GOT_LAP_CROSSED) I(GOT_APR)	\
-	I(GOT_SIDR_REQ) I(GOT_SIDR_REP)					\
+	I(GOT_LAP) I(GOT_LAP_AGAIN) I(GOT_LAP_CROSSED) I(GOT_OLD_LAP)	\
+	I(GOT_APR) I(GOT_SIDR_REQ) I(GOT_SIDR_REP)			\
 	/* A message whose sender is not this id's other end */		\
 	I(GOT_STRAY)							\
-	/* The peer has offered our other end's QP to someone else */	\
+	/* The peer has reused our other end's QP, or its id */		\
 	I(PEER_FORGOT)							\
 	/* Timers and failures */					\
-	I(RESEND) I(GIVE_UP) I(DREQ_NOT_SENT) I(TIMEWAIT_OVER)
+	I(RESEND) I(GIVE_UP) I(EXPIRE) I(DREQ_NOT_SENT) I(TIMEWAIT_OVER)
 
 #define CM_INPUT_CONSTANT(name) CM_##name,
 enum cm_input {
@@ -125,7 +126,7 @@ struct cm_rule {
 };
 
 const struct cm_rule *cm_decide(enum cm_state state, enum cm_input input);
-enum cm_input cm_classify(const struct ib_mad *msg, __be32 remote_id);
+enum cm_input cm_classify(const struct ib_mad *msg, bool bound, __be32 remote_id);
 enum cm_msg_type cm_state_resends(enum cm_state state);
 void cm_state_publish(enum cm_state state, struct ib_cm_id *cm_id);
 

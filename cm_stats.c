@@ -17,17 +17,17 @@ void cm_report_sent(struct cm_peer *peer, const struct ib_mad *msg, bool again)
 
 	this_cpu_inc(port->counters->messages[CM_TX_MSGS][cm_msg_type(msg)]);
 	if (!again) {
-		trace_ib_cm_send(port, peer, msg, CM_REASON_NONE);
+		trace_ib_cm_send(port, &peer->address, msg, CM_REASON_NONE);
 		return;
 	}
 	this_cpu_inc(port->counters->messages[CM_TX_RETRIES][cm_msg_type(msg)]);
-	trace_ib_cm_resend(port, peer, msg, CM_REASON_NONE);
+	trace_ib_cm_resend(port, &peer->address, msg, CM_REASON_NONE);
 	if (cm_monitored())
 		cm_monitor_resend(peer, msg);
 }
 
 /* Here and below, @peer is NULL if it is not known. */
-void cm_report_received(struct cm_port *port, struct cm_peer *peer,
+void cm_report_received(struct cm_port *port, const struct cm_address *peer,
 			const struct ib_mad *msg)
 {
 	this_cpu_inc(port->counters->messages[CM_RX_MSGS][cm_msg_type(msg)]);
@@ -39,8 +39,14 @@ void cm_report_duplicate(struct cm_port *port, const struct ib_mad *msg)
 	this_cpu_inc(port->counters->messages[CM_RX_DUPLICATES][cm_msg_type(msg)]);
 }
 
+/* For what is taken, but may interest an operator. */
+void cm_report_oddity(struct cm_port *port, enum cm_reason reason)
+{
+	this_cpu_inc(port->counters->refusals[reason]);
+}
+
 /* @msg is the message refused or not sent, or the one with which we say no. */
-void cm_report_refusal(struct cm_port *port, struct cm_peer *peer,
+void cm_report_refusal(struct cm_port *port, const struct cm_address *peer,
 		       const struct ib_mad *msg, enum cm_reason reason)
 {
 	this_cpu_inc(port->counters->refusals[reason]);
@@ -59,8 +65,8 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 	if (!id->av.peer)
 		return;
 	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
-	cm_report_refusal(id->av.peer->port, id->av.peer, &msg, reason);
-	if (reason == CM_REASON_BACKLOG_FULL)
+	cm_report_refusal(id->av.peer->port, &id->av.peer->address, &msg, reason);
+	if (reason == CM_REASON_BACKLOG_FULL || reason == CM_REASON_REQUEST_EXPIRED)
 		cm_failures_note_id(id, cm_reason_names[reason], CM_MSG_REQ, NULL);
 }
 
@@ -160,6 +166,7 @@ static const struct attribute_group *cm_counter_groups[] = {
 	CM_MESSAGE_GROUP("cm_rx_duplicates", CM_RX_DUPLICATES),
 	CM_GROUP("cm_drops", CM_DROPS(CM_REASON_FILE) NULL),
 	CM_GROUP("cm_rejects", CM_REJECTS(CM_REASON_FILE) NULL),
+	CM_GROUP("cm_oddities", CM_ODDITIES(CM_REASON_FILE) NULL),
 	NULL
 };
 

@@ -30,10 +30,11 @@ unsigned long cm_stats_messages(struct cm_port *port, enum cm_counter_group grou
 unsigned long cm_stats_refusals(struct cm_port *port, enum cm_reason reason);
 
 void cm_report_sent(struct cm_peer *peer, const struct ib_mad *msg, bool again);
-void cm_report_received(struct cm_port *port, struct cm_peer *peer,
+void cm_report_received(struct cm_port *port, const struct cm_address *peer,
 			const struct ib_mad *msg);
 void cm_report_duplicate(struct cm_port *port, const struct ib_mad *msg);
-void cm_report_refusal(struct cm_port *port, struct cm_peer *peer,
+void cm_report_oddity(struct cm_port *port, enum cm_reason reason);
+void cm_report_refusal(struct cm_port *port, const struct cm_address *peer,
 		       const struct ib_mad *msg, enum cm_reason reason);
 void cm_report_limit(struct cm_id *id, enum cm_reason reason);
 void cm_report_peer_time(struct cm_id *id, u8 code);

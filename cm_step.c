@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Carries out the table's decisions: sends, timers, records and events. */
+/* Carries out the table's decisions: sends, records and events. */
 #include "cm_alt.h"
-#include "cm_clock.h"
 #include "cm_encode.h"
 #include "cm_event.h"
 #include "cm_record.h"
@@ -9,56 +8,6 @@
 #include "cm_send.h"
 #include "cm_stats.h"
 #include "cm_step.h"
-
-/* An error or the end of timewait must be reported, so they wait for memory. */
-#define CM_NO_MEMORY_RETRY_MS 10
-
-static u32 cm_elapsed(const struct cm_id *id)
-{
-	return cm_now() - id->started;
-}
-
-static u32 cm_due(const struct cm_id *id)
-{
-	return id->state == CM_CLOSING ? min_t(u32, id->retry.due, CM_CLOSING_MS) :
-					 id->retry.due;
-}
-
-static void cm_arm(struct cm_id *id)
-{
-	u32 due = cm_due(id);
-
-	cm_timer_arm(&id->timer, due - min(due, cm_elapsed(id)));
-}
-
-static void cm_start_resending(struct cm_id *id)
-{
-	/* A stock peer would take an early SIDR_REQ for a second request. */
-	bool early = CM_PARAM(fast_retry) && id->av.peer &&
-		     id->state != CM_SIDR_REQ_SENT;
-
-	id->started = cm_now();
-	cm_retry_start(&id->retry, early ? cm_rtt_timeout(&id->av.peer->rtt) : 0);
-	cm_arm(id);
-}
-
-static void cm_stop_resending(struct cm_id *id, const struct cm_step *step)
-{
-	if (step->rx && id->av.peer)
-		cm_rtt_answered(&id->av.peer->rtt, &id->retry, cm_elapsed(id));
-	kfree(id->request);
-	id->request = NULL;
-}
-
-static void cm_wait_longer(struct cm_id *id, const struct ib_mad *mra)
-{
-	u32 wait = cm_peer_time_ms(CM_GET(MRA_SERVICE_TIMEOUT, mra)) +
-		   cm_peer_time_ms(id->av.timeout);
-
-	cm_report_peer_time(id, CM_GET(MRA_SERVICE_TIMEOUT, mra));
-	cm_retry_acked(&id->retry, cm_elapsed(id), wait);
-	cm_arm(id);
-}
 
 /* Where the rule's message is kept to be sent again; NULL if it is the last. */
 static struct ib_mad **cm_kept_message(struct cm_id *id, const struct cm_rule *rule)
@@ -68,9 +17,10 @@ static struct ib_mad **cm_kept_message(struct cm_id *id, const struct cm_rule *r
 	case CM_MSG_SIDR_REP:
 		return NULL;
 	case CM_MSG_APR:
-		return &id->alt->answer;
+		return &id->alt->laps[0].answer;
 	case CM_MSG_MRA:
-		return rule->about == CM_ABOUT_OTHER ? &id->alt->answer : &id->answer;
+		return rule->about == CM_ABOUT_OTHER ? &id->alt->laps[0].answer :
+						       &id->answer;
 	case CM_MSG_RTU:
 	case CM_MSG_DREP:
 		return &id->answer;
@@ -79,20 +29,17 @@ static struct ib_mad **cm_kept_message(struct cm_id *id, const struct cm_rule *r
 	}
 }
 
-static int cm_transmit(struct cm_id *id, const struct ib_mad *msg,
-		       unsigned int flags)
+static int cm_transmit(struct cm_id *id, const struct cm_step *step,
+		       const struct ib_mad *msg, unsigned int flags)
 {
-	struct cm_av *av = &id->av;
-
-	if (id->alt && id->alt->lap_source.peer)
-		av = &id->alt->lap_source;
-	return cm_send(av, READ_ONCE(id->public.remote_cm_qpn), msg, flags);
+	return cm_send(cm_alt_for_messages(id), READ_ONCE(id->public.remote_cm_qpn),
+		       msg, flags, step->handle);
 }
 
-static void cm_repeat(struct cm_id *id, const struct cm_step *step)
+static int cm_repeat(struct cm_id *id, const struct cm_step *step)
 {
 	const struct cm_rule *rule = step->rule;
-	struct ib_mad *msg = *cm_kept_message(id, rule);
+	struct ib_mad *msg = step->msg ?: *cm_kept_message(id, rule);
 	struct ib_mad rebuilt;
 
 	if (!msg || cm_msg_type(msg) != rule->send) {
@@ -100,10 +47,10 @@ static void cm_repeat(struct cm_id *id, const struct cm_step *step)
 		cm_encode_default(msg, id, rule);
 		cm_encode_header(msg, id, rule);
 	}
-	if (step->rx)
-		cm_reply_again(step->rx, &id->av, msg);
-	else
-		cm_transmit(id, msg, CM_SEND_AGAIN);
+	if (!step->rx)
+		return cm_transmit(id, step, msg, CM_SEND_AGAIN | step->send_flags);
+	cm_reply_again(step->rx, &id->av, msg);
+	return 0;
 }
 
 /* Sends a message for the first time. Sets @copy if one must be kept. */
@@ -126,8 +73,8 @@ static int cm_say(struct cm_id *id, const struct cm_step *step,
 			return -ENOMEM;
 	}
 	if (rule->reason && id->av.peer)
-		cm_report_refusal(id->av.peer->port, id->av.peer, msg, rule->reason);
-	return step->hold ? 0 : cm_transmit(id, msg, 0);
+		cm_report_refusal(id->av.peer->port, &id->av.peer->address, msg, rule->reason);
+	return step->hold ? 0 : cm_transmit(id, step, msg, 0);
 }
 
 /* For how long copies of the peer's request should be recognised. */
@@ -136,12 +83,17 @@ static u32 cm_remember_ms(const struct cm_id *id, const struct cm_step *step,
 {
 	u32 timewait = cm_peer_time_ms(id->av.timeout);
 
+	if (step->input == CM_EXPIRE)
+		return 0;
 	if (from == CM_SIDR_REQ_RCVD)
 		return CM_SIDR_REMEMBER_MS;
 	/* The peer's next try is to be a new request. */
-	if (from == CM_REQ_RCVD && step->input == CM_CALL_ABANDON)
+	if ((from == CM_REQ_RCVD && step->input == CM_CALL_ABANDON) ||
+	    step->input == CM_GIVE_UP)
 		return 0;
-	/* If our REJ is lost, that try comes an interval later, or a little more. */
+	if (id->passive)
+		return cm_record_left_ms(id->record, timewait);
+	/* A REP is never new again, so its REJ can wait for the peer's next try. */
 	if (step->rule->send == CM_MSG_REJ)
 		return (cm_peer_time_ms(id->peer_timeout) + timewait) * 3 / 2;
 	return timewait;
@@ -161,28 +113,6 @@ static void cm_end_exchange(struct cm_id *id, const struct cm_step *step,
 	id->record = NULL;
 }
 
-static void cm_update_timer(struct cm_id *id, const struct cm_step *step,
-			    enum cm_state from)
-{
-	enum cm_msg_type resends = cm_state_resends(id->state);
-	enum cm_msg_type resent = cm_state_resends(from);
-
-	if (resent && resent != resends)
-		cm_stop_resending(id, step);
-
-	if (resends && resends != resent) {
-		cm_start_resending(id);
-	} else if (id->state == CM_TIMEWAIT) {
-		id->started = cm_now();
-		id->retry.due = cm_peer_time_ms(id->av.timeout);
-		cm_arm(id);
-	} else if (id->state == CM_CLOSING) {
-		cm_arm(id);
-	} else if (resent && !resends) {
-		cm_timer_stop(&id->timer);
-	}
-}
-
 /* A closing id holds itself, since no consumer does. */
 static void cm_update_closing(struct cm_id *id, enum cm_state from)
 {
@@ -197,6 +127,14 @@ static void cm_update_closing(struct cm_id *id, enum cm_state from)
 	}
 }
 
+static void cm_note_established(struct cm_id *id)
+{
+	cm_record_confirm(id->record);
+	cm_peer_connected(id->av.peer);
+	if (id->alt)
+		cm_peer_connected(id->alt->av.peer);
+}
+
 static void cm_enter(struct cm_id *id, const struct cm_step *step,
 		     struct ib_mad **last_word)
 {
@@ -207,13 +145,17 @@ static void cm_enter(struct cm_id *id, const struct cm_step *step,
 	cm_state_publish(id->state, &id->public);
 	cm_report_transition(id, from, step);
 
-	cm_update_timer(id, step, from);
+	cm_timer_update(id, step, from);
 	cm_update_closing(id, from);
 	cm_id_settle_charge(id);
-	/* The QPN is not remembered, so that the peer can reconnect at once. */
-	if (cm_state_in(id->state, CM_ENDED | CM_OWNERLESS))
+	if (id->state == CM_ESTABLISHED)
+		cm_note_established(id);
+	if (id->unannounced && cm_state_in(id->state, CM_ENDED))
+		cm_events_drop_request(id, step->input);
+	/* The peer may reconnect right behind its DREQ, before our consumer has run. */
+	if (cm_state_in(id->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
 		WRITE_ONCE(id->owns_qpn, false);
-	if (cm_state_in(id->state, CM_ENDED))
+	if (cm_state_in(id->state, CM_ENDED | CM_IN(DREQ_RCVD)))
 		cm_end_exchange(id, step, from, last_word);
 }
 
@@ -250,7 +192,7 @@ int cm_step_prepare(struct cm_id *id, struct cm_step *step)
 	return 0;
 }
 
-/* Returns the result of a first send. Rules that must send have no event. */
+/* Returns the error of a send that no timer repeats. Rules that must send have no event. */
 int cm_step_commit(struct cm_id *id, struct cm_step *step)
 	__must_hold(&id->lock)
 {
@@ -263,8 +205,8 @@ int cm_step_commit(struct cm_id *id, struct cm_step *step)
 	if (says)
 		ret = cm_say(id, step, &copy);
 	else if (rule->send)
-		cm_repeat(id, step);
-	if (ret && rule->flags & CM_MUST_SEND) {
+		ret = cm_repeat(id, step);
+	if (ret < 0 && rule->flags & CM_MUST_SEND) {
 		kfree(copy);
 		return ret;
 	}
@@ -276,92 +218,49 @@ int cm_step_commit(struct cm_id *id, struct cm_step *step)
 		swap(*kept, copy);
 	kfree(copy);
 
+	if (ret && rule->send == cm_state_resends(id->state)) {
+		cm_timer_unsent(id, step->send_flags);
+		ret = 0;
+	}
 	if (rule->flags & CM_WAIT_LONGER)
-		cm_wait_longer(id, step->rx->msg);
+		cm_timer_wait_longer(id, step->rx->msg);
 	if (step->event)
 		cm_event_queue(id, step);
-	return ret;
+	return min(ret, 0);
+}
+
+/* First gets the handle for the step's message, which cannot be done under the lock. */
+void cm_step_lock(struct cm_id *id, struct cm_step *step)
+	__acquires(&id->lock)
+{
+	struct cm_av av;
+
+	if (!step->hold && cm_may_route() &&
+	    cm_decide(READ_ONCE(id->state), step->input)->send) {
+		spin_lock_irq(&id->lock);
+		av = *cm_alt_for_messages(id);
+		cm_peer_hold(av.peer);
+		spin_unlock_irq(&id->lock);
+		if (av.peer)
+			step->handle = cm_send_prepare(&av, step->send_flags);
+		cm_peer_put(av.peer);
+	}
+	spin_lock_irqsave(&id->lock, step->irq_flags);
+}
+
+void cm_step_unlock(struct cm_id *id, struct cm_step *step)
+	__releases(&id->lock)
+{
+	spin_unlock_irqrestore(&id->lock, step->irq_flags);
+	cm_handle_put(step->handle);
 }
 
 int cm_step_call(struct cm_id *id, struct cm_step *step)
 {
-	unsigned long flags;
 	int ret;
 
-	spin_lock_irqsave(&id->lock, flags);
+	cm_step_lock(id, step);
 	ret = cm_step(id, step);
-	spin_unlock_irqrestore(&id->lock, flags);
+	cm_step_unlock(id, step);
 	return ret;
-}
-
-static void cm_resend(struct cm_id *id, u32 elapsed)
-{
-	struct cm_peer *peer = id->av.peer;
-
-	/* When a listener is slow, all its requests are late together. */
-	if (cm_retry_is_early(&id->retry) &&
-	    !(peer && cm_rate_take(&peer->early_resends, CM_PARAM(max_early_resends)))) {
-		cm_report_limit(id, CM_REASON_EARLY_RESEND_LIMIT);
-		cm_retry_postpone(&id->retry, elapsed);
-	} else {
-		cm_step_input(id, CM_RESEND);
-		cm_retry_resent(&id->retry, elapsed);
-	}
-	cm_arm(id);
-}
-
-static void cm_timer_expired(struct cm_id *id)
-	__must_hold(&id->lock)
-{
-	struct cm_step step = { .input = CM_TIMEWAIT_OVER };
-	u32 elapsed = cm_elapsed(id);
-
-	/* The timer may have been set anew while it was waiting for the lock. */
-	if (elapsed < cm_due(id)) {
-		cm_arm(id);
-		return;
-	}
-
-	if (id->state != CM_TIMEWAIT) {
-		if (!cm_retry_exhausted(&id->retry) &&
-		    !(id->state == CM_CLOSING && elapsed >= CM_CLOSING_MS)) {
-			cm_resend(id, elapsed);
-			return;
-		}
-		step.input = CM_GIVE_UP;
-		step.status = IB_WC_RESP_TIMEOUT_ERR;
-	}
-	if (cm_step_prepare(id, &step))
-		cm_timer_arm(&id->timer, CM_NO_MEMORY_RETRY_MS);
-	else
-		cm_step_commit(id, &step);
-}
-
-void cm_step_timer(struct timer_list *timer)
-{
-	struct cm_id *id = container_of(timer, struct cm_id, timer);
-	unsigned long flags;
-
-	spin_lock_irqsave(&id->lock, flags);
-	if (id->state == CM_TIMEWAIT || cm_state_resends(id->state))
-		cm_timer_expired(id);
-	spin_unlock_irqrestore(&id->lock, flags);
-}
-
-/* Gives up on @msg, if its id is still waiting for the answer to it. */
-void cm_step_send_failed(const struct ib_mad *msg, enum ib_wc_status status)
-{
-	struct cm_step step = { .input = CM_GIVE_UP, .status = status };
-	u32 local_id = CM_GET(ANY_LOCAL_COMM_ID, msg);
-	enum cm_msg_type type = cm_msg_type(msg);
-	struct cm_id *id = type ? cm_id_find(local_id) : NULL;
-
-	if (!id)
-		return;
-	spin_lock_irq(&id->lock);
-	if (be32_to_cpu(id->public.local_id) == local_id &&
-	    cm_state_resends(id->state) == type)
-		cm_step(id, &step);
-	spin_unlock_irq(&id->lock);
-	cm_id_put(id);
 }

@@ -3,18 +3,21 @@
 #ifndef CM_STEP_H
 #define CM_STEP_H
 
-#include "cm_id.h"
+#include "cm_handle.h"
+#include "cm_timer.h"
 
-/* For this long at the most, a destroyed id repeats its DREQ. */
-#define CM_CLOSING_MS		30000
 /* For this long, a copy of a SIDR_REQ gets the reply to the first. */
 #define CM_SIDR_REMEMBER_MS	10000
 
 /**
  * struct cm_step - an input, and what comes with it
  * @input: The input.
- * @msg: A call's message, but for its header; NULL for the default one.
+ * @msg: A call's message, but for its header; or the answer to repeat. NULL for
+ *   the default one, or the one that the id keeps.
  * @hold: The message is an MRA, to be sent only in answer to a duplicate.
+ * @send_flags: CM_SEND_MAY_SLEEP or CM_SEND_EARLY, if they apply.
+ * @handle: For a call's message, from cm_send_prepare(); or NULL.
+ * @irq_flags: Saved by cm_step_lock().
  * @rx: The received packet, if that is the input. An event takes the packet,
  *   which must then not be read once the id is unlocked.
  * @listener: The listener that a request has matched.
@@ -28,6 +31,9 @@ struct cm_step {
 	enum cm_input input;
 	struct ib_mad *msg;
 	bool hold;
+	unsigned int send_flags;
+	struct cm_handle *handle;
+	unsigned long irq_flags;
 	struct cm_rx *rx;
 	struct cm_id *listener;
 	const struct sa_path_rec *paths;
@@ -54,9 +60,9 @@ static inline int cm_step_input(struct cm_id *id, enum cm_input input)
 	return cm_step(id, &(struct cm_step){ .input = input });
 }
 
-/* These take the lock. */
+/* A call that may send takes the id's lock with these. */
+void cm_step_lock(struct cm_id *id, struct cm_step *step) __acquires(&id->lock);
+void cm_step_unlock(struct cm_id *id, struct cm_step *step) __releases(&id->lock);
 int cm_step_call(struct cm_id *id, struct cm_step *step);
-void cm_step_timer(struct timer_list *timer);
-void cm_step_send_failed(const struct ib_mad *msg, enum ib_wc_status status);
 
 #endif /* CM_STEP_H */

@@ -38,7 +38,7 @@ CM_REJECTS(CM_EXPORT_REASON)
 			 { 0x18, "SIDR_REP" }, { 0x19, "LAP" }, { 0x1a, "APR" })
 
 DECLARE_EVENT_CLASS(ib_cm_message,
-	TP_PROTO(const struct cm_port *port, const struct cm_peer *peer,
+	TP_PROTO(const struct cm_port *port, const struct cm_address *peer,
 		 const struct ib_mad *msg, enum cm_reason reason),
 	TP_ARGS(port, peer, msg, reason),
 	TP_STRUCT__entry(
@@ -55,13 +55,13 @@ DECLARE_EVENT_CLASS(ib_cm_message,
 	),
 	TP_fast_assign(
 		strscpy_pad(__entry->device, port->dev->ib->name, IB_DEVICE_NAME_MAX);
-		memcpy(__entry->gid, peer ? &peer->key.gid : &zgid, sizeof(zgid));
+		memcpy(__entry->gid, peer ? &peer->gid : &zgid, sizeof(zgid));
 		__entry->tid = be64_to_cpu(msg->mad_hdr.tid);
 		__entry->service_id =
 			cm_msg_type(msg) == CM_MSG_REQ ? CM_GET(REQ_SERVICE_ID, msg) :
 			cm_msg_type(msg) == CM_MSG_SIDR_REQ ? CM_GET(SIDR_REQ_SERVICE_ID, msg) : 0;
 		__entry->port = port->num;
-		__entry->lid = peer ? peer->key.lid : 0;
+		__entry->lid = peer ? peer->lid : 0;
 		__entry->sender_id = CM_GET(ANY_LOCAL_COMM_ID, msg);
 		__entry->receiver_id = cm_msg_receiver_id(msg);
 		__entry->attribute = be16_to_cpu(msg->mad_hdr.attr_id);
@@ -78,7 +78,7 @@ DECLARE_EVENT_CLASS(ib_cm_message,
 #define CM_MESSAGE_EVENT(name)						\
 	DEFINE_EVENT(ib_cm_message, name,				\
 		TP_PROTO(const struct cm_port *port,			\
-			 const struct cm_peer *peer,			\
+			 const struct cm_address *peer,		\
 			 const struct ib_mad *msg, enum cm_reason reason), \
 		TP_ARGS(port, peer, msg, reason))
 

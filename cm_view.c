@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Takes snapshots of ids and messages, and writes them as netlink attributes. */
+#include <rdma/ib_cache.h>
+
 #include "cm_alt.h"
 #include "cm_view.h"
 
@@ -15,6 +17,7 @@ const char *const cm_reason_names[CM_REASONS] = {
 	NULL,
 	CM_DROPS(CM_REASON_NAME)
 	CM_REJECTS(CM_REASON_NAME)
+	CM_ODDITIES(CM_REASON_NAME)
 };
 
 const char *const cm_message_names[CM_MSG_TYPES] = {
@@ -52,10 +55,18 @@ struct net *cm_view_device(struct cm_view *view, struct cm_device *dev,
 }
 
 struct net *cm_view_port(struct cm_view *view, struct cm_port *port,
-			 const struct ib_gid_attr *sgid_attr)
+			 const struct cm_address *address)
 {
-	struct net *net = cm_view_device(view, port->dev, sgid_attr);
+	const struct ib_gid_attr *entry = NULL;
+	struct net *net;
 
+	if (address && port->roce && !cm_device_removed(port->dev))
+		entry = cm_address_get_gid(address, port);
+	net = cm_view_device(view, port->dev, entry);
+	if (entry)
+		rdma_put_gid_attr(entry);
+	if (address)
+		view->local_gid = address->local_gid;
 	view->port = port->num;
 	view->link = port->roce ? "roce" : "infiniband";
 	return net;
@@ -64,7 +75,7 @@ struct net *cm_view_port(struct cm_view *view, struct cm_port *port,
 static struct net *cm_view_connection(struct cm_view *view, struct cm_id *id)
 {
 	struct cm_port *port = id->av.peer->port;
-	struct net *net = cm_view_port(view, port, id->av.attr.grh.sgid_attr);
+	struct net *net = cm_view_port(view, port, &id->av.peer->address);
 
 	view->role = id->passive ? "passive" : "active";
 	view->peer_gid = id->av.attr.grh.dgid;
@@ -107,15 +118,15 @@ static void cm_view_gid_from_req(struct cm_view *view, const struct ib_mad *req)
 }
 
 struct net *cm_view_message(struct cm_view *view, struct cm_port *port,
-			    const struct cm_peer *peer, const struct ib_mad *msg)
+			    const struct cm_address *peer, const struct ib_mad *msg)
 {
-	struct net *net = cm_view_port(view, port, peer ? peer->key.sgid_attr : NULL);
+	struct net *net = cm_view_port(view, port, peer);
 
 	cm_view_add_message(view, msg);
 	if (!peer)
 		return net;
-	view->peer_gid = peer->key.gid;
-	view->peer_lid = peer->key.lid;
+	view->peer_gid = peer->gid;
+	view->peer_lid = peer->lid;
 	if (view->peer_lid && cm_msg_type(msg) == CM_MSG_REQ)
 		cm_view_gid_from_req(view, msg);
 	/* The message may be coming or going, so either id may be ours. */

@@ -84,10 +84,10 @@ extern const char *const cm_reason_names[CM_REASONS];
 struct net *cm_view_device(struct cm_view *view, struct cm_device *dev,
 			   const struct ib_gid_attr *sgid_attr);
 struct net *cm_view_port(struct cm_view *view, struct cm_port *port,
-			 const struct ib_gid_attr *sgid_attr);
+			 const struct cm_address *address);
 struct net *cm_view_id(struct cm_view *view, struct cm_id *id);
 struct net *cm_view_message(struct cm_view *view, struct cm_port *port,
-			    const struct cm_peer *peer, const struct ib_mad *msg);
+			    const struct cm_address *peer, const struct ib_mad *msg);
 
 void cm_view_add_message(struct cm_view *view, const struct ib_mad *msg);
 void cm_view_add_refusal(struct cm_view *view, const struct ib_mad *msg);

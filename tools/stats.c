@@ -73,6 +73,7 @@ static void print_port(json_object *port, void *context)
 	print_messages(port);
 	print_reasons(field(port, "rejects"), "REJECTS");
 	print_reasons(field(port, "drops"), "DROPS");
+	print_reasons(field(port, "oddities"), "ODDITIES");
 	print_limits(field(port, "limits"));
 }
 

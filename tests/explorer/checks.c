@@ -96,13 +96,6 @@ static bool is_alive(const struct end *end)
 	return end->state && !cm_state_in(end->state, CM_ENDED);
 }
 
-/* A LAP that was given up came after the next one, whose resends now look stale. */
-static bool lap_was_overtaken(const struct end *end, const struct end *other)
-{
-	return end->state == CM_LAP_IDLE && other->laps_got & BIT(end->laps_sent) &&
-	       other->last_lap != end->laps_sent;
-}
-
 static void time_out(struct world *world, struct end *end)
 {
 	const struct end *other;
@@ -115,7 +108,7 @@ static void time_out(struct world *world, struct end *end)
 	for_each_end(other, world)
 		if (is_alive(other) && other->remote_id == id_of(world, end) &&
 		    (!end->remote_id || end->remote_id == id_of(world, other)) &&
-		    !cm_state_resends(other->state) && !lap_was_overtaken(end, other))
+		    !cm_state_resends(other->state))
 			fail("resending does not mend a loss between live ends");
 }
 

@@ -54,7 +54,7 @@ static void apply(struct world *world, struct end *end, const struct cm_rule *ru
 		send_message(world, message);
 	if (rule->to)
 		end->state = rule->to;
-	if (cm_state_in(end->state, CM_ENDED | CM_OWNERLESS))
+	if (cm_state_in(end->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
 		end->owns_qpn = false;
 	if (end->record_type && (rule->send == CM_MSG_REJ || rule->send == CM_MSG_SIDR_REP))
 		end->last_word = message;
@@ -75,8 +75,10 @@ bool give_input(struct world *world, struct end *end, enum cm_input input)
 		end->events &= ~(BIT(IB_CM_APR_RECEIVED) | BIT(IB_CM_MRA_RECEIVED));
 	} else if (input == CM_CALL_REP) {
 		end->qpn = 1 + (id - 1) % HOST_ENDS;
-	} else if (input == CM_CALL_ABANDON && end->state == CM_REQ_RCVD) {
-		/* A full backlog: the peer's next try is a new request. */
+	} else if ((input == CM_CALL_ABANDON && end->state == CM_REQ_RCVD) ||
+		   (input == CM_GIVE_UP && end->passive && cm_state_in(end->state, CM_AWAITING_RTU)) ||
+		   input == CM_EXPIRE) {
+		/* The peer's next try is a new request. */
 		end->record_type = CM_MSG_NONE;
 		world->announced[host_of(id)] &= ~BIT(end->remote_id);
 	}
@@ -150,7 +152,7 @@ static struct end *find_record(struct world *world, int host, int remote_id)
 
 static bool is_live(const struct end *record)
 {
-	return record && !cm_state_in(record->state, CM_ENDED);
+	return record && !cm_state_in(record->state, CM_ENDED | CM_IN(DREQ_RCVD));
 }
 
 static bool answer_copy(struct world *world, int host, struct message message)
@@ -181,10 +183,13 @@ static bool refuse_stale(struct world *world, int host, struct message message)
 	struct end *end;
 
 	for_each_end_on(end, world, host) {
-		if (!end->owns_qpn || end->remote_qpn != message.detail)
+		if (end->remote_qpn != message.detail ||
+		    !(end->owns_qpn || end->state == CM_CLOSING))
 			continue;
 		give_input(world, end, CM_PEER_FORGOT);
-		if (cm_state_in(end->state, CM_IN(DREQ_SENT) | CM_IN(DREQ_RCVD)))
+		if (end->state == CM_DESTROYED)
+			continue;
+		if (end->state == CM_DREQ_SENT)
 			end->owns_qpn = false;
 		answer_without_id(world, message, CM_MSG_REJ, WHY_STALE);
 		return true;
@@ -257,7 +262,7 @@ static enum cm_input classify(struct message message, const struct end *end)
 		CM_SET(REJ_MESSAGE_REJECTED, &msg, message.about);
 		CM_SET(REJ_REASON, &msg, reasons[message.why]);
 	}
-	return cm_classify(&msg, cpu_to_be32(end->remote_id));
+	return cm_classify(&msg, end->remote_id, cpu_to_be32(end->remote_id));
 }
 
 static bool details_match(const struct end *end, struct message message,
@@ -276,10 +281,18 @@ static void receive_lap(struct world *world, struct end *end, int number)
 {
 	enum cm_input input = CM_GOT_LAP;
 
+	if (number != end->last_lap && end->laps_got & BIT(number)) {
+		const struct cm_rule *rule = cm_decide(end->state, CM_GOT_OLD_LAP);
+		struct message apr = compose(id_of(world, end), end, rule);
+
+		apr.detail = number;
+		if (rule->send)
+			send_message(world, apr);
+		return;
+	}
+
 	if (number == end->last_lap)
 		input = CM_GOT_LAP_AGAIN;
-	else if (end->laps_got & BIT(number))
-		return;
 	else if (!end->passive && cm_state_in(end->state, CM_AWAITING_APR))
 		input = CM_GOT_LAP_CROSSED;
 
@@ -321,6 +334,8 @@ void receive(struct world *world, struct message message)
 	} else if (rule->flags & CM_REFUSE) {
 		if (rule->reason == CM_REASON_NO_CONNECTION)
 			no_connection(world, host, message);
+		else if (rule->reason == CM_REASON_LATE_COPY)
+			answer_copy(world, host, message);
 	} else if (input != CM_GOT_REP) {
 		apply(world, end, rule);
 	} else if (!is_live(find_record(world, host, message.from)) &&

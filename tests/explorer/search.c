@@ -125,6 +125,7 @@ static bool is_possible(const struct world *world, int id, enum cm_input input)
 	switch (input) {
 	case CM_RESEND:
 	case CM_GIVE_UP:
+	case CM_EXPIRE:
 	case CM_TIMEWAIT_OVER:
 		return true;
 	case CM_CALL_ABANDON:

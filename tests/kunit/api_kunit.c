@@ -134,8 +134,9 @@ static void a_failed_dreq_or_drep_ends_in_timewait(struct kunit *test)
 
 	reset_stage();
 	reach(CM_ESTABLISHED);
-	sim.post_error = -EIO;
-	EQ(ib_send_cm_dreq(client.id, NULL, 0), -EIO);
+	sim_remove_host(CLIENT_HOST);
+	EQ(ib_send_cm_dreq(client.id, NULL, 0), -EINVAL);
+	STATE(client, TIMEWAIT);
 	EVENT_WITHIN(TIMEWAIT_MS, client, TIMEWAIT_EXIT);
 }
 

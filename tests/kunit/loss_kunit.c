@@ -76,6 +76,8 @@ static void a_lost_mra(struct kunit *test)
 
 static void a_lost_rej_of_a_req(struct kunit *test)
 {
+	/* The REJ is kept for one timewait, and this one outlasts the early copies. */
+	primary_path.packet_life_time = 18;
 	reach(CM_REQ_RCVD);
 	OK(ib_send_cm_rej(server.id, IB_CM_REJ_NO_QP, NULL, 0, "no", 3));
 	destroy(&server);
@@ -162,11 +164,14 @@ static void a_lost_sidr_req_and_reply(struct kunit *test)
 static void lose_all(struct end *end, int message, int sends, u32 interval, int error)
 {
 	u32 start = cm_now();
+	int early = message == CM_MSG_SIDR_REQ ? 0 : CM_EARLY_COPIES;
 	int send;
 
-	for (send = 0; send < sends; send++)
-		EQ(await_packet(2 * interval), message);
-	EQ(cm_now() - start, (sends - 1) * interval);
+	for (send = 0; send < sends + early; send++) {
+		EQ(await_packet(interval), message);
+		if (send > early)
+			EQ(cm_now() - start, (send - early) * interval);
+	}
 	EQ(await_event(end, interval - 1), NO_EVENT);
 	EQ(await_event(end, 1), error);
 	EQ(seen.event.param.send_status, IB_WC_RESP_TIMEOUT_ERR);
@@ -184,15 +189,14 @@ static void nobody_answers_the_req(struct kunit *test)
 
 static void nobody_answers_the_rep(struct kunit *test)
 {
-	reach(CM_REP_RCVD);
-	while (await_packet(2 * REP_MS) == CM_MSG_REP)
-		;
-	EQ(count_messages(SERVER_HOST, CM_TX_MSGS, CM_MSG_REP), 1 + RETRIES);
-	EVENT(server, REP_ERROR);
+	reach(CM_REQ_RCVD);
+	destroy(&client);
+	LOSE(REJ);
+	OK(ib_send_cm_rep(server.id, &rep_param));
+	lose_all(&server, CM_MSG_REP, 1 + RETRIES, REP_MS, IB_CM_REP_ERROR);
 	STATE(server, IDLE);
-	deliver(&packet);
-	EVENT(client, REJ_RECEIVED);
-	EQ(seen.event.param.rej_rcvd.reason, IB_CM_REJ_TIMEOUT);
+	/* Perhaps only the RTUs were lost, and a REJ would reach a connection. */
+	SILENT_FOR(REP_MS);
 }
 
 static void nobody_answers_the_dreq(struct kunit *test)
@@ -203,15 +207,16 @@ static void nobody_answers_the_dreq(struct kunit *test)
 	QUIET(client);
 }
 
-static void a_copy_of_an_earlier_lap_loads_no_path(struct kunit *test)
+static void a_copy_of_an_earlier_lap_only_gets_its_apr(struct kunit *test)
 {
-	struct sim_packet earlier;
+	struct sim_packet earlier, answer;
 	int later;
 
 	reach(CM_LAP_RCVD);
 	earlier = packet;
-	OK(ib_send_cm_apr(server.id, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0));
+	OK(ib_send_cm_apr(server.id, IB_CM_APR_SUCCESS, NULL, 0, "first", 6));
 	DELIVER(APR);
+	answer = packet;
 	for (later = 1; later < CM_LAPS_REMEMBERED; later++) {
 		OK(ib_send_cm_lap(client.id, &alternate_path, NULL, 0));
 		DELIVER(LAP);
@@ -221,8 +226,8 @@ static void a_copy_of_an_earlier_lap_loads_no_path(struct kunit *test)
 
 		deliver(&earlier);
 		QUIET(server);
-		NOTHING_SENT();
-		REFUSALS(SERVER_HOST, LATE_COPY, later);
+		SENT(APR);
+		SAME(&packet.msg, &answer.msg, sizeof(answer.msg));
 	}
 }
 
@@ -245,7 +250,7 @@ static void nobody_answers_the_farewell(struct kunit *test)
 	sim_pass(CM_CLOSING_MS);
 	while (next_packet())
 		EQ(cm_msg_type(&packet.msg), CM_MSG_DREQ);
-	TRUE(count_messages(CLIENT_HOST, CM_TX_RETRIES, CM_MSG_DREQ) > CM_EARLY_RESENDS);
+	TRUE(count_messages(CLIENT_HOST, CM_TX_RETRIES, CM_MSG_DREQ) > CM_EARLY_COPIES);
 	SILENT_FOR(FOREVER_MS);
 }
 
@@ -260,24 +265,6 @@ static void without_fast_retry_intervals_are_fixed(struct kunit *test)
 		SILENT_FOR(REQ_MS - 1);
 		SENT_WITHIN(1, REQ);
 	}
-}
-
-static void a_known_peer_gets_its_resend_sooner(struct kunit *test)
-{
-	reach(CM_DREQ_SENT);
-	LOSE(DREQ);
-	SILENT_FOR(CM_EARLY_MIN_MS - 1);
-	SENT_WITHIN(1 + CM_EARLY_MIN_MS / 8, DREQ);
-}
-
-static void early_resends_are_budgeted(struct kunit *test)
-{
-	cm_params.max_early_resends = 0;
-	reach(CM_REQ_SENT);
-	LOSE(REQ);
-	SILENT_FOR(REQ_MS - 1);
-	SENT_WITHIN(1, REQ);
-	TRUE(count_refusals(CLIENT_HOST, CM_REASON_EARLY_RESEND_LIMIT));
 }
 
 static void an_mra_and_then_silence_gets_one_long_wait(struct kunit *test)
@@ -376,13 +363,11 @@ static struct kunit_case loss_cases[] = {
 	KUNIT_CASE(nobody_answers_the_req),
 	KUNIT_CASE(nobody_answers_the_rep),
 	KUNIT_CASE(nobody_answers_the_dreq),
-	KUNIT_CASE(a_copy_of_an_earlier_lap_loads_no_path),
+	KUNIT_CASE(a_copy_of_an_earlier_lap_only_gets_its_apr),
 	KUNIT_CASE(nobody_answers_the_lap),
 	KUNIT_CASE(nobody_answers_the_sidr_req),
 	KUNIT_CASE(nobody_answers_the_farewell),
 	KUNIT_CASE(without_fast_retry_intervals_are_fixed),
-	KUNIT_CASE(a_known_peer_gets_its_resend_sooner),
-	KUNIT_CASE(early_resends_are_budgeted),
 	KUNIT_CASE(an_mra_and_then_silence_gets_one_long_wait),
 	KUNIT_CASE(a_timer_that_is_not_due_waits_on),
 	KUNIT_CASE(steady_mras_get_as_long_as_stock_gives),

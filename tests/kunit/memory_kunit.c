@@ -73,13 +73,11 @@ static void story_of_a_connection(void)
 		req_param.alternate_path = &alternate_path;
 	handshake();
 
-	/* The contract sends an id whose DREQ fails straight to timewait. */
-	if (!ib_send_cm_dreq(client.id, "dreq", 5)) {
-		HEAR(server, DREQ_RECEIVED);
-		ib_send_cm_drep(server.id, "drep", 5);
-		HEAR(client, DREP_RECEIVED);
-		HEAR(server, TIMEWAIT_EXIT);
-	}
+	OK(ib_send_cm_dreq(client.id, "dreq", 5));
+	HEAR(server, DREQ_RECEIVED);
+	ib_send_cm_drep(server.id, "drep", 5);
+	HEAR(client, DREP_RECEIVED);
+	HEAR(server, TIMEWAIT_EXIT);
 	HEAR(client, TIMEWAIT_EXIT);
 }
 

@@ -25,9 +25,10 @@ static void renumber(void)
 	CM_SET(REQ_LOCAL_COMM_ID, &req.msg, CM_GET(REQ_LOCAL_COMM_ID, &req.msg) ^ 1);
 }
 
-static void a_req_is_remembered_through_timewait(struct kunit *test)
+static void a_req_is_remembered_for_a_timewait_after_the_rtu(struct kunit *test)
 {
 	establish();
+	sim_pass(100);
 	deliver(&req);
 	OK(ib_send_cm_dreq(client.id, NULL, 0));
 	DELIVER(DREQ);
@@ -35,7 +36,7 @@ static void a_req_is_remembered_through_timewait(struct kunit *test)
 	destroy(&server);
 	DELIVER(DREP);
 
-	sim_pass(TIMEWAIT_MS - 1);
+	sim_pass(TIMEWAIT_MS - 101);
 	deliver(&req);
 	NOTHING_SENT();
 	TRUE(!server.id);
@@ -142,7 +143,7 @@ static void a_rep_cannot_take_a_live_connections_id(struct kunit *test)
 	EVENT(third, REP_RECEIVED);
 }
 
-static void a_destroyed_connection_frees_its_qpn_at_once(struct kunit *test)
+static void a_closing_id_stops_once_its_qpn_is_reused(struct kunit *test)
 {
 	establish();
 	renumber();
@@ -150,6 +151,116 @@ static void a_destroyed_connection_frees_its_qpn_at_once(struct kunit *test)
 	LOSE(DREQ);
 	deliver(&req);
 	EVENT(server, REQ_RECEIVED);
+	SILENT_FOR(CM_CLOSING_MS);
+}
+
+static void firmware_may_send_the_same_req_at_each_start(struct kunit *test)
+{
+	establish();
+	destroy(&server);
+	LOSE(DREQ);
+	deliver(&req);
+	TRUE(!server.id);
+
+	sim_pass(TIMEWAIT_MS);
+	while (next_packet())
+		EQ(cm_msg_type(&packet.msg), CM_MSG_DREQ);
+	deliver(&req);
+	EVENT(server, REQ_RECEIVED);
+	SILENT_FOR(CM_CLOSING_MS);
+}
+
+static void a_req_may_come_right_behind_the_dreq(struct kunit *test)
+{
+	establish();
+	sim_pass(TIMEWAIT_MS);
+	OK(ib_send_cm_dreq(client.id, NULL, 0));
+	SENT(DREQ);
+	sim_receive(&packet);
+	/* Both the id and the QPN are free before the consumer has run. */
+	deliver(&req);
+	EVENT(server, DREQ_RECEIVED);
+	EVENT(servers[1], REQ_RECEIVED);
+	NOTHING_SENT();
+}
+
+static void a_late_rep_for_an_ended_connection_draws_no_rej(struct kunit *test)
+{
+	struct sim_packet rep;
+
+	reach(CM_REP_RCVD);
+	rep = packet;
+	OK(ib_send_cm_rtu(client.id, NULL, 0));
+	DELIVER(RTU);
+	OK(ib_send_cm_dreq(server.id, NULL, 0));
+	DELIVER(DREQ);
+	OK(ib_send_cm_drep(client.id, NULL, 0));
+	DELIVER(DREP);
+	sim_pass(REP_MS);
+	deliver(&rep);
+	NOTHING_SENT();
+	REFUSALS(CLIENT_HOST, LATE_COPY, 1);
+}
+
+/* As mlx4's proxy does for the first connection of a virtual function */
+static void carry_with_id_0(struct end *end)
+{
+	while (next_packet()) {
+		if (CM_GET(ANY_LOCAL_COMM_ID, &packet.msg) == number_of(end))
+			CM_SET(ANY_LOCAL_COMM_ID, &packet.msg, 0);
+		else if (cm_msg_type(&packet.msg) != CM_MSG_REQ)
+			CM_SET(ANY_REMOTE_COMM_ID, &packet.msg, number_of(end));
+		deliver(&packet);
+	}
+}
+
+static void a_peers_id_may_be_0(struct kunit *test)
+{
+	for (int host = CLIENT_HOST; host <= SERVER_HOST; host++) {
+		struct end *renumbered = host == CLIENT_HOST ? &client : &server;
+
+		reset_stage();
+		reach(CM_REQ_SENT);
+		if (host == CLIENT_HOST)
+			carry_with_id_0(&client);
+		deliver_all();
+		OK(ib_send_cm_rep(server.id, &rep_param));
+		carry_with_id_0(renumbered);
+		OK(ib_send_cm_rtu(client.id, NULL, 0));
+		LOSE(RTU);
+		sim_pass(SOON_MS);
+		carry_with_id_0(renumbered);
+		STATE(server, ESTABLISHED);
+		OK(ib_send_cm_dreq(renumbered->id, NULL, 0));
+		carry_with_id_0(renumbered);
+		EQ(state_of(host == CLIENT_HOST ? &server : &client), CM_DREQ_RCVD);
+		REFUSALS(!host, ZERO_ID, 1);
+	}
+}
+
+static void a_dreq_may_come_from_a_new_lid(struct kunit *test)
+{
+	reach(CM_DREQ_SENT);
+	SENT(DREQ);
+	packet.slid = 0x99;
+	deliver(&packet);
+	EVENT(server, DREQ_RECEIVED);
+	OK(ib_send_cm_drep(server.id, NULL, 0));
+	SENT(DREP);
+	EQ(packet.dlid, 0x99);
+	REFUSALS(SERVER_HOST, NEW_LID, 1);
+}
+
+static void the_header_may_name_another_partition(struct kunit *test)
+{
+	reach(CM_REQ_SENT);
+	SENT(REQ);
+	CM_SET(REQ_PARTITION_KEY, &packet.msg, SIM_OTHER_PKEY);
+	deliver(&packet);
+	EVENT(server, REQ_RECEIVED);
+	EQ(seen.event.param.req_rcvd.bth_pkey, IB_DEFAULT_PKEY_FULL);
+	EQ(be16_to_cpu(seen.paths[0].pkey), SIM_OTHER_PKEY);
+	REFUSALS(SERVER_HOST, PKEY_MISMATCH, 1);
 }
 
 static void a_third_host_cannot_touch_a_connection(struct kunit *test)
@@ -167,9 +278,11 @@ static void a_third_host_cannot_touch_a_connection(struct kunit *test)
 	SENT(DREQ);
 	dreq = packet;
 	dreq.slid = SIM_LID(THIRD_HOST, 1);
-	deliver(&dreq);
 	dreq.grh = true;
 	deliver(&dreq);
+	packet.slid = dreq.slid;
+	CM_SET(DREQ_REMOTE_QPN_EECN, &packet.msg, SERVER_QPN + 1);
+	deliver(&packet);
 	NOTHING_SENT();
 	STATE(server, ESTABLISHED);
 	REFUSALS(SERVER_HOST, WRONG_SOURCE, 2);
@@ -230,12 +343,10 @@ static void malformed_messages_are_dropped_and_counted(struct kunit *test)
 	REFUSALS(SERVER_HOST, UNKNOWN_ATTRIBUTE, 1);
 
 	packet = req;
-	CM_SET(REQ_LOCAL_COMM_ID, &packet.msg, 0);
-	deliver(&packet);
 	cm_msg_init(&packet.msg, CM_MSG_MRA);
 	CM_SET(MRA_MESSAGE_MRAED, &packet.msg, 3);
 	deliver(&packet);
-	REFUSALS(SERVER_HOST, MALFORMED, 2);
+	REFUSALS(SERVER_HOST, MALFORMED, 1);
 	NOTHING_SENT();
 	TRUE(!server.id);
 }
@@ -259,8 +370,6 @@ static void unusable_requests_are_rejected(struct kunit *test)
 	expect_rej(CM_FIELD_REQ_TRANSPORT_SERVICE_TYPE, CM_TRANSPORT_EXTENDED, 9);
 	expect_rej(CM_FIELD_REQ_PARTITION_KEY, 0x8077, 12);
 	REFUSALS(SERVER_HOST, PKEY_MISSING, 1);
-	expect_rej(CM_FIELD_REQ_PARTITION_KEY, SIM_OTHER_PKEY, 12);
-	REFUSALS(SERVER_HOST, PKEY_MISMATCH, 1);
 	expect_rej(CM_FIELD_REQ_ALTERNATE_LOCAL_PORT_LID, 1, 18);
 
 	CM_SET_BYTES(REQ_PRIMARY_REMOTE_PORT_GID, &req.msg, "not ours", 8);
@@ -371,14 +480,20 @@ static void sends_and_peers_are_limited(struct kunit *test)
 }
 
 static struct kunit_case peer_cases[] = {
-	KUNIT_CASE(a_req_is_remembered_through_timewait),
+	KUNIT_CASE(a_req_is_remembered_for_a_timewait_after_the_rtu),
 	KUNIT_CASE(a_rej_after_a_lost_rep_is_repeated_for_the_req),
 	KUNIT_CASE(other_bytes_under_an_old_id_are_a_new_request),
 	KUNIT_CASE(past_the_limit_a_request_is_not_remembered),
 	KUNIT_CASE(a_rebooted_client_ends_its_old_connection),
 	KUNIT_CASE(a_rebooted_server_ends_its_old_connection),
 	KUNIT_CASE(a_rep_cannot_take_a_live_connections_id),
-	KUNIT_CASE(a_destroyed_connection_frees_its_qpn_at_once),
+	KUNIT_CASE(a_closing_id_stops_once_its_qpn_is_reused),
+	KUNIT_CASE(firmware_may_send_the_same_req_at_each_start),
+	KUNIT_CASE(a_req_may_come_right_behind_the_dreq),
+	KUNIT_CASE(a_late_rep_for_an_ended_connection_draws_no_rej),
+	KUNIT_CASE(a_peers_id_may_be_0),
+	KUNIT_CASE(a_dreq_may_come_from_a_new_lid),
+	KUNIT_CASE(the_header_may_name_another_partition),
 	KUNIT_CASE(a_third_host_cannot_touch_a_connection),
 	KUNIT_CASE(the_peer_may_add_a_grh_but_not_name_another_qp),
 	KUNIT_CASE(a_rep_or_dreq_for_no_connection_is_answered),

@@ -5,30 +5,36 @@
 static void check_schedule(u32 interval, u8 max_retries, u16 backoff)
 {
 	struct cm_retry retry = { .interval = interval, .max_retries = max_retries };
-	unsigned int early = 0, resends = 0;
+	unsigned int copies = 0, retries = 0;
 	u32 last = 0;
 
-	cm_retry_start(&retry, backoff);
-	if (backoff && max_retries > 1)
-		TRUE(retry.due <= SOON_MS);
-	while (!cm_retry_exhausted(&retry)) {
-		TRUE(retry.due > last);
-		last = retry.due;
-		resends++;
-		early += last < interval;
-		if (!backoff)
-			EQ(last, resends * interval);
-		cm_retry_resent(&retry, last);
+	cm_retry_start(&retry);
+	cm_retry_first_left(&retry, backoff);
+	for (cm_retry_plan_early(&retry, 0); retry.early; cm_retry_plan_early(&retry, last)) {
+		u32 wait = backoff << copies++;
+
+		TRUE(retry.early >= last + wait && retry.early <= last + wait + wait / 8);
+		last = retry.early;
+		TRUE(last < interval && cm_retry_take_early(&retry));
 	}
-	EQ(resends, max_retries);
-	TRUE(early <= CM_EARLY_RESENDS);
-	EQ(last, max_retries * interval);
+	if (!backoff || !max_retries)
+		EQ(copies, 0);
+	else if (interval > 8 * backoff)
+		EQ(copies, CM_EARLY_COPIES);
+
+	while (!cm_retry_exhausted(&retry)) {
+		EQ(retry.due, ++retries * interval);
+		cm_retry_resent(&retry, retry.due);
+		cm_retry_plan_early(&retry, retries * interval);
+		EQ(retry.early, 0);
+	}
+	EQ(retries, max_retries);
 	EQ(retry.due, (max_retries + 1) * interval);
 }
 
-static void the_last_resend_and_the_error_come_when_stocks_do(struct kunit *test)
+static void every_retry_and_the_error_come_when_stocks_do(struct kunit *test)
 {
-	static const u16 backoffs[] = { 0, CM_EARLY_MIN_MS, 77, CM_EARLY_MAX_MS };
+	static const u16 backoffs[] = { 0, CM_EARLY_MIN_MS, 77, CM_EARLY_FIRST_MS, U16_MAX };
 	unsigned int code, retries, i;
 
 	for (code = 8; code < 32; code++)
@@ -38,24 +44,43 @@ static void the_last_resend_and_the_error_come_when_stocks_do(struct kunit *test
 	check_schedule(CM_TIME_MAX_MS, U8_MAX, 0);
 }
 
+/* Plays an exchange whose answer takes @ms. Returns true if that drew a copy. */
+static bool exchange(struct cm_rtt *rtt, u32 *now, u32 ms)
+{
+	struct cm_retry retry = { .backoff = cm_rtt_timeout(rtt) };
+
+	retry.copies = retry.backoff <= ms;
+	*now += ms;
+	cm_rtt_answered(rtt, &retry, ms, *now);
+	return retry.copies;
+}
+
 static void the_first_wait_follows_the_round_trip(struct kunit *test)
 {
-	struct cm_retry clean = {}, resent = { .retries = 1 };
+	static const u32 round_trips[] = { 1, 60, 300, 2000, 1 };
 	struct cm_rtt rtt = {};
-	int i;
+	u32 now = 0;
 
-	EQ(cm_rtt_timeout(&rtt), CM_EARLY_MAX_MS);
-	cm_rtt_answered(&rtt, &clean, 1);
-	EQ(cm_rtt_timeout(&rtt), CM_EARLY_MIN_MS);
-	cm_rtt_answered(&rtt, &resent, 1);
-	EQ(cm_rtt_timeout(&rtt), 2 * CM_EARLY_MIN_MS);
+	EQ(cm_rtt_timeout(&rtt), CM_EARLY_FIRST_MS);
+	for (int path = 0; path < ARRAY_SIZE(round_trips); path++) {
+		u32 ms = round_trips[path];
 
-	for (i = 0; i < 100; i++)
-		cm_rtt_answered(&rtt, &clean, 60);
-	TRUE(cm_rtt_timeout(&rtt) >= 60 && cm_rtt_timeout(&rtt) < 70);
-	for (i = 0; i < 100; i++)
-		cm_rtt_answered(&rtt, &clean, U32_MAX);
-	EQ(cm_rtt_timeout(&rtt), CM_EARLY_MAX_MS);
+		for (int i = 0; i < 100; i++)
+			TRUE(!exchange(&rtt, &now, ms) || i < 10);
+		TRUE(cm_rtt_timeout(&rtt) <= max_t(u32, CM_EARLY_MIN_MS, ms * 3 / 2));
+	}
+}
+
+static void a_queue_at_the_consumer_is_not_a_long_path(struct kunit *test)
+{
+	struct cm_retry clean = {};
+	struct cm_rtt rtt = {};
+	u32 ms;
+
+	/* All were asked at once, and are answered in turn. */
+	for (ms = 1; ms < CM_RTT_FLOOR_MS; ms++)
+		cm_rtt_answered(&rtt, &clean, ms, ms);
+	EQ(cm_rtt_timeout(&rtt), CM_EARLY_FIRST_MS);
 }
 
 static void time_codes_round_as_stocks(struct kunit *test)
@@ -72,8 +97,9 @@ static void time_codes_round_as_stocks(struct kunit *test)
 }
 
 static struct kunit_case retry_cases[] = {
-	KUNIT_CASE(the_last_resend_and_the_error_come_when_stocks_do),
+	KUNIT_CASE(every_retry_and_the_error_come_when_stocks_do),
 	KUNIT_CASE(the_first_wait_follows_the_round_trip),
+	KUNIT_CASE(a_queue_at_the_consumer_is_not_a_long_path),
 	KUNIT_CASE(time_codes_round_as_stocks),
 	{}
 };

@@ -49,14 +49,22 @@ static void a_partition_that_the_port_lacks_is_rejected(struct kunit *test)
 	TRUE(!server.id);
 }
 
-static void a_silent_neighbour_keeps_its_mac_on_an_adapter(struct kunit *test)
+static void with_no_route_an_adapter_tries_the_paths_mac(struct kunit *test)
 {
+	u8 mac[ETH_ALEN] = { 2, 0, 0, 0, 0, 0x77 };
+
 	move_to_roce();
-	reach(CM_ESTABLISHED);
-	to_cm_id(client.id)->av.peer->route.status = -ETIMEDOUT;
-	OK(ib_send_cm_dreq(client.id, NULL, 0));
-	DELIVER(DREQ);
-	EVENT(server, DREQ_RECEIVED);
+	/* This GID is not link-local, and the guest has no route to it. */
+	primary_path.dgid.raw[0] = 0x20;
+	sa_path_set_dmac(&primary_path, mac);
+	OK(ib_send_cm_req(client.id, &req_param));
+	SENT(REQ);
+	EQ(packet.dlid, mac[ETH_ALEN - 1]);
+
+	/* rxe would stop for good. */
+	sim.hosts[CLIENT_HOST]->ops.driver_id = RDMA_DRIVER_RXE;
+	SILENT_FOR(2 * REQ_MS);
+	TRUE(count_refusals(CLIENT_HOST, CM_REASON_NO_ROUTE));
 }
 
 static void an_adapter_may_not_count_the_grh(struct kunit *test)
@@ -71,6 +79,12 @@ static void an_adapter_may_not_count_the_grh(struct kunit *test)
 	sim.hosts[SERVER_HOST]->ops.driver_id = RDMA_DRIVER_QEDR;
 	deliver(&packet);
 	EVENT(server, REQ_RECEIVED);
+	packet.missing_bytes = sizeof(struct iphdr);
+	deliver(&packet);
+	REFUSALS(SERVER_HOST, LENGTH, 2);
+	packet.missing_bytes = sizeof(struct ib_grh) + 1;
+	deliver(&packet);
+	REFUSALS(SERVER_HOST, SHORT_PACKET, 2);
 
 	reset_stage_on(false);
 	reach(CM_REQ_SENT);
@@ -84,7 +98,7 @@ static struct kunit_case roce_cases[] = {
 	KUNIT_CASE(a_link_local_gid_holds_its_mac),
 	KUNIT_CASE(a_path_must_suit_its_port),
 	KUNIT_CASE(a_partition_that_the_port_lacks_is_rejected),
-	KUNIT_CASE(a_silent_neighbour_keeps_its_mac_on_an_adapter),
+	KUNIT_CASE(with_no_route_an_adapter_tries_the_paths_mac),
 	KUNIT_CASE(an_adapter_may_not_count_the_grh),
 	{}
 };

@@ -38,6 +38,9 @@ struct sim {
 	/* What posting returns, and then what the completion says */
 	int post_error;
 	enum ib_wc_status send_status;
+	bool hold_completions;
+	/* No GID table has its entry, but those that are held stay valid. */
+	bool addresses_gone;
 	/* What the CM has from ib_core and has not given back */
 	int send_buffers, recv_buffers, handles, gid_refs;
 	int handles_made;

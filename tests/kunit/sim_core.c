@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* As much of ib_core and ib_mad as the CM calls, for InfiniBand and RoCE v1. */
 #include <linux/kfifo.h>
-#include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
 #include "cm_clock.h"
@@ -140,6 +139,8 @@ bool sim_complete_sends(void)
 	bool any = !list_empty(&sim_posted);
 	struct sim_send *send;
 
+	if (sim.hold_completions)
+		return false;
 	while ((send = list_first_entry_or_null(&sim_posted, struct sim_send, posted))) {
 		struct ib_mad_send_wc wc = { &send->buf, sim.send_status };
 
@@ -210,6 +211,7 @@ struct ib_mad_agent *ib_register_mad_agent(struct ib_device *ib, u32 port,
 
 void ib_unregister_mad_agent(struct ib_mad_agent *agent)
 {
+	sim.hold_completions = false;
 	sim_complete_sends();
 }
 
@@ -260,8 +262,13 @@ void ib_free_recv_mad(struct ib_mad_recv_wc *recv)
 
 struct ib_ah *rdma_create_ah(struct ib_pd *pd, struct rdma_ah_attr *attr, u32 flags)
 {
-	struct sim_ah *ah = kzalloc(sizeof(*ah), GFP_KERNEL);
+	struct sim_ah *ah;
 
+	WARN_ON(!in_task() || irqs_disabled());
+	might_sleep_if(flags & RDMA_CREATE_AH_SLEEPABLE);
+	if (sim.hosts[0] && sim.handles == (sim.hosts[0]->attrs.max_ah ?: -1))
+		return ERR_PTR(-ENOSPC);
+	ah = kzalloc(sizeof(*ah), flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL : GFP_ATOMIC);
 	if (!ah)
 		return ERR_PTR(-ENOMEM);
 	rdma_copy_ah_attr(&ah->attr, attr);
@@ -272,7 +279,7 @@ struct ib_ah *rdma_create_ah(struct ib_pd *pd, struct rdma_ah_attr *attr, u32 fl
 
 int rdma_destroy_ah_user(struct ib_ah *ah, u32 flags, struct ib_udata *udata)
 {
-	might_sleep();
+	WARN_ON(!in_task() || irqs_disabled());
 	rdma_destroy_ah_attr(&container_of(ah, struct sim_ah, ah)->attr);
 	sim.handles--;
 	kfree(ah);
@@ -304,7 +311,7 @@ const struct ib_gid_attr *rdma_find_gid_by_port(struct ib_device *ib,
 {
 	const struct ib_gid_attr *attr = &sim_port(ib, port)->gid;
 
-	if (type != attr->gid_type || memcmp(gid, &attr->gid, sizeof(*gid)))
+	if (sim.addresses_gone || type != attr->gid_type || memcmp(gid, &attr->gid, sizeof(*gid)))
 		return ERR_PTR(-ENOENT);
 	return rdma_get_gid_attr(ib, port, 0);
 }
@@ -370,6 +377,8 @@ int ib_init_ah_attr_from_path(struct ib_device *ib, u32 port, struct sa_path_rec
 		.sl = path->sl,
 	};
 	rdma_ah_set_dlid(attr, be16_to_cpu(path->ib.dlid));
+	if (sa_path_is_roce(path))
+		memcpy(attr->roce.dmac, path->roce.dmac, ETH_ALEN);
 	if (path->hop_limit) {
 		rdma_hold_gid_attr(sgid_attr);
 		rdma_move_grh_sgid_attr(attr, &path->dgid, be32_to_cpu(path->flow_label),
@@ -396,19 +405,4 @@ int rdma_read_gid_l2_fields(const struct ib_gid_attr *attr, u16 *vlan, u8 *mac)
 {
 	*vlan = 0xffff;
 	return 0;
-}
-
-/* The rest is for RoCE over IP, which the suites on soft-RoCE cover. */
-int rdma_resolve_ip(struct sockaddr *source, const struct sockaddr *destination,
-		    struct rdma_dev_addr *addr, unsigned long timeout_ms,
-		    void (*callback)(int status, struct sockaddr *source,
-				     struct rdma_dev_addr *addr, void *context),
-		    bool by_gid, void *context)
-{
-	return WARN_ON(true);
-}
-
-void rdma_addr_cancel(struct rdma_dev_addr *addr)
-{
-	WARN_ON(true);
 }

@@ -53,31 +53,43 @@ static void sim_run(struct work_struct *work)
 	work->func(work);
 }
 
-bool flush_work(struct work_struct *work)
-{
-	if (list_empty(&work->entry))
-		return false;
-	sim_run(work);
-	return true;
-}
-
 void delayed_work_timer_fn(struct timer_list *timer)
 {
 	queue_work(NULL, &container_of(timer, struct delayed_work, timer)->work);
 }
 
+static bool sim_is_pending(struct delayed_work *work)
+{
+	return !hlist_unhashed(&work->timer.entry) || !list_empty(&work->work.entry);
+}
+
 bool mod_delayed_work_on(int cpu, struct workqueue_struct *queue,
 			 struct delayed_work *work, unsigned long delay)
 {
-	cm_timer_arm(&work->timer, jiffies_to_msecs(delay));
-	return true;
+	bool pending = sim_is_pending(work);
+
+	cm_timer_stop(&work->timer);
+	list_del_init(&work->work.entry);
+	if (delay)
+		cm_timer_arm(&work->timer, jiffies_to_msecs(delay));
+	else
+		queue_work(queue, &work->work);
+	return pending;
 }
 
 bool queue_delayed_work_on(int cpu, struct workqueue_struct *queue,
 			   struct delayed_work *work, unsigned long delay)
 {
-	return hlist_unhashed(&work->timer.entry) &&
-	       mod_delayed_work_on(cpu, queue, work, delay);
+	return !sim_is_pending(work) && !mod_delayed_work_on(cpu, queue, work, delay);
+}
+
+bool flush_delayed_work(struct delayed_work *work)
+{
+	if (!sim_is_pending(work))
+		return false;
+	cm_timer_stop(&work->timer);
+	sim_run(&work->work);
+	return true;
 }
 
 /* A device's removal calls this just before it waits for its peers' workers. */

@@ -37,6 +37,9 @@ PLANTED = {
     "a_lost_rtu_is_not_repeated": (
         "connect", "{ CM_CONNECTED,\t\tANSWER_COPY(RTU) },", "",
         "resending does not mend a loss"),
+    "an_overtaken_lap_gets_no_apr": (
+        "lap", "{ CM_CONNECTED,\t\tANSWER_COPY(APR) },", "",
+        "resending does not mend a loss"),
     "a_closing_id_never_gives_up": (
         "connect", "REPORT(SIDR_REQ_ERROR) },\n\t\t{ IN(CLOSING),\t\t"
         "TO(DESTROYED) },", "REPORT(SIDR_REQ_ERROR) },", "never settles"),

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Packets, coming or going, that wait for a worker or for a neighbour. */
+#ifndef CM_PARK_H
+#define CM_PARK_H
+
+#include <linux/workqueue.h>
+
+/* As long as ib_core waits */
+#define CM_NEIGHBOUR_WAIT_MS 1000
+
+struct cm_peer;
+struct neighbour;
+
+/**
+ * struct cm_parked - one such packet
+ * @link: In its peer's queue.
+ * @resume: Sees to it, and frees the structure. It may sleep.
+ * @since: When it was parked.
+ * @needs_neighbour: It waits while the next hop is being solicited.
+ */
+struct cm_parked {
+	struct list_head link;
+	void (*resume)(struct cm_peer *peer, struct cm_parked *parked);
+	u32 since;
+	bool needs_neighbour;
+};
+
+/**
+ * struct cm_park_queue - a peer's parked packets
+ * @lock: Guards @fresh.
+ * @fresh: Those that the worker has not seen.
+ * @waiting: Those that wait for the neighbour. Only the worker touches them.
+ * @neighbour: The entry whose change wakes the worker, or NULL. It is not held.
+ * @watcher: In the table of those who watch a neighbour.
+ * @work: The worker.
+ */
+struct cm_park_queue {
+	spinlock_t lock;
+	struct list_head fresh;
+	struct list_head waiting;
+	const struct neighbour *neighbour;
+	struct hlist_node watcher;
+	struct delayed_work work;
+};
+
+int cm_parking_start(void);
+void cm_parking_stop(void);
+
+void cm_park_init(struct cm_park_queue *queue);
+void cm_park(struct cm_peer *peer, struct cm_parked *parked);
+
+#endif /* CM_PARK_H */

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * An id's one timer resends and gives up, ends timewait, and expires a request that
+ * its consumer does not answer. The state says which; this file decides when.
+ */
+#include "cm_clock.h"
+#include "cm_handle.h"
+#include "cm_stats.h"
+#include "cm_step.h"
+
+/* An error or the end of timewait must be reported, so they wait for memory. */
+#define CM_NO_MEMORY_RETRY_MS	10
+/* A sender's timers run late, and start only once its message has left. */
+#define CM_EXPIRY_SLACK_MS	1000
+
+static bool cm_state_has_timer(enum cm_state state)
+{
+	return cm_state_resends(state) || cm_state_in(state, CM_IN(TIMEWAIT) | CM_UNANSWERED);
+}
+
+static u32 cm_elapsed(const struct cm_id *id)
+{
+	return cm_now() - id->started;
+}
+
+static u32 cm_due(const struct cm_id *id)
+{
+	u32 due = id->retry.early ?: id->retry.due;
+
+	return id->state == CM_CLOSING ? min_t(u32, due, CM_CLOSING_MS) : due;
+}
+
+static void cm_arm(struct cm_id *id)
+{
+	u32 due = cm_due(id);
+
+	cm_timer_arm(&id->timer, due - min(due, cm_elapsed(id)));
+}
+
+static void cm_wait(struct cm_id *id, u32 ms)
+{
+	id->started = cm_now();
+	id->retry.due = ms;
+	id->retry.early = 0;
+	cm_arm(id);
+}
+
+/* A REQ says how long its sender goes on, unless it has had an MRA. */
+static u32 cm_sender_patience(const struct cm_id *id, bool after_mra)
+{
+	u32 wait = cm_peer_time_ms(id->peer_timeout);
+
+	if (id->state == CM_SIDR_REQ_RCVD)
+		return min_t(u32, CM_PARAM(max_peer_timeout_ms), CM_TIME_MAX_MS);
+	if (after_mra)
+		wait = max(wait, cm_time_ms(id->service_timeout));
+	wait += cm_peer_time_ms(id->av.timeout);
+	return (id->retry.max_retries + 1) * (wait + wait / 4) + CM_EXPIRY_SLACK_MS;
+}
+
+/* The sender of an unanswered request is still asking. */
+void cm_timer_await_consumer(struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	cm_wait(id, cm_sender_patience(id, id->state == CM_MRA_REQ_SENT));
+}
+
+static void cm_stop_resending(struct cm_id *id, const struct cm_step *step)
+{
+	if (step->rx && id->av.peer)
+		cm_rtt_answered(&id->av.peer->rtt, &id->retry, cm_elapsed(id), cm_now());
+	kfree(id->request);
+	id->request = NULL;
+}
+
+/* The id has just left the state @from. */
+void cm_timer_update(struct cm_id *id, const struct cm_step *step, enum cm_state from)
+	__must_hold(&id->lock)
+{
+	enum cm_msg_type resends = cm_state_resends(id->state);
+	enum cm_msg_type resent = cm_state_resends(from);
+
+	if (resent && resent != resends)
+		cm_stop_resending(id, step);
+
+	if (resends && resends != resent) {
+		id->started = cm_now();
+		cm_retry_start(&id->retry);
+		cm_arm(id);
+	} else if (id->state == CM_TIMEWAIT) {
+		cm_wait(id, cm_peer_time_ms(id->av.timeout));
+	} else if (id->state == CM_CLOSING) {
+		cm_arm(id);
+	} else if (cm_state_in(id->state, CM_UNANSWERED) && !step->hold) {
+		cm_timer_await_consumer(id);
+	} else if (cm_state_has_timer(from) && !cm_state_has_timer(id->state)) {
+		cm_timer_stop(&id->timer);
+	}
+}
+
+void cm_timer_wait_longer(struct cm_id *id, const struct ib_mad *mra)
+	__must_hold(&id->lock)
+{
+	u32 wait = cm_peer_time_ms(CM_GET(MRA_SERVICE_TIMEOUT, mra)) +
+		   cm_peer_time_ms(id->av.timeout);
+
+	cm_report_peer_time(id, CM_GET(MRA_SERVICE_TIMEOUT, mra));
+	cm_retry_acked(&id->retry, cm_elapsed(id), wait);
+	cm_arm(id);
+}
+
+/* The message that the id is resending could not be posted, with these @flags. */
+void cm_timer_unsent(struct cm_id *id, unsigned int flags)
+	__must_hold(&id->lock)
+{
+	if (!id->av.peer)
+		return;
+	cm_retry_unsent(&id->retry, cm_elapsed(id), flags & CM_SEND_EARLY);
+	cm_arm(id);
+}
+
+static void cm_send_early_copy(struct cm_id *id, u32 elapsed)
+{
+	struct cm_step step = { .input = CM_RESEND };
+	/* When a listener is slow, all its requests are late together. */
+	enum cm_reason reason = id->av.peer ? cm_peer_allow_early_copy(id->av.peer) :
+					      CM_REASON_DEVICE_REMOVED;
+
+	if (reason) {
+		cm_report_limit(id, reason);
+		cm_retry_postpone(&id->retry, elapsed);
+		return;
+	}
+	if (cm_retry_take_early(&id->retry))
+		step.send_flags = CM_SEND_EARLY;
+	cm_step(id, &step);
+}
+
+/* Returns false if it is time to give up instead. */
+static bool cm_resend(struct cm_id *id, u32 elapsed)
+{
+	if (id->state == CM_CLOSING && elapsed >= CM_CLOSING_MS)
+		return false;
+	if (elapsed < id->retry.due) {
+		cm_send_early_copy(id, elapsed);
+	} else if (cm_retry_exhausted(&id->retry)) {
+		return false;
+	} else {
+		cm_retry_resent(&id->retry, elapsed);
+		cm_step_input(id, CM_RESEND);
+	}
+	return true;
+}
+
+static void cm_timer_expired(struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	struct cm_step step = { .input = CM_GIVE_UP, .status = IB_WC_RESP_TIMEOUT_ERR };
+	u32 elapsed = cm_elapsed(id);
+
+	/* The timer may have been set anew while it was waiting for the lock. */
+	if (elapsed < cm_due(id) || (cm_state_resends(id->state) && cm_resend(id, elapsed))) {
+		cm_arm(id);
+		return;
+	}
+
+	if (id->state == CM_TIMEWAIT)
+		step = (struct cm_step){ .input = CM_TIMEWAIT_OVER };
+	else if (cm_state_in(id->state, CM_UNANSWERED))
+		step.input = CM_EXPIRE;
+	if (cm_step_prepare(id, &step)) {
+		cm_timer_arm(&id->timer, CM_NO_MEMORY_RETRY_MS);
+		return;
+	}
+	if (step.input == CM_EXPIRE)
+		cm_report_limit(id, CM_REASON_REQUEST_EXPIRED);
+	cm_step_commit(id, &step);
+}
+
+void cm_timer_fired(struct timer_list *timer)
+{
+	struct cm_id *id = container_of(timer, struct cm_id, timer);
+	unsigned long flags;
+
+	spin_lock_irqsave(&id->lock, flags);
+	if (cm_state_has_timer(id->state))
+		cm_timer_expired(id);
+	spin_unlock_irqrestore(&id->lock, flags);
+}
+
+static void cm_message_left(struct cm_id *id)
+{
+	/* A stock peer would take an early SIDR_REQ for a second request. */
+	bool early = CM_PARAM(fast_retry) && id->av.peer && id->state != CM_SIDR_REQ_SENT;
+
+	if (!id->retry.left && !id->retry.retries) {
+		id->started = cm_now();
+		cm_retry_first_left(&id->retry, early ? cm_rtt_timeout(&id->av.peer->rtt) : 0);
+	}
+	cm_retry_plan_early(&id->retry, cm_elapsed(id));
+	cm_arm(id);
+}
+
+/* Tells the id that sent @msg what became of it, if it still awaits the answer. */
+static void cm_send_over(const struct ib_mad *msg, unsigned int flags, bool posted,
+			 enum ib_wc_status status)
+{
+	u32 local_id = CM_GET(ANY_LOCAL_COMM_ID, msg);
+	enum cm_msg_type type = cm_msg_type(msg);
+	struct cm_id *id = cm_msg_awaits_answer(type) ? cm_id_find(local_id) : NULL;
+
+	if (!id)
+		return;
+	spin_lock_irq(&id->lock);
+	if (be32_to_cpu(id->public.local_id) == local_id &&
+	    cm_state_resends(id->state) == type) {
+		if (!posted)
+			cm_timer_unsent(id, flags);
+		else if (status == IB_WC_SUCCESS)
+			cm_message_left(id);
+		else
+			cm_step(id, &(struct cm_step){ .input = CM_GIVE_UP, .status = status });
+	}
+	spin_unlock_irq(&id->lock);
+	cm_id_put(id);
+}
+
+/* An error ends the exchange at once, as on stock, unless only an early copy met it. */
+void cm_timer_send_done(const struct ib_mad *msg, unsigned int flags,
+			enum ib_wc_status status)
+{
+	cm_send_over(msg, flags, status == IB_WC_SUCCESS || !(flags & CM_SEND_EARLY), status);
+}
+
+void cm_timer_not_posted(const struct ib_mad *msg, unsigned int flags)
+{
+	cm_send_over(msg, flags, false, IB_WC_SUCCESS);
+}
