@@ -63,6 +63,8 @@ static int cm_qp_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 		   IB_QP_RQ_PSN;
 	struct cm_av *alternate = cm_qp_alternate(id);
 
+	if (id->av.peer->port->roce && !cm_ah_has_mac(&id->av.attr))
+		return -EHOSTUNREACH;
 	cm_qp_address(&id->av, &attr->ah_attr);
 	attr->path_mtu = id->mtu;
 	attr->dest_qp_num = id->remote_qpn;

@@ -41,7 +41,7 @@ void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 
 	if (wc->status != IB_WC_SUCCESS)
 		cm_report_refusal(port, NULL, buf->mad, CM_REASON_SEND_FAILED);
-	cm_timer_send_done(buf->mad, cm_buf_flags(buf), wc->status);
+	cm_timer_send_done(buf->mad, cm_buf_flags(buf), buf->context[CM_BUF_HANDLE], wc->status);
 	cm_send_free(port, buf);
 }
 
@@ -146,13 +146,13 @@ static void cm_send_resume(struct cm_peer *peer, struct cm_parked *parked)
 	cm_handle_put(handle);
 
 	if (reason) {
-		cm_report_refusal(peer->port, &peer->address, buf->mad, reason);
 		/* A route may come back, but a path that never worked is wrong. */
-		if (reason == CM_REASON_NO_ROUTE && !cm_ah_has_mac(&send->attr) &&
-		    !(flags & CM_SEND_AGAIN))
-			cm_timer_send_done(buf->mad, flags, IB_WC_GENERAL_ERR);
-		else
-			cm_timer_not_posted(buf->mad, flags);
+		bool wrong = reason == CM_REASON_NO_ROUTE && !cm_ah_has_mac(&send->attr) &&
+			     !(flags & CM_SEND_AGAIN);
+
+		cm_report_refusal(peer->port, &peer->address, buf->mad, reason);
+		cm_timer_send_done(buf->mad, flags, NULL,
+				   wrong ? IB_WC_GENERAL_ERR : IB_WC_SUCCESS);
 		cm_send_free(peer->port, buf);
 	}
 	kfree(send);
@@ -243,9 +243,8 @@ static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
  * @handle: From cm_send_prepare(), or NULL.
  *
  * Context: Any.
- * Return: 0 if cm_timer_send_done() or cm_timer_not_posted() is to follow; CM_SEND_LOST
- * if the P_Key is gone; -EINVAL if the device is; -ENOMEM, also at a limit; or the
- * adapter's error.
+ * Return: 0 if cm_timer_send_done() is to follow; CM_SEND_LOST if the P_Key is gone;
+ * -EINVAL if the device is; -ENOMEM, also at a limit; or the adapter's error.
  */
 int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg, unsigned int flags,
 	    struct cm_handle *handle)

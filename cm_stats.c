@@ -67,7 +67,9 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
 	cm_report_refusal(id->av.peer->port, &id->av.peer->address, &msg, reason);
 	if (reason == CM_REASON_BACKLOG_FULL || reason == CM_REASON_REQUEST_EXPIRED)
-		cm_failures_note_id(id, cm_reason_names[reason], CM_MSG_REQ, NULL);
+		cm_failures_note_id(id, cm_reason_names[reason],
+				    id->state == CM_SIDR_REQ_RCVD ? CM_MSG_SIDR_REQ : CM_MSG_REQ,
+				    NULL);
 }
 
 /* Counts a time code from the peer, if we grant less than it asks for. */

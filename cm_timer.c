@@ -188,11 +188,14 @@ void cm_timer_fired(struct timer_list *timer)
 	spin_unlock_irqrestore(&id->lock, flags);
 }
 
-static void cm_message_left(struct cm_id *id)
+static void cm_message_left(struct cm_id *id, const struct cm_handle *handle)
 {
 	/* A stock peer would take an early SIDR_REQ for a second request. */
 	bool early = CM_PARAM(fast_retry) && id->av.peer && id->state != CM_SIDR_REQ_SENT;
 
+	/* A path that came with no MAC keeps the one that its request found. */
+	if (handle->peer == id->av.peer && !cm_ah_has_mac(&id->av.attr))
+		cm_av_follow_hop(&id->av, handle->attr.roce.dmac, handle->attr.grh.hop_limit);
 	if (!id->retry.left && !id->retry.retries) {
 		id->started = cm_now();
 		cm_retry_first_left(&id->retry, early ? cm_rtt_timeout(&id->av.peer->rtt) : 0);
@@ -201,9 +204,16 @@ static void cm_message_left(struct cm_id *id)
 	cm_arm(id);
 }
 
-/* Tells the id that sent @msg what became of it, if it still awaits the answer. */
-static void cm_send_over(const struct ib_mad *msg, unsigned int flags, bool posted,
-			 enum ib_wc_status status)
+/**
+ * cm_timer_send_done - tell a message's id what became of it
+ * @msg: The message. Its id may be gone, or no longer await the answer.
+ * @flags: Its CM_SEND_ flags.
+ * @handle: What it was posted with, or NULL.
+ * @status: An error ends the exchange at once, as on stock, unless only an early
+ *   copy met it. With no error and no @handle, the message could not be posted.
+ */
+void cm_timer_send_done(const struct ib_mad *msg, unsigned int flags,
+			const struct cm_handle *handle, enum ib_wc_status status)
 {
 	u32 local_id = CM_GET(ANY_LOCAL_COMM_ID, msg);
 	enum cm_msg_type type = cm_msg_type(msg);
@@ -214,25 +224,13 @@ static void cm_send_over(const struct ib_mad *msg, unsigned int flags, bool post
 	spin_lock_irq(&id->lock);
 	if (be32_to_cpu(id->public.local_id) == local_id &&
 	    cm_state_resends(id->state) == type) {
-		if (!posted)
-			cm_timer_unsent(id, flags);
-		else if (status == IB_WC_SUCCESS)
-			cm_message_left(id);
-		else
+		if (status != IB_WC_SUCCESS && !(flags & CM_SEND_EARLY))
 			cm_step(id, &(struct cm_step){ .input = CM_GIVE_UP, .status = status });
+		else if (status != IB_WC_SUCCESS || !handle)
+			cm_timer_unsent(id, flags);
+		else
+			cm_message_left(id, handle);
 	}
 	spin_unlock_irq(&id->lock);
 	cm_id_put(id);
-}
-
-/* An error ends the exchange at once, as on stock, unless only an early copy met it. */
-void cm_timer_send_done(const struct ib_mad *msg, unsigned int flags,
-			enum ib_wc_status status)
-{
-	cm_send_over(msg, flags, status == IB_WC_SUCCESS || !(flags & CM_SEND_EARLY), status);
-}
-
-void cm_timer_not_posted(const struct ib_mad *msg, unsigned int flags)
-{
-	cm_send_over(msg, flags, false, IB_WC_SUCCESS);
 }

@@ -8,6 +8,7 @@
 /* For this long at the most, a destroyed id repeats its DREQ. */
 #define CM_CLOSING_MS 30000
 
+struct cm_handle;
 struct cm_step;
 
 /* Under the id's lock */
@@ -19,7 +20,6 @@ void cm_timer_unsent(struct cm_id *id, unsigned int flags);
 /* These take the lock. */
 void cm_timer_fired(struct timer_list *timer);
 void cm_timer_send_done(const struct ib_mad *msg, unsigned int flags,
-			enum ib_wc_status status);
-void cm_timer_not_posted(const struct ib_mad *msg, unsigned int flags);
+			const struct cm_handle *handle, enum ib_wc_status status);
 
 #endif /* CM_TIMER_H */

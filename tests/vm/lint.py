@@ -79,7 +79,8 @@ def mypy() -> str:
 def rst() -> str:
     return "".join(findings(sys.executable, "-m", "docutils", "--writer=null",
                             "--report=warning", "--syntax-highlight=none",
-                            name) for name in files("*.rst", "README"))
+                            name) for name in files("*.rst", "README",
+                                                    "CHANGELOG"))
 
 
 def sparse() -> str:

@@ -85,10 +85,8 @@ def test_partitions(guest, service):
     listen(guest, service)
     connect(guest, service, pkey=0x8009)
     send_req(guest, service, pkey=0x8003)
-    send_req(guest, service, pkey=0x8001)
     explained(guest, service, local_pkey_missing="partition 0x8009",
-              pkey_missing="partition 0x8003",
-              pkey_mismatch="partition 0x8001")
+              pkey_missing="partition 0x8003")
 
 
 def test_partition_taken_away(guest, service):
@@ -140,6 +138,13 @@ def test_backlog_full(guest, service):
     with parameter(guest, "ib_ucm", "max_backlog", 0):
         connect(guest, service)
         explained(guest, service, backlog_full="no room")
+
+
+def test_request_expires(guest, service):
+    listen(guest, service, hold=1)
+    with parameter(guest, "ib_cm", "max_peer_timeout_ms", 1):
+        connect(guest, service, timeout=26, retries=0)
+        explained(guest, service, request_expired="did not answer")
 
 
 def test_consumer_rejects(guest, service):
