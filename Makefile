@@ -22,7 +22,7 @@ PYTHON := /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 
 .PHONY: modules check-host install-modules install uninstall deb clean
-.PHONY: packages demo test bench fuzz soak lint help
+.PHONY: packages demo test bench fuzz soak compare lint help
 
 modules:
 	@test -e "$(KDIR)/Makefile" || { \
@@ -106,6 +106,11 @@ soak: packages
 	@$(PYTHON) tests/vm/soak.py $${MINUTES:+--minutes="$$MINUTES"} \
 		$${SEED:+--seed="$$SEED"}
 
+compare: packages
+	@$(PYTHON) tests/vm/compare.py $${COUNT:+--count="$$COUNT"} \
+		$${SEED:+--seed="$$SEED"} $${HISTORY:+--history="$$HISTORY"} \
+		$${SHRINK:+--shrink="$$SHRINK"}
+
 lint: packages
 	@$(PYTHON) tests/vm/lint.py $(LINTERS)
 
@@ -130,6 +135,10 @@ help:
 	@echo "  FUZZER=packets|writes COUNT=1000000 SEED=n"
 	@echo "make soak              random use under random faults, in QEMU guests"
 	@echo "  MINUTES=30 SEED=n    for this long, and with this seed"
+	@echo "make compare           play random histories on stock and on ours"
+	@echo "  COUNT=1000 SEED=n    this many, from this seed on"
+	@echo "  HISTORY=file         this one instead"
+	@echo "  SHRINK=0             do not shrink those that fail"
 	@echo "make lint              run the linters and type checkers"
 	@echo "  LINTERS='a b'        only these"
 	@echo "make clean             remove what was built, and the tests' logs"

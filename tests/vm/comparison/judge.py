@@ -1,0 +1,208 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Finds where ours did worse than stock, in two records of one history."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .history import ENDS, FOR_EVER, History, Step, host_of
+
+CALLS = ("connect", "accept", "reject", "establish", "disconnect", "destroy",
+         "init_qp_attr")
+# These say nothing about how far a connection has come.
+REMARKS = ("UNREACHABLE", "TIMEWAIT_EXIT", "RIGHT_MAC", "WRONG_MAC")
+# What these do to a connection depends on how far it has come.
+BREAKS_ONE = ("disconnect", "destroy")
+BREAKS_HOST = ("kill", "restart", "unlisten", "address", "mac", "link")
+# A host that has sent nothing for this many milliseconds is quiet.
+QUIET = 5000
+
+# Such as "client ESTABLISHED", "server accept" and "server accept failed"
+Facts = frozenset[str]
+
+
+class Difference(NamedTuple):
+    kind: str
+    subject: str
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.kind}"
+
+
+@dataclass
+class Moment:
+    """One CM's side of a step."""
+    # By "ID.COPY", just before the step
+    connections: dict[str, Facts]
+    # By host, if the step is a look
+    holds: dict[str, dict[str, int]] = field(default_factory=dict)
+    # Each host's GID indexes, when they changed after the step
+    gids: list[tuple[str, list[int], dict[str, Facts]]] = field(
+        default_factory=list)
+    listen_failed: bool = False
+
+
+def read(record: str) -> list[Moment]:
+    moments: list[Moment] = []
+    connections: dict[str, Facts] = defaultdict(Facts)
+    for line in record.splitlines():
+        _, what, name, *words = line.split()
+        if what == "step":
+            moments.append(Moment(connections.copy()))
+        elif what in ENDS:
+            failed = words[0] in CALLS and words[1] != "0"
+            connections[name] |= {f"{what} {words[0]}{' failed' * failed}"}
+        elif what == "holds":
+            moments[-1].holds[name] = dict(zip(words[::2],
+                                               map(int, words[1::2])))
+        elif what == "gids":
+            moments[-1].gids.append((name, list(map(int, words)),
+                                     connections.copy()))
+        elif what == "listener":
+            moments[-1].listen_failed |= words[1] != "0"
+    return moments
+
+
+def progress(facts: Facts) -> Facts:
+    return Facts(fact for fact in facts if not fact.endswith(REMARKS))
+
+
+def stands(facts: Facts) -> bool:
+    return all(f"{end} ESTABLISHED" in facts and not any(
+        f"{end} {ending}" in facts
+        for ending in ("DISCONNECTED", "REJECTED", "disconnect", "destroy"))
+        for end in ENDS)
+
+
+def losses(connect: Step, stock: Facts, ours: Facts) -> Iterator[str]:
+    """What one connection lacks on ours."""
+    lost, gained = stock - ours, ours - stock
+    # Only ours tells the server that the client has given up.
+    withdrawn = ("client UNREACHABLE" in ours and
+                 "client RESPONSE" not in stock)
+    for end in ENDS:
+        for call in CALLS:
+            if (f"{end} {call}" in lost and f"{end} {call} failed" in ours and
+                    not (withdrawn and end == "server")):
+                yield f"the {end}'s {call} succeeded only on stock"
+        # A DREQ that follows the RTU at once may get there first.
+        if (f"{end} ESTABLISHED" in lost and
+                (end == "client" or connect["then"] == "stay")):
+            yield f"the {end} was connected only on stock"
+        if f"{end} DISCONNECTED" in lost:
+            yield f"the {end} heard of the disconnect only on stock"
+        if f"{end} WRONG_MAC" in gained and f"{end} RIGHT_MAC" in stock:
+            yield f"the {end}'s QP got the right MAC only on stock"
+        if (f"{end} REJECTED" in gained and
+                f"{end} ESTABLISHED" in stock & ours):
+            yield f"the connected {end} was rejected only on ours"
+    if {"server reject", "client REJECTED"} <= stock and not (
+            {"client REJECTED", "client RESPONSE"} & ours):
+        yield "the client heard of the rejection only on stock"
+    if stands(stock) and not stands(ours) and not any(
+            f"{end} ESTABLISHED" in lost for end in ENDS):
+        yield "the connection still stands only on stock"
+
+
+class Judge:
+    """Goes through the steps, and compares at each look."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.connects = {f"{step['id']}.{copy}": step for step in history
+                         if step.verb == "connect"
+                         for copy in range(int(step["copies"]))}
+        # A step met these in different states, so their stories have parted.
+        self.parted: set[str] = set()
+        self.parted_gids: set[str] = set()
+
+    def on_host(self, host: str) -> list[str]:
+        return [name for name, step in self.connects.items()
+                if host in (step["host"], step["to"])]
+
+    def sharing_a_qp(self, connect: Step) -> list[str]:
+        return [name for name, step in self.connects.items()
+                if {step[f"{end}_qp"] for end in ENDS} &
+                {connect[f"{end}_qp"] for end in ENDS}]
+
+    def note_partings(self, step: Step, stock: Moment, ours: Moment) -> None:
+        def differing(names: list[str]) -> set[str]:
+            return {name for name in names
+                    if progress(stock.connections[name]) !=
+                    progress(ours.connections[name])}
+
+        own = [name for name, connect in self.connects.items()
+               if connect["id"] == step["id"]]
+        if step.verb in BREAKS_ONE:
+            self.parted |= differing(own)
+        elif step.verb in BREAKS_HOST or step["for"] == str(FOR_EVER):
+            self.parted |= differing(self.on_host(step["host"]))
+        elif step.verb == "connect":
+            sharing = self.sharing_a_qp(step)
+            if differing(sharing) or self.parted.intersection(sharing):
+                self.parted.update(sharing)
+
+    def waits(self, host: str, moment: Moment) -> bool:
+        """Whether an end on this host still waits for an answer."""
+        return any(
+            host_of(self.connects[name], end) == host and
+            f"{end} {call}" in facts and not any(
+                f"{end} {outcome}" in facts for outcome in
+                ("ESTABLISHED", "UNREACHABLE", "DISCONNECTED", "destroy"))
+            for name, facts in moment.connections.items()
+            for end, call in (("client", "connect"), ("server", "accept")))
+
+    def look(self, stock: Moment, ours: Moment) -> Iterator[Difference]:
+        for name, connect in self.connects.items():
+            if name not in self.parted:
+                for kind in losses(connect, stock.connections[name],
+                                   ours.connections[name]):
+                    yield Difference(kind, f"connection {name}")
+        for host, held in ours.holds.items():
+            if held["silent_ms"] < QUIET or self.waits(host, ours):
+                continue
+            for what, kind in (("handles", "address handles"),
+                               ("held", "neighbour entries")):
+                if held[what] > stock.holds[host][what]:
+                    yield Difference(f"only ours still holds {kind}",
+                                     f"host {host}")
+            # The kernel keeps an entry for a while after its last use.
+            if (held["neighbours"] > stock.holds[host]["neighbours"] and
+                    all(held["silent_ms"] > 100_000
+                        for held in ours.holds.values())):
+                yield Difference("only ours keeps neighbour entries alive",
+                                 f"host {host}")
+
+    def gids(self, stock: Moment, ours: Moment) -> Iterator[Difference]:
+        """An address takes the lowest index that nobody holds."""
+        for (host, wanted, on_stock), (_, given, on_ours) in zip(stock.gids,
+                                                                 ours.gids):
+            if wanted == given or host in self.parted_gids:
+                continue
+            self.parted_gids.add(host)
+            if sum(given) > sum(wanted) and all(
+                    progress(on_stock[name]) == progress(on_ours[name]) or
+                    is_gone(on_ours[name]) for name in self.on_host(host)):
+                yield Difference("a GID index moved only on ours",
+                                 f"host {host}")
+
+    def differences(self, stock: str, ours: str) -> Iterator[Difference]:
+        for step, *both in zip(self.history, read(stock), read(ours),
+                               strict=True):
+            self.note_partings(step, *both)
+            if step.verb == "look":
+                yield from self.look(*both)
+            yield from self.gids(*both)
+            if both[1].listen_failed > both[0].listen_failed:
+                yield Difference("a listen succeeded only on stock",
+                                 f"host {step['host']}")
+
+
+def is_gone(facts: Facts) -> bool:
+    return "client destroy" in facts and (
+        "server destroy" in facts or "server REQUEST" not in facts)
+
+
+def compare(history: History, stock: str, ours: str) -> list[Difference]:
+    return list(dict.fromkeys(Judge(history).differences(stock, ours)))
