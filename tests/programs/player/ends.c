@@ -13,7 +13,7 @@
 #define MAX_COPIES 256
 #define FIRST_PORT 7000
 #define RESOLVE_TRIES 80
-#define LAST_MAC "/sys/module/ib_qp_witness/parameters/last_mac"
+#define LAST_MAC "/sys/module/ib_real_macs/parameters/last_mac"
 
 struct listener {
 	const struct step *step;
@@ -25,6 +25,7 @@ struct listener {
 struct end {
 	const struct step *connect;
 	const struct step *listen;	/* NULL for a client */
+	const struct end *client;	/* likewise */
 	struct host *host;
 	int copy, resolve_tries;
 	__u32 id;
@@ -216,7 +217,7 @@ static void take_request(struct listener *listener)
 		err(1, "cannot move an id");
 	end = new_end((struct end){ .connect = ends[client].connect, .copy = ends[client].copy,
 				    .listen = step, .host = host_of(step, "host"),
-				    .id = event.id });
+				    .client = &ends[client], .id = event.id });
 	report(end, "REQUEST", 0);
 	at(now() + number(step, "think") * MS, answer_request, end);
 	listener->resting = true;
@@ -301,6 +302,21 @@ static void for_named_ends(const struct step *step, void (*call)(struct end *end
 void step_disconnect(struct step *step)
 {
 	for_named_ends(step, disconnect);
+}
+
+/* Data has come, though the RTU may not have. */
+static void notify(struct end *server)
+{
+	struct ucma_abi_notify notify = { .id = server->id, .event = IBV_EVENT_COMM_EST };
+
+	if (server->alive && !server->established && server->client->alive &&
+	    server->client->established)
+		called(server, "notify", UCMA(NOTIFY, notify, 0));
+}
+
+void step_notify(struct step *step)
+{
+	for_named_ends(step, notify);
 }
 
 void step_destroy(struct step *step)

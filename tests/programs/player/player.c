@@ -27,6 +27,7 @@ static const struct {
 	VERB(listen), VERB(unlisten), VERB(connect), VERB(disconnect), VERB(destroy),
 	VERB(kill), VERB(restart), VERB(lose), VERB(delay), VERB(address), VERB(route),
 	VERB(unroute), VERB(flush), VERB(mac), VERB(link), VERB(blip), VERB(look),
+	VERB(notify),
 };
 
 static struct timer {

@@ -61,6 +61,7 @@ void step_listen(struct step *step);
 void step_unlisten(struct step *step);
 void step_connect(struct step *step);
 void step_disconnect(struct step *step);
+void step_notify(struct step *step);
 void step_destroy(struct step *step);
 void step_kill(struct step *step);
 

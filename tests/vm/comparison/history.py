@@ -44,7 +44,8 @@ def text(history: History) -> str:
 
 
 def parse(lines: str) -> History:
-    rows = [line.split() for line in lines.splitlines() if line.strip()]
+    rows = filter(None, (line.partition("#")[0].split()
+                         for line in lines.splitlines()))
     return tuple(
         Step(int(time), verb, tuple((word.partition("=")[0],
                                      word.partition("=")[2])
@@ -68,7 +69,6 @@ class Author:
         self.ips = self.pick("4", "6", "46")
         self.route_style = self.pick("route", "nexthop")
         self.listeners: list[Step] = []
-        self.connects: list[Step] = []
         self.ends: list[tuple[Step, str]] = []
         self.free_qps: list[tuple[str, str]] = []
         self.queued: dict[Step, int] = {}
@@ -79,7 +79,7 @@ class Author:
             [self.lose, self.lose, self.lose, self.delay, self.delay,
              self.restart, self.kill, self.address, self.leave, self.route,
              self.route, self.unroute, self.flush, self.mac, self.link,
-             self.blip, self.unlisten], self.pick(1, 2, 3, 5))
+             self.blip, self.unlisten, self.notify], self.pick(1, 2, 3, 5))
 
     def pick(self, *choices: T) -> T:
         return self.random.choice(choices)
@@ -99,6 +99,7 @@ class Author:
         return self.pick(50, 150, 450, 950, 2450, 5950, 11950, 19950)
 
     def listen(self) -> None:
+        """On a new port, or it would race against some client's resends."""
         self.listeners.append(self.add(
             "listen", id=next(self.ids), host=self.host(),
             ip=self.pick("any", self.pick(*self.ips)),
@@ -124,12 +125,12 @@ class Author:
 
     def connect(self) -> None:
         if not self.listeners:
-            return
+            self.listen()
         listener = self.pick(*self.listeners)
         server, backlog = listener["host"], int(listener["backlog"])
         client = self.pick(server, *6 * self.hosts.replace(server, ""))
         queued = self.queued.get(listener, 0)
-        copies = min(self.pick(*8 * [1], 2, 4, 15, 30),
+        copies = min(self.pick(*14 * [1], 2, 4, 15, 30),
                      LONGEST_QUEUE // (int(listener["pace"]) + 1) - queued)
         if copies < 1:
             return
@@ -147,15 +148,17 @@ class Author:
             then=self.pick(*5 * ["stay"], "disconnect", "destroy"),
             at_end=self.pick("disconnect", "disconnect", "destroy", "destroy",
                              "stay"))
-        self.needs_retries |= connect["at_end"] == "stay"
         self.damaged |= connect["at_end"] == "stay"
-        self.connects.append(connect)
         self.ends += [(connect, end) for end in ENDS]
 
     def disconnect(self) -> None:
         if self.ends:
             connect, end = self.pick(*self.ends)
             self.add("disconnect", id=connect["id"], end=end)
+
+    def notify(self) -> None:
+        if self.ends:
+            self.add("notify", id=self.ends[-1][0]["id"], end="server")
 
     def forget(self, connect: Step, end: str) -> None:
         self.ends.remove((connect, end))
@@ -246,8 +249,7 @@ class Author:
         self.queued.clear()
 
     def round(self) -> None:
-        # A listener that came later would be a race against the resends.
-        while not self.listeners or self.pick(True, False, False, False):
+        while self.pick(True, False, False):
             self.listen()
         start = self.time
         while self.time < start + ROUND - 5 * SLOT:

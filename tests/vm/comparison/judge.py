@@ -9,11 +9,11 @@ from typing import NamedTuple
 from .history import ENDS, FOR_EVER, History, Step, host_of
 
 CALLS = ("connect", "accept", "reject", "establish", "disconnect", "destroy",
-         "init_qp_attr")
+         "init_qp_attr", "notify")
 # These say nothing about how far a connection has come.
 REMARKS = ("UNREACHABLE", "TIMEWAIT_EXIT", "RIGHT_MAC", "WRONG_MAC")
 # What these do to a connection depends on how far it has come.
-BREAKS_ONE = ("disconnect", "destroy")
+BREAKS_ONE = ("disconnect", "destroy", "notify")
 BREAKS_HOST = ("kill", "restart", "unlisten", "address", "mac", "link")
 # A host that has sent nothing for this many milliseconds is quiet.
 QUIET = 5000

@@ -14,14 +14,33 @@ from .history import History, text
 
 KERNEL = "6.12"
 # The clock follows the instructions and skips idle time, so long timers cost
-# little, and the load on the host changes nothing.
+# little, and the load on the host changes nothing. The kernel's arguments save
+# it work, above all when idle.
 OPTIONS = Options(cpus=1, emulate=True,
                   qemu_args=("-icount", "shift=0,sleep=off"),
                   kernel_args=("rcupdate.rcu_expedited=1", "tsc=reliable",
-                               "nowatchdog", "init_on_alloc=0"))
+                               "nowatchdog", "init_on_alloc=0", "psi=0",
+                               "cgroup_disable=memory",
+                               "sysctl.vm.compaction_proactiveness=0",
+                               "sysctl.vm.stat_interval=1000"))
 SECONDS_EACH = 30
+HOSTS = "abc"
 
 _batches = itertools.count(1)
+
+
+def _ip(guest: Guest, options: str, commands: list[str]) -> None:
+    guest.run("\n".join([f"ip {options} -batch - <<END", *commands, "END"]))
+
+
+def _rules(net: str, bits: int) -> list[str]:
+    """To each host only its own address is local."""
+    rules = ["rule add pref 30 lookup local", "rule del pref 0"]
+    for number, host in enumerate(HOSTS, 1):
+        rules += [f"rule add pref 10 oif {host} to {net}{number} lookup local",
+                  f"rule add pref 20 oif {host} lookup {100 + number}",
+                  f"rule add pref 21 oif {host} to {net}0/{bits} unreachable"]
+    return rules
 
 
 def _set_up(guest: Guest) -> None:
@@ -39,22 +58,16 @@ def _set_up(guest: Guest) -> None:
         # Unused neighbours expire, however few they are.
         for ip in ipv4 ipv6; do echo 0 >$ip/neigh/default/gc_thresh1; done""")
     links = ["tuntap add dev spare mode tap"]
-    rules = ["rule add pref 30 lookup local", "rule del pref 0"]
-    for number, host in enumerate("abc", 1):
+    for number, host in enumerate(HOSTS, 1):
         # IPv4 routes would go with a link's last address.
         links += [f"tuntap add dev {host} mode tap", f"link set dev {host} up",
                   f"address add 192.0.2.{100 + number}/32 dev {host}",
                   f"address add fe80::{number}/64 dev {host}"]
-        rules += [f"rule add pref 10 oif {host} to NET{number} lookup local",
-                  f"rule add pref 20 oif {host} lookup {100 + number}",
-                  f"rule add pref 21 oif {host} to NET0/BITS unreachable"]
-    for flag, net, bits, lines in (("-4", "192.0.2.", "24", rules),
-                                   ("-6", "2001:db8::", "64", rules),
-                                   ("", "", "", links))[::-1]:
-        batch = "\n".join(lines).replace("NET", net).replace("BITS", bits)
-        guest.run(f"ip {flag} -batch - <<END\n{batch}\nEND")
+    _ip(guest, "", links)
+    _ip(guest, "-4", _rules("192.0.2.", 24))
+    _ip(guest, "-6", _rules("2001:db8::", 64))
     cm.insmod(guest, build.modules(guest.kernel, "tests/compare") /
-              "ib_qp_witness.ko")
+              "ib_real_macs.ko")
 
 
 def boot(lab: Lab) -> Guest:
