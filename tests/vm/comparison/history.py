@@ -67,7 +67,7 @@ class Author:
         self.ids = itertools.count(1)
         self.hosts = self.pick("ab", "ab", "ab", "abc")
         self.ips = self.pick("4", "6", "46")
-        self.route_style = self.pick("route", "nexthop")
+        self.route_style = self.pick("route", "nexthop", "nexthop")
         self.listeners: list[Step] = []
         self.ends: list[tuple[Step, str]] = []
         self.free_qps: list[tuple[str, str]] = []
@@ -208,14 +208,15 @@ class Author:
         self.add("address", host=host or self.host(), ip=self.pick(*self.ips),
                  for_=self.outage())
 
-    def leave(self) -> None:
+    def leave(self, host: str = "") -> None:
         """A service stops, and its address goes in the same instant."""
-        host = self.host()
+        host = host or self.host()
         self.kill(host)
         self.address(host)
 
-    def route(self) -> None:
-        self.add("route", host=self.host(), ip=self.pick(*self.ips),
+    def route(self, host: str = "", ip: str = "") -> None:
+        self.add("route", host=host or self.host(),
+                 ip=ip or self.pick(*self.ips),
                  gateway=self.pick(0, 1, 1, 2, 2), as_=self.route_style)
 
     def unroute(self) -> None:
@@ -260,12 +261,13 @@ class Author:
         self.settle()
 
     def write(self) -> History:
-        for _ in range(self.pick(0, 0, 4)):
-            self.route()
+        if self.route in self.troubles or self.pick(True, False, False):
+            for host, ip in itertools.product(self.hosts, self.ips):
+                self.route(host, ip)
         for _ in range(self.pick(1, 2, 2, 3)):
             self.round()
         for host in self.random.sample(self.hosts, len(self.hosts)):
-            self.kill(host)
+            self.pick(self.kill, self.kill, self.leave)(host)
             self.time += SLOT
         self.time += self.pick(0, 1000, 6000)
         for host in self.hosts:
