@@ -64,12 +64,12 @@ static __u32 qpn_of(const struct end *end)
 	       end->copy;
 }
 
-static struct end *new_end(struct end values)
+static struct end *new_end(const struct step *connect, int copy, struct host *host, __u32 id)
 {
 	if (end_count == MAX_ENDS)
 		errx(1, "too many ends");
-	values.alive = true;
-	ends[end_count] = values;
+	ends[end_count] = (struct end){ .connect = connect, .copy = copy, .host = host,
+					.id = id, .alive = true };
 	return &ends[end_count++];
 }
 
@@ -197,7 +197,7 @@ static void take_request(struct listener *listener)
 {
 	const struct step *step = listener->step;
 	struct ucma_abi_migrate_resp response;
-	struct ucma_abi_migrate_id move = { .fd = listener->file, .response = (uintptr_t)&response };
+	struct ucma_abi_migrate_id move = { .response = (uintptr_t)&response };
 	struct ucma_abi_event_resp event;
 	struct end *end;
 	__u32 client;
@@ -213,11 +213,12 @@ static void take_request(struct listener *listener)
 	if (client >= (__u32)end_count)
 		errx(1, "a request that nobody made");
 	move.id = event.id;
+	move.fd = listener->file;
 	if (UCMA(MIGRATE_ID, move, sizeof(response)))
 		err(1, "cannot move an id");
-	end = new_end((struct end){ .connect = ends[client].connect, .copy = ends[client].copy,
-				    .listen = step, .host = host_of(step, "host"),
-				    .client = &ends[client], .id = event.id });
+	end = new_end(ends[client].connect, ends[client].copy, host_of(step, "host"), event.id);
+	end->listen = step;
+	end->client = &ends[client];
 	report(end, "REQUEST", 0);
 	at(now() + number(step, "think") * MS, answer_request, end);
 	listener->resting = true;
@@ -226,10 +227,12 @@ static void take_request(struct listener *listener)
 
 int ends_files(struct pollfd *files)
 {
-	*files = (struct pollfd){ ends_file, POLLIN, 0 };
-	for_each_listener(each)
-		*++files = (struct pollfd){ each->file && !each->resting ? each->file : -1,
-					    POLLIN, 0 };
+	files[0] = (struct pollfd){ ends_file, POLLIN, 0 };
+	for (int i = 0; i < listener_count; i++) {
+		bool ready = listeners[i].file && !listeners[i].resting;
+
+		files[1 + i] = (struct pollfd){ ready ? listeners[i].file : -1, POLLIN, 0 };
+	}
 	return 1 + listener_count;
 }
 
@@ -286,9 +289,8 @@ void step_connect(struct step *step)
 	if (number(step, "copies") > MAX_COPIES)
 		errx(2, "a connect has at most %d copies", MAX_COPIES);
 	for (int copy = 0; copy < number(step, "copies"); copy++)
-		resolve(new_end((struct end){ .connect = step, .copy = copy,
-					      .host = host_of(step, "host"),
-					      .id = ucma_create(end_count, is_datagram(step)) }));
+		resolve(new_end(step, copy, host_of(step, "host"),
+				ucma_create(end_count, is_datagram(step))));
 }
 
 static void for_named_ends(const struct step *step, void (*call)(struct end *end))

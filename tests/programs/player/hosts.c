@@ -283,11 +283,13 @@ static int take_device(const struct nlmsghdr *message, void *data)
 static int take_pds(const struct nlmsghdr *message, void *data)
 {
 	const struct nlattr *pd, *pds = attribute(message, 0, RDMA_NLDEV_ATTR_RES_PD);
+	int *users = data;
 
-	mnl_attr_for_each_nested(pd, pds)
-		*(int *)data += mnl_attr_get_u64(find(mnl_attr_get_payload(pd),
-						      mnl_attr_get_payload_len(pd),
-						      RDMA_NLDEV_ATTR_RES_USECNT));
+	mnl_attr_for_each_nested(pd, pds) {
+		*users += mnl_attr_get_u64(find(mnl_attr_get_payload(pd),
+						mnl_attr_get_payload_len(pd),
+						RDMA_NLDEV_ATTR_RES_USECNT));
+	}
 	return MNL_CB_OK;
 }
 

@@ -85,7 +85,7 @@ class Author:
         return self.random.choice(choices)
 
     def host(self) -> str:
-        return self.pick(*self.hosts)
+        return self.random.choice(self.hosts)
 
     def add(self, verb: str, **arguments: object) -> Step:
         self.steps.append(Step(self.time, verb, tuple(
@@ -130,8 +130,10 @@ class Author:
         server, backlog = listener["host"], int(listener["backlog"])
         client = self.pick(server, *6 * self.hosts.replace(server, ""))
         queued = self.queued.get(listener, 0)
-        copies = min(self.pick(*14 * [1], 2, 4, 15, 30),
-                     LONGEST_QUEUE // (int(listener["pace"]) + 1) - queued)
+        # A SIDR request that meets a full backlog is refused: which is luck.
+        room = (backlog if listener["service"] == "udp" else
+                LONGEST_QUEUE // (int(listener["pace"]) + 1))
+        copies = min(self.pick(*14 * [1], 2, 4, 15, 30), room - queued)
         if copies < 1:
             return
         self.queued[listener] = queued + copies

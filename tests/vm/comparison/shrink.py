@@ -32,9 +32,12 @@ def _improve(history: History, edits: list[Edit], fails: Test) -> History:
     return _apply(history, harmless)
 
 
-def _removals(groups: Iterable[Iterable[Step]], history: History) -> list[Edit]:
-    edits: list[Edit] = [dict.fromkeys(group) for group in groups]
-    return [edit for edit in edits if _apply(history, [edit])]
+def _removals(groups: Iterable[Iterable[Step]],
+              history: History) -> list[Edit]:
+    """The last step stays, since the history ends with it."""
+    edits: list[Edit] = [{step: None for step in group if step != history[-1]}
+                         for group in groups]
+    return list(filter(None, edits))
 
 
 def _plainer(step: Step, key: str) -> Step:
