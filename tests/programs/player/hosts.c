@@ -488,6 +488,8 @@ void host_boot(struct host *host)
 	set_address(host, IPV4, true);
 	set_address(host, IPV6, true);
 	set_routes(host);
+	/* The worker would shuffle a table that is just being filled. */
+	usleep(GID_WAIT);
 	add_device(host);
 }
 

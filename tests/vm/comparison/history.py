@@ -275,6 +275,10 @@ class Author:
         for host in self.hosts:
             self.address(host)
         self.settle()
+        for host in self.hosts:
+            self.add("flush", host=host)
+        self.time += 12_000
+        self.add("look")
         return tuple(self.steps)
 
 

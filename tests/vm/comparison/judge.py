@@ -78,8 +78,8 @@ def stands(facts: Facts) -> bool:
 def losses(connect: Step, stock: Facts, ours: Facts) -> Iterator[str]:
     """What one connection lacks on ours."""
     lost, gained = stock - ours, ours - stock
-    # Only ours tells the server that the client has given up.
-    withdrawn = ("client UNREACHABLE" in ours and
+    # Only ours ends a request whose client has given up without a word.
+    withdrawn = ({"client UNREACHABLE", "client destroy"} & ours and
                  "client RESPONSE" not in stock)
     for end in ENDS:
         for call in CALLS:
@@ -116,6 +116,7 @@ class Judge:
         # A step met these in different states, so their stories have parted.
         self.parted: set[str] = set()
         self.parted_gids: set[str] = set()
+        self.flushed: dict[str, int] = {}
 
     def on_host(self, host: str) -> list[str]:
         return [name for name, step in self.connects.items()
@@ -153,7 +154,15 @@ class Judge:
             for name, facts in moment.connections.items()
             for end, call in (("client", "connect"), ("server", "accept")))
 
-    def look(self, stock: Moment, ours: Moment) -> Iterator[Difference]:
+    def nothing_since_flush(self, look: Step, moment: Moment) -> bool:
+        """Otherwise the kernel's random timers decide which entries remain."""
+        times = {self.flushed.get(host, -1) for host in moment.holds}
+        return len(times) == 1 and all(
+            look.time - held["silent_ms"] + QUIET < min(times)
+            for held in moment.holds.values())
+
+    def look(self, step: Step, stock: Moment,
+             ours: Moment) -> Iterator[Difference]:
         for name, connect in self.connects.items():
             if name not in self.parted:
                 for kind in losses(connect, stock.connections[name],
@@ -167,10 +176,8 @@ class Judge:
                 if held[what] > stock.holds[host][what]:
                     yield Difference(f"only ours still holds {kind}",
                                      f"host {host}")
-            # The kernel keeps an entry for a while after its last use.
             if (held["neighbours"] > stock.holds[host]["neighbours"] and
-                    all(held["silent_ms"] > 100_000
-                        for held in ours.holds.values())):
+                    self.nothing_since_flush(step, ours)):
                 yield Difference("only ours keeps neighbour entries alive",
                                  f"host {host}")
 
@@ -192,7 +199,9 @@ class Judge:
                                strict=True):
             self.note_partings(step, *both)
             if step.verb == "look":
-                yield from self.look(*both)
+                yield from self.look(step, *both)
+            elif step.verb == "flush":
+                self.flushed[step["host"]] = step.time
             yield from self.gids(*both)
             if both[1].listen_failed > both[0].listen_failed:
                 yield Difference("a listen succeeded only on stock",
