@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reads a packet's addresses, and finds the GID entry that has ours at present. */
+#include <linux/if_vlan.h>
 #include <rdma/ib_cache.h>
 
 #include "cm_address.h"
@@ -38,12 +39,30 @@ int cm_address_from_packet(struct cm_address *address, const struct cm_port *por
 	return ib_get_gids_from_rdma_hdr(hdr, network, &address->gid, &address->local_gid);
 }
 
+/* As in ib_core, only an interface and the first one below it can give its VLAN. */
+static int cm_note_vlan(struct net_device *ndev, struct netdev_nested_priv *vlan)
+{
+	if (is_vlan_dev(ndev))
+		*(u32 *)vlan->data = vlan_dev_vlan_id(ndev);
+	return true;
+}
+
+/* rdma_read_gid_l2_fields() can oops if the entry is deleted while it runs. */
+static u32 cm_interface_vlan(struct net_device *ndev)
+{
+	u32 vlan = CM_NO_VLAN;
+	struct netdev_nested_priv result = { .data = &vlan };
+
+	cm_note_vlan(ndev, &result);
+	if (vlan == CM_NO_VLAN)
+		netdev_walk_all_lower_dev_rcu(ndev, cm_note_vlan, &result);
+	return vlan;
+}
+
 /* Returns -EADDRNOTAVAIL for a RoCE entry that has been deleted. */
 int cm_address_set_local(struct cm_address *address, const struct ib_gid_attr *entry)
 {
 	struct net_device *ndev;
-	int ret = -EADDRNOTAVAIL;
-	u16 vlan;
 
 	address->local_gid = entry->gid;
 	address->gid_type = entry->gid_type;
@@ -52,14 +71,13 @@ int cm_address_set_local(struct cm_address *address, const struct ib_gid_attr *e
 
 	rcu_read_lock();
 	ndev = rcu_dereference(entry->ndev);
-	if (ndev && !rdma_read_gid_l2_fields(entry, &vlan, NULL)) {
+	if (ndev) {
 		address->net_cookie = dev_net(ndev)->net_cookie;
 		address->ifindex = ndev->ifindex;
-		address->vlan = vlan;
-		ret = 0;
+		address->vlan = cm_interface_vlan(ndev);
 	}
 	rcu_read_unlock();
-	return ret;
+	return ndev ? 0 : -EADDRNOTAVAIL;
 }
 
 static bool cm_gid_matches(const struct ib_gid_attr *entry, const struct cm_address *want)

@@ -76,6 +76,7 @@ void cm_alt_conclude(struct cm_id *id, enum ib_cm_apr_status status)
 	if (status == IB_CM_APR_SUCCESS) {
 		cm_av_move(&id->alt->av, &id->alt->proposed);
 		id->alt->loaded = true;
+		cm_peer_connected(id->alt->av.peer);
 	} else {
 		cm_av_release(&id->alt->proposed);
 	}
@@ -241,8 +242,8 @@ void cm_recv_lap(struct cm_id *id, struct cm_rx *rx)
 		return;
 
 	/* Finding the path's peer needs interrupts on, so we match twice. */
-	reason = cm_recv_find_return(rx, false) ?:
-		 cm_av_refusal(cm_av_from_path(&av, id->dev, &path, NULL, false),
+	reason = cm_recv_find_return(rx) ?:
+		 cm_av_refusal(cm_av_from_path(&av, id->dev, &path, NULL, true),
 			       CM_REASON_BAD_ALTERNATE_PATH);
 	if (reason) {
 		cm_refuse(rx, reason);

@@ -277,7 +277,7 @@ static int cm_av_reverse_grh(struct cm_av *av, struct cm_port *port,
 /* Makes a packet's return address in a zeroed @av, which the caller releases. */
 enum cm_reason cm_av_from_packet(struct cm_av *av, struct cm_port *port,
 				 const struct cm_address *source,
-				 const struct ib_mad_recv_wc *wc, bool unsolicited)
+				 const struct ib_mad_recv_wc *wc)
 {
 	int ret = 0;
 
@@ -291,8 +291,7 @@ enum cm_reason cm_av_from_packet(struct cm_av *av, struct cm_port *port,
 
 	if (source->has_grh)
 		ret = cm_av_reverse_grh(av, port, source, (void *)wc->recv_buf.grh);
-	return cm_av_refusal(ret ?: cm_av_find_peer(av, port, unsolicited),
-			     CM_REASON_NO_LOCAL_ADDRESS);
+	return cm_av_refusal(ret ?: cm_av_find_peer(av, port, true), CM_REASON_NO_LOCAL_ADDRESS);
 }
 
 /* A lack of room is no fault of the path, and the peer should try again. */

@@ -40,7 +40,7 @@ int cm_av_from_request(struct cm_av *av, const struct cm_av *from,
 		       struct sa_path_rec *path);
 enum cm_reason cm_av_from_packet(struct cm_av *av, struct cm_port *port,
 				 const struct cm_address *source,
-				 const struct ib_mad_recv_wc *wc, bool unsolicited);
+				 const struct ib_mad_recv_wc *wc);
 void cm_av_copy(struct cm_av *to, const struct cm_av *from);
 void cm_av_move(struct cm_av *to, struct cm_av *from);
 void cm_av_disown(struct cm_av *av);

@@ -376,10 +376,13 @@ static enum cm_reason cm_offer_req(struct cm_arrival *arrival)
 static enum cm_reason cm_offer_request(struct cm_arrival *arrival)
 {
 	struct cm_rx *rx = arrival->step.rx;
-	enum cm_reason reason = cm_recv_find_return(rx, true);
+	enum cm_reason reason = cm_recv_find_return(rx);
 
 	if (reason || !cm_recv_find_hop(rx))
 		return reason;
+	/* The peer's worker may have taken the original since we last looked. */
+	if (rx->port->roce && cm_recv_repeated_request(rx, arrival->record_key))
+		return CM_REASON_NONE;
 	if (rx->source.vlan != rx->from.peer->address.vlan)
 		cm_report_oddity(rx->port, CM_REASON_VLAN);
 	if (rx->type == CM_MSG_REQ)

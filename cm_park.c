@@ -14,12 +14,17 @@
 static DEFINE_HASHTABLE(cm_watchers, 10);
 static DEFINE_SPINLOCK(cm_watchers_lock);
 
-/* Here and in cm_park_work(), the queued work holds the peer. */
-static void cm_park_wake(struct cm_peer *peer)
+/* Context: The peer is held, or this runs under RCU. */
+void cm_park_wake(struct cm_peer *peer)
 {
-	cm_peer_hold(peer);
-	if (mod_delayed_work(cm_service_queue, &peer->queue.work, 0))
+	if (refcount_inc_not_zero(&peer->refs) &&
+	    !queue_work(cm_service_queue, &peer->queue.work))
 		cm_peer_put(peer);
+}
+
+static void cm_park_deadline(struct timer_list *timer)
+{
+	cm_park_wake(container_of(timer, struct cm_peer, queue.deadline));
 }
 
 /* Context: Any. The caller holds the peer. */
@@ -101,10 +106,11 @@ static void cm_park_run(struct cm_peer *peer, struct list_head *batch)
 
 static void cm_park_work(struct work_struct *work)
 {
-	struct cm_peer *peer = container_of(work, struct cm_peer, queue.work.work);
+	struct cm_peer *peer = container_of(work, struct cm_peer, queue.work);
 	/* Reclaim may be waiting for the very connection that we are making. */
 	unsigned int noio = memalloc_noio_save();
 	struct cm_park_queue *queue = &peer->queue;
+	bool was_waiting = !list_empty(&queue->waiting);
 	struct cm_parked *oldest;
 	LIST_HEAD(batch);
 
@@ -115,11 +121,15 @@ static void cm_park_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 
 	oldest = list_first_entry_or_null(&queue->waiting, struct cm_parked, link);
-	if (!oldest)
+	if (oldest) {
+		cm_peer_hold(peer);
+		cm_timer_arm(&queue->deadline, cm_parked_wait_left(oldest));
+	} else {
+		cm_timer_stop(&queue->deadline);
 		cm_park_watch(queue, NULL);
-	else if (queue_delayed_work(cm_service_queue, &queue->work,
-				    msecs_to_jiffies(cm_parked_wait_left(oldest))))
-		return;
+	}
+	if (was_waiting)
+		cm_peer_put(peer);
 	cm_peer_put(peer);
 }
 
@@ -128,7 +138,8 @@ void cm_park_init(struct cm_park_queue *queue)
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->fresh);
 	INIT_LIST_HEAD(&queue->waiting);
-	INIT_DELAYED_WORK(&queue->work, cm_park_work);
+	timer_setup(&queue->deadline, cm_park_deadline, 0);
+	INIT_WORK(&queue->work, cm_park_work);
 }
 
 static int cm_net_event(struct notifier_block *block, unsigned long event,

@@ -3,6 +3,7 @@
 #ifndef CM_PARK_H
 #define CM_PARK_H
 
+#include <linux/timer.h>
 #include <linux/workqueue.h>
 
 /* As long as ib_core waits */
@@ -29,10 +30,12 @@ struct cm_parked {
  * struct cm_park_queue - a peer's parked packets
  * @lock: Guards @fresh.
  * @fresh: Those that the worker has not seen.
- * @waiting: Those that wait for the neighbour. Only the worker touches them.
+ * @waiting: Those that wait for the neighbour. Only the worker touches them, and
+ *   the peer is held while there are any.
  * @neighbour: The entry whose change wakes the worker, or NULL. It is not held.
  * @watcher: In the table of those who watch a neighbour.
- * @work: The worker.
+ * @deadline: Wakes the worker for the oldest of @waiting.
+ * @work: The worker. It holds the peer while it is queued.
  */
 struct cm_park_queue {
 	spinlock_t lock;
@@ -40,13 +43,15 @@ struct cm_park_queue {
 	struct list_head waiting;
 	const struct neighbour *neighbour;
 	struct hlist_node watcher;
-	struct delayed_work work;
+	struct timer_list deadline;
+	struct work_struct work;
 };
 
 int cm_parking_start(void);
 void cm_parking_stop(void);
 
 void cm_park_init(struct cm_park_queue *queue);
+void cm_park_wake(struct cm_peer *peer);
 void cm_park(struct cm_peer *peer, struct cm_parked *parked);
 
 #endif /* CM_PARK_H */

@@ -155,8 +155,13 @@ int cm_peers_start(struct cm_port *port)
 	return rhashtable_init(&port->peers, &cm_peer_params);
 }
 
-static void cm_peer_unlist(void *peer, void *unused)
+static void cm_peer_unlist(void *entry, void *unused)
 {
+	struct cm_peer *peer = entry;
+
+	/* Its worker waits for no neighbour of a device that is going. */
+	if (atomic_read(&peer->parked_packets) || atomic_read(&peer->parked_sends))
+		cm_park_wake(peer);
 	cm_peer_put(peer);
 }
 

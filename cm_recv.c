@@ -15,10 +15,10 @@ struct cm_parked_packet {
 static void cm_receive(struct cm_port *port, struct ib_mad_recv_wc *wc, bool waited);
 
 /* Context: Interrupts on. Only requests, and packets that draw a reply, need this. */
-enum cm_reason cm_recv_find_return(struct cm_rx *rx, bool unsolicited)
+enum cm_reason cm_recv_find_return(struct cm_rx *rx)
 {
 	return rx->from.peer ? CM_REASON_NONE :
-	       cm_av_from_packet(&rx->from, rx->port, &rx->source, rx->wc, unsolicited);
+	       cm_av_from_packet(&rx->from, rx->port, &rx->source, rx->wc);
 }
 
 static void cm_recv_resume(struct cm_peer *peer, struct cm_parked *parked)
@@ -71,7 +71,7 @@ bool cm_recv_find_hop(struct cm_rx *rx)
 	if (!rx->port->roce)
 		return true;
 	if (!cm_recv_would_overtake(rx))
-		ret = cm_route_lookup(rx->from.attr.grh.sgid_attr, &rx->source.gid, true, &hop);
+		ret = cm_route_lookup(rx->from.attr.grh.sgid_attr, &rx->source.gid, false, &hop);
 	if (!ret) {
 		cm_ah_set_hop(&rx->from.attr, hop.mac, hop.hop_limit);
 		return true;
@@ -163,9 +163,12 @@ bool cm_recv_match(struct cm_id *id, struct cm_step *step)
 	enum cm_reason reason;
 
 	step->input = cm_classify(rx->msg, id->bound, id->public.remote_id);
-	if (step->input == CM_GOT_STRAY || id->state == CM_DESTROYED || !id->av.peer ||
-	    (!cm_is_timeout_rej(rx) &&
-	     cm_msg_receiver_id(rx->msg) != be32_to_cpu(id->public.local_id)))
+	/* A proxy may have renumbered a copy, and would pass REJ 6 on to our peer. */
+	if (step->input == CM_GOT_STRAY && rx->type == CM_MSG_REP && id->state != CM_DESTROYED)
+		reason = CM_REASON_WRONG_STATE;
+	else if (step->input == CM_GOT_STRAY || id->state == CM_DESTROYED || !id->av.peer ||
+		 (!cm_is_timeout_rej(rx) &&
+		  cm_msg_receiver_id(rx->msg) != be32_to_cpu(id->public.local_id)))
 		reason = CM_REASON_UNKNOWN_ID;
 	else
 		reason = cm_recv_check_details(id, step);
@@ -208,17 +211,16 @@ static u32 cm_recv_local_id(const struct cm_rx *rx)
 
 static void cm_recv_for_id(struct cm_rx *rx)
 {
-	struct cm_id *id = cm_id_find(cm_recv_local_id(rx));
+	struct cm_id *id;
 
+	/* It may withdraw a request that has no id yet. */
+	if (cm_is_timeout_rej(rx) && rx->port->roce && !cm_recv_find_return(rx) &&
+	    cm_recv_would_overtake(rx) && !cm_recv_park(rx))
+		return;
+
+	id = cm_id_find(cm_recv_local_id(rx));
 	if (!id) {
-		enum cm_reason reason = CM_REASON_UNKNOWN_ID;
-
-		/* It may withdraw a request that has no id yet. */
-		if (cm_is_timeout_rej(rx) && rx->port->roce && !cm_recv_find_return(rx, true) &&
-		    cm_recv_would_overtake(rx))
-			reason = cm_recv_park(rx);
-		if (reason)
-			cm_refuse(rx, reason);
+		cm_refuse(rx, CM_REASON_UNKNOWN_ID);
 		return;
 	}
 	if (rx->type == CM_MSG_REP)

@@ -34,7 +34,7 @@ struct cm_rx {
 
 void cm_recv_done(struct ib_mad_agent *agent, struct ib_mad_send_buf *send_buf,
 		  struct ib_mad_recv_wc *wc);
-enum cm_reason cm_recv_find_return(struct cm_rx *rx, bool unsolicited);
+enum cm_reason cm_recv_find_return(struct cm_rx *rx);
 bool cm_recv_find_hop(struct cm_rx *rx);
 bool cm_recv_match(struct cm_id *id, struct cm_step *step);
 

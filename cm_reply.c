@@ -13,7 +13,7 @@
 /* Sends the packet's reply. The return address cannot be made under an id's lock. */
 void cm_reply_send(struct cm_rx *rx)
 {
-	enum cm_reason reason = cm_recv_find_return(rx, true);
+	enum cm_reason reason = cm_recv_find_return(rx);
 
 	if (reason)
 		cm_report_refusal(rx->port, &rx->source, rx->reply, reason);

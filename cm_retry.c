@@ -28,6 +28,7 @@ void cm_retry_start(struct cm_retry *retry)
 		.max_retries = retry->max_retries,
 		.due = retry->interval,
 		.deadline = (retry->max_retries + 1) * retry->interval,
+		.in_flight = true,
 	};
 }
 
@@ -37,6 +38,21 @@ void cm_retry_first_left(struct cm_retry *retry, u16 backoff)
 	retry->left = true;
 	retry->doublings = 0;
 	retry->backoff = retry->max_retries && !retry->patience ? backoff : 0;
+}
+
+static void cm_retry_start_interval(struct cm_retry *retry, u32 elapsed)
+{
+	retry->due = elapsed + retry->interval;
+	if (cm_retry_exhausted(retry))
+		retry->due = max(retry->due, retry->deadline);
+}
+
+/* A send that is no early copy has left the port. */
+void cm_retry_left(struct cm_retry *retry, u32 elapsed)
+{
+	retry->in_flight = false;
+	if (!retry->acked)
+		cm_retry_start_interval(retry, elapsed);
 }
 
 /* Sets the time of the next early copy, now that the last send is over. */
@@ -56,10 +72,12 @@ void cm_retry_plan_early(struct cm_retry *retry, u32 elapsed)
 /* What could not be posted draws no answer, so it is tried again soon. */
 void cm_retry_unsent(struct cm_retry *retry, u32 elapsed, bool early)
 {
-	if (!early)
+	if (!early) {
+		retry->in_flight = false;
 		retry->owed = true;
-	else if (retry->copies)
+	} else if (retry->copies) {
 		retry->copies--;
+	}
 	cm_retry_plan_early(retry, elapsed);
 }
 
@@ -79,6 +97,7 @@ bool cm_retry_take_early(struct cm_retry *retry)
 	retry->early = 0;
 	retry->doublings++;
 	retry->copies += extra;
+	retry->in_flight = !extra;
 	retry->owed = false;
 	return extra;
 }
@@ -94,10 +113,10 @@ void cm_retry_resent(struct cm_retry *retry, u32 elapsed)
 {
 	cm_retry_stop_early(retry);
 	retry->retries++;
+	retry->doublings = 0;
 	retry->acked = false;
-	retry->due = elapsed + retry->interval;
-	if (cm_retry_exhausted(retry))
-		retry->due = max(retry->due, retry->deadline);
+	retry->in_flight = true;
+	cm_retry_start_interval(retry, elapsed);
 }
 
 /* An MRA has asked us to @wait. Each retry earns the peer one such wait. */

@@ -31,6 +31,8 @@
  * @doublings: How often the wait for an early copy has doubled.
  * @copies: The early copies sent.
  * @acked: An MRA has answered the latest send.
+ * @in_flight: The latest send that is no early copy has yet to leave the port. As
+ *   on stock, its interval starts only then.
  * @left: The message has left the port.
  * @owed: The next early copy stands in for a send that could not be posted.
  */
@@ -46,6 +48,7 @@ struct cm_retry {
 	u8 doublings;
 	u8 copies;
 	bool acked:1;
+	bool in_flight:1;
 	bool left:1;
 	bool owed:1;
 };
@@ -78,6 +81,7 @@ u8 cm_ack_timeout(u8 ack_delay, u8 packet_life_time);
 
 void cm_retry_start(struct cm_retry *retry);
 void cm_retry_first_left(struct cm_retry *retry, u16 backoff);
+void cm_retry_left(struct cm_retry *retry, u32 elapsed);
 void cm_retry_plan_early(struct cm_retry *retry, u32 elapsed);
 void cm_retry_unsent(struct cm_retry *retry, u32 elapsed, bool early);
 void cm_retry_postpone(struct cm_retry *retry, u32 elapsed);

@@ -79,7 +79,7 @@ static int cm_route_neighbour(const struct cm_route *route, bool solicit,
 		neigh_ha_snapshot(hop->mac, neighbour, neighbour->dev);
 	read_unlock_bh(&neighbour->lock);
 
-	if (!valid && solicit) {
+	if (solicit) {
 		neigh_event_send(neighbour, NULL);
 		hop->neighbour = neighbour;
 	}
@@ -114,7 +114,7 @@ static int cm_route_over_ip(struct net_device *ndev, const struct in6_addr *from
  * cm_route_lookup - find the next hop that the kernel would choose now
  * @sgid_attr: Our address.
  * @dgid: The peer's.
- * @solicit: If the neighbour is not known, have the kernel ask for it.
+ * @solicit: Have the kernel ask for the neighbour, if that is unknown or stale.
  * @hop: The result.
  *
  * Context: cm_may_route(). It does not sleep.

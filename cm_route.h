@@ -7,7 +7,7 @@
 
 /**
  * struct cm_hop - what a lookup found
- * @neighbour: The entry that has no MAC yet, or NULL. It is not held.
+ * @neighbour: The entry that was solicited, or NULL. It is not held.
  * @mac: The next hop's MAC.
  * @hop_limit: The route's hop limit.
  */

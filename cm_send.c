@@ -131,30 +131,41 @@ static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
 	return ib_post_send_mad(buf, NULL);
 }
 
-static void cm_send_resume(struct cm_peer *peer, struct cm_parked *parked)
+/* Returns false if the buffer is still the caller's. */
+static bool cm_send_parked(struct cm_peer *peer, struct cm_parked_send *send)
 {
-	struct cm_parked_send *send = container_of(parked, typeof(*send), parked);
 	struct ib_mad_send_buf *buf = send->buf;
 	unsigned int flags = cm_buf_flags(buf);
 	struct cm_handle *handle = NULL;
 	enum cm_reason reason;
+	bool wrong_path;
+
+	/* A resend that has waited must not follow the REJ that has overtaken it. */
+	if (flags & CM_SEND_AGAIN && !(flags & CM_SEND_REPLY) && !cm_timer_resends(buf->mad))
+		return false;
 
 	reason = cm_send_get_handle(peer, send->attr, flags | CM_SEND_MAY_SLEEP, &handle);
 	if (!reason && cm_post(peer, buf, handle))
 		reason = CM_REASON_SEND_FAILED;
-	atomic_dec_return_release(&peer->parked_sends);
 	cm_handle_put(handle);
+	if (!reason)
+		return true;
 
-	if (reason) {
-		/* A route may come back, but a path that never worked is wrong. */
-		bool wrong = reason == CM_REASON_NO_ROUTE && !cm_ah_has_mac(&send->attr) &&
-			     !(flags & CM_SEND_AGAIN);
+	/* A route may come back, but a path that never worked is wrong. */
+	wrong_path = reason == CM_REASON_NO_ROUTE && !cm_ah_has_mac(&send->attr) &&
+		     !(flags & CM_SEND_AGAIN);
+	cm_report_refusal(peer->port, &peer->address, buf->mad, reason);
+	cm_timer_send_done(buf->mad, flags, NULL, wrong_path ? IB_WC_GENERAL_ERR : IB_WC_SUCCESS);
+	return false;
+}
 
-		cm_report_refusal(peer->port, &peer->address, buf->mad, reason);
-		cm_timer_send_done(buf->mad, flags, NULL,
-				   wrong ? IB_WC_GENERAL_ERR : IB_WC_SUCCESS);
-		cm_send_free(peer->port, buf);
-	}
+static void cm_send_resume(struct cm_peer *peer, struct cm_parked *parked)
+{
+	struct cm_parked_send *send = container_of(parked, typeof(*send), parked);
+
+	if (!cm_send_parked(peer, send))
+		cm_send_free(peer->port, send->buf);
+	atomic_dec_return_release(&peer->parked_sends);
 	kfree(send);
 }
 
@@ -180,7 +191,7 @@ static int cm_send_park(const struct cm_av *av, struct ib_mad_send_buf *buf)
 void cm_send_flush(struct cm_peer *peer)
 {
 	if (atomic_read_acquire(&peer->parked_sends))
-		flush_delayed_work(&peer->queue.work);
+		flush_work(&peer->queue.work);
 }
 
 /* Counts the send among the port's, or says why it may not go. */

@@ -310,6 +310,8 @@ enum cm_input cm_classify(const struct ib_mad *msg, bool bound, __be32 remote_id
 		if (CM_GET(REJ_MESSAGE_REJECTED, msg) == CM_ABOUT_REQ &&
 		    reason != IB_CM_REJ_TIMEOUT)
 			known = !bound;
+		else if (!bound)
+			known = !CM_GET(REJ_LOCAL_COMM_ID, msg);
 		if (!known)
 			return CM_GOT_STRAY;
 		return reason == IB_CM_REJ_STALE_CONN ? CM_GOT_REJ_STALE :

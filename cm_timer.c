@@ -23,9 +23,10 @@ static u32 cm_elapsed(const struct cm_id *id)
 	return cm_now() - id->started;
 }
 
+/* U32_MAX while only a send's completion can move the id on */
 static u32 cm_due(const struct cm_id *id)
 {
-	u32 due = id->retry.early ?: id->retry.due;
+	u32 due = id->retry.in_flight ? U32_MAX : id->retry.early ?: id->retry.due;
 
 	return id->state == CM_CLOSING ? min_t(u32, due, CM_CLOSING_MS) : due;
 }
@@ -34,7 +35,8 @@ static void cm_arm(struct cm_id *id)
 {
 	u32 due = cm_due(id);
 
-	cm_timer_arm(&id->timer, due - min(due, cm_elapsed(id)));
+	if (due != U32_MAX)
+		cm_timer_arm(&id->timer, due - min(due, cm_elapsed(id)));
 }
 
 static void cm_wait(struct cm_id *id, u32 ms)
@@ -42,6 +44,7 @@ static void cm_wait(struct cm_id *id, u32 ms)
 	id->started = cm_now();
 	id->retry.due = ms;
 	id->retry.early = 0;
+	id->retry.in_flight = false;
 	cm_arm(id);
 }
 
@@ -113,8 +116,6 @@ void cm_timer_wait_longer(struct cm_id *id, const struct ib_mad *mra)
 void cm_timer_unsent(struct cm_id *id, unsigned int flags)
 	__must_hold(&id->lock)
 {
-	if (!id->av.peer)
-		return;
 	cm_retry_unsent(&id->retry, cm_elapsed(id), flags & CM_SEND_EARLY);
 	cm_arm(id);
 }
@@ -122,10 +123,13 @@ void cm_timer_unsent(struct cm_id *id, unsigned int flags)
 static void cm_send_early_copy(struct cm_id *id, u32 elapsed)
 {
 	struct cm_step step = { .input = CM_RESEND };
-	/* When a listener is slow, all its requests are late together. */
-	enum cm_reason reason = id->av.peer ? cm_peer_allow_early_copy(id->av.peer) :
-					      CM_REASON_DEVICE_REMOVED;
+	enum cm_reason reason = CM_REASON_NONE;
 
+	/* A slow listener's requests are all late together. A first send is no extra. */
+	if (!id->av.peer)
+		reason = CM_REASON_DEVICE_REMOVED;
+	else if (!id->retry.owed || id->retry.retries)
+		reason = cm_peer_allow_early_copy(id->av.peer);
 	if (reason) {
 		cm_report_limit(id, reason);
 		cm_retry_postpone(&id->retry, elapsed);
@@ -188,20 +192,52 @@ void cm_timer_fired(struct timer_list *timer)
 	spin_unlock_irqrestore(&id->lock, flags);
 }
 
-static void cm_message_left(struct cm_id *id, const struct cm_handle *handle)
+static void cm_message_left(struct cm_id *id, const struct cm_handle *handle,
+			    unsigned int flags)
 {
 	/* A stock peer would take an early SIDR_REQ for a second request. */
 	bool early = CM_PARAM(fast_retry) && id->av.peer && id->state != CM_SIDR_REQ_SENT;
 
-	/* A path that came with no MAC keeps the one that its request found. */
-	if (handle->peer == id->av.peer && !cm_ah_has_mac(&id->av.attr))
+	/* The worker may have found a MAC that the connection does not have. */
+	if (handle->peer == id->av.peer && (flags & CM_SEND_AGAIN || !cm_ah_has_mac(&id->av.attr)))
 		cm_av_follow_hop(&id->av, handle->attr.roce.dmac, handle->attr.grh.hop_limit);
 	if (!id->retry.left && !id->retry.retries) {
 		id->started = cm_now();
 		cm_retry_first_left(&id->retry, early ? cm_rtt_timeout(&id->av.peer->rtt) : 0);
 	}
+	if (!(flags & CM_SEND_EARLY))
+		cm_retry_left(&id->retry, cm_elapsed(id));
 	cm_retry_plan_early(&id->retry, cm_elapsed(id));
 	cm_arm(id);
+}
+
+/* Returns the id that sent @msg, held, if it is of a kind that awaits an answer. */
+static struct cm_id *cm_find_sender(const struct ib_mad *msg)
+{
+	return cm_msg_awaits_answer(cm_msg_type(msg)) ?
+	       cm_id_find(CM_GET(ANY_LOCAL_COMM_ID, msg)) : NULL;
+}
+
+static bool cm_id_resends(const struct cm_id *id, const struct ib_mad *msg)
+	__must_hold(&id->lock)
+{
+	return be32_to_cpu(id->public.local_id) == CM_GET(ANY_LOCAL_COMM_ID, msg) &&
+	       cm_state_resends(id->state) == cm_msg_type(msg);
+}
+
+/* Does the id that sent @msg still await the answer? */
+bool cm_timer_resends(const struct ib_mad *msg)
+{
+	struct cm_id *id = cm_find_sender(msg);
+	bool resends;
+
+	if (!id)
+		return false;
+	spin_lock_irq(&id->lock);
+	resends = cm_id_resends(id, msg);
+	spin_unlock_irq(&id->lock);
+	cm_id_put(id);
+	return resends;
 }
 
 /**
@@ -215,21 +251,18 @@ static void cm_message_left(struct cm_id *id, const struct cm_handle *handle)
 void cm_timer_send_done(const struct ib_mad *msg, unsigned int flags,
 			const struct cm_handle *handle, enum ib_wc_status status)
 {
-	u32 local_id = CM_GET(ANY_LOCAL_COMM_ID, msg);
-	enum cm_msg_type type = cm_msg_type(msg);
-	struct cm_id *id = cm_msg_awaits_answer(type) ? cm_id_find(local_id) : NULL;
+	struct cm_id *id = cm_find_sender(msg);
 
 	if (!id)
 		return;
 	spin_lock_irq(&id->lock);
-	if (be32_to_cpu(id->public.local_id) == local_id &&
-	    cm_state_resends(id->state) == type) {
+	if (cm_id_resends(id, msg)) {
 		if (status != IB_WC_SUCCESS && !(flags & CM_SEND_EARLY))
 			cm_step(id, &(struct cm_step){ .input = CM_GIVE_UP, .status = status });
 		else if (status != IB_WC_SUCCESS || !handle)
 			cm_timer_unsent(id, flags);
 		else
-			cm_message_left(id, handle);
+			cm_message_left(id, handle, flags);
 	}
 	spin_unlock_irq(&id->lock);
 	cm_id_put(id);

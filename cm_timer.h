@@ -19,6 +19,7 @@ void cm_timer_unsent(struct cm_id *id, unsigned int flags);
 
 /* These take the lock. */
 void cm_timer_fired(struct timer_list *timer);
+bool cm_timer_resends(const struct ib_mad *msg);
 void cm_timer_send_done(const struct ib_mad *msg, unsigned int flags,
 			const struct cm_handle *handle, enum ib_wc_status status);
 

@@ -76,7 +76,7 @@ bool give_input(struct world *world, struct end *end, enum cm_input input)
 	} else if (input == CM_CALL_REP) {
 		end->qpn = 1 + (id - 1) % HOST_ENDS;
 	} else if ((input == CM_CALL_ABANDON && end->state == CM_REQ_RCVD) ||
-		   (input == CM_GIVE_UP && end->passive && cm_state_in(end->state, CM_AWAITING_RTU)) ||
+		   (input == CM_GIVE_UP && cm_state_in(end->state, CM_AWAITING_RTU)) ||
 		   input == CM_EXPIRE) {
 		/* The peer's next try is a new request. */
 		end->record_type = CM_MSG_NONE;
@@ -322,7 +322,8 @@ void receive(struct world *world, struct message message)
 	}
 	input = end && end->state != CM_DESTROYED ? classify(message, end) : CM_GOT_STRAY;
 	if (input == CM_GOT_STRAY) {
-		no_connection(world, host, message);
+		if (message.type != CM_MSG_REP || !end || end->state == CM_DESTROYED)
+			no_connection(world, host, message);
 		return;
 	}
 	if (!details_match(end, message, input))

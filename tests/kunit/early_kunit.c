@@ -31,8 +31,9 @@ static void the_wait_starts_when_the_message_has_left(struct kunit *test)
 {
 	sim.hold_completions = true;
 	reach(CM_REQ_SENT);
-	sim_pass(1000);
+	sim_pass(FOREVER_MS);
 	sim.hold_completions = false;
+	QUIET(client);
 	LOSE(REQ);
 	SILENT_FOR(CM_EARLY_FIRST_MS - 1);
 	SENT_WITHIN(SOON_MS, REQ);
@@ -104,6 +105,30 @@ static void rej_10_for_a_retry_is_believed(struct kunit *test)
 	EVENT(client, REJ_RECEIVED);
 }
 
+static void a_renumbered_copy_of_the_rep_draws_no_rej(struct kunit *test)
+{
+	reach(CM_REP_RCVD);
+	SENT_WITHIN(SOON_MS, REP);
+	CM_SET(REP_LOCAL_COMM_ID, &packet.msg, ~number_of(&server));
+	deliver(&packet);
+	NOTHING_SENT();
+}
+
+static void a_copy_does_not_leave_after_its_exchange_has_ended(struct kunit *test)
+{
+	struct timer_list *timer;
+
+	reach(CM_REQ_SENT);
+	LOSE(REQ);
+	/* The copy is due, and goes to a worker that has yet to run. */
+	to_cm_id(client.id)->started -= SOON_MS;
+	timer = &to_cm_id(client.id)->timer;
+	timer->function(timer);
+	destroy(&client);
+	SENT(REJ);
+	NOTHING_SENT();
+}
+
 static void a_send_error_for_an_early_copy_ends_nothing(struct kunit *test)
 {
 	reach(CM_REQ_SENT);
@@ -119,6 +144,7 @@ static void a_send_error_for_an_early_copy_ends_nothing(struct kunit *test)
 static void a_dreq_that_cannot_be_posted_is_sent_later(struct kunit *test)
 {
 	cm_params.fast_retry = false;
+	cm_params.max_early_resends = 0;
 	req_param.max_cm_retries = 0;
 	reach(CM_ESTABLISHED);
 	sim.post_error = -ENOMEM;
@@ -141,6 +167,8 @@ static struct kunit_case early_cases[] = {
 	KUNIT_CASE(a_port_has_a_budget),
 	KUNIT_CASE(rej_10_for_an_early_copy_is_not_believed),
 	KUNIT_CASE(rej_10_for_a_retry_is_believed),
+	KUNIT_CASE(a_renumbered_copy_of_the_rep_draws_no_rej),
+	KUNIT_CASE(a_copy_does_not_leave_after_its_exchange_has_ended),
 	KUNIT_CASE(a_send_error_for_an_early_copy_ends_nothing),
 	KUNIT_CASE(a_dreq_that_cannot_be_posted_is_sent_later),
 	{}

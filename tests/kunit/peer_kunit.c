@@ -238,6 +238,16 @@ static void a_peers_id_may_be_0(struct kunit *test)
 	}
 }
 
+static void a_rej_of_our_req_may_name_another_message(struct kunit *test)
+{
+	reach(CM_REQ_RCVD);
+	destroy(&server);
+	SENT(REJ);
+	CM_SET(REJ_MESSAGE_REJECTED, &packet.msg, CM_ABOUT_OTHER);
+	deliver(&packet);
+	EVENT(client, REJ_RECEIVED);
+}
+
 static void a_dreq_may_come_from_a_new_lid(struct kunit *test)
 {
 	reach(CM_DREQ_SENT);
@@ -492,6 +502,7 @@ static struct kunit_case peer_cases[] = {
 	KUNIT_CASE(a_req_may_come_right_behind_the_dreq),
 	KUNIT_CASE(a_late_rep_for_an_ended_connection_draws_no_rej),
 	KUNIT_CASE(a_peers_id_may_be_0),
+	KUNIT_CASE(a_rej_of_our_req_may_name_another_message),
 	KUNIT_CASE(a_dreq_may_come_from_a_new_lid),
 	KUNIT_CASE(the_header_may_name_another_partition),
 	KUNIT_CASE(a_third_host_cannot_touch_a_connection),

@@ -400,9 +400,3 @@ int ib_get_rdma_header_version(const union rdma_network_hdr *hdr)
 {
 	return 6;
 }
-
-int rdma_read_gid_l2_fields(const struct ib_gid_attr *attr, u16 *vlan, u8 *mac)
-{
-	*vlan = 0xffff;
-	return 0;
-}

@@ -83,12 +83,11 @@ bool queue_delayed_work_on(int cpu, struct workqueue_struct *queue,
 	return !sim_is_pending(work) && !mod_delayed_work_on(cpu, queue, work, delay);
 }
 
-bool flush_delayed_work(struct delayed_work *work)
+bool flush_work(struct work_struct *work)
 {
-	if (!sim_is_pending(work))
+	if (list_empty(&work->entry))
 		return false;
-	cm_timer_stop(&work->timer);
-	sim_run(&work->work);
+	sim_run(work);
 	return true;
 }
 
