@@ -18,8 +18,13 @@
 #define FULL_MEMBER		0x8000
 #define PATH_SL_MASK		0xf
 
-/* The components of a path query: DGID, SGID, reversible, NumbPath and P_Key */
-#define PATH_QUERY_MASK (1 << 2 | 1 << 3 | 1 << 11 | 1 << 12 | 1 << 13)
+/* The subnet administrator has this GUID as well as its port's. */
+#define SA_WELL_KNOWN_GUID	0x0200000000000002ULL
+
+/* The components of a path query: SGID, reversible, NumbPath, P_Key, and the peer */
+#define PATH_QUERY_MASK (1 << 3 | 1 << 11 | 1 << 12 | 1 << 13)
+#define PATH_QUERY_DGID (1 << 2)
+#define PATH_QUERY_DLID (1 << 4)
 #define ONE_REVERSIBLE_PATH (IBV_PATH_RECORD_REVERSIBLE | 1)
 
 struct packet {
@@ -211,24 +216,49 @@ static void begin_get(struct packet *packet, const ib_mad_addr_t *to, int class,
 	};
 }
 
-/* Replaces the request with its response; false if there is none in time. */
-static bool exchange(int agent, struct packet *packet)
+static void add_grh(ib_mad_addr_t *address, const void *gid)
+{
+	memcpy(address->gid, gid, sizeof(address->gid));
+	address->grh_present = true;
+	address->hop_limit = HOP_LIMIT;
+}
+
+/* A virtual function's port may require a GRH, and umad tells only by refusing. */
+enum outcome { ANSWERED, UNANSWERED, NEEDS_GRH };
+
+/* Replaces the request with its response, if that comes in time. */
+static enum outcome exchange(int agent, struct packet *packet)
 {
 	int length = sizeof(packet->sa);
 
 	if (umad_send(port_fd, agent, packet, length, timeout_ms(), 0)) {
 		/* On RoCE the send itself waits for the neighbour. */
 		if (errno == ETIMEDOUT || errno == EHOSTUNREACH)
-			return false;
+			return UNANSWERED;
+		if (errno == EINVAL && !packet->header.addr.grh_present)
+			return NEEDS_GRH;
 		err(STATUS_FAILED, "cannot send from %s/%d", port.ca_name, port.portnum);
 	}
 	/* The kernel hands the request back if it times out. */
 	if (umad_recv(port_fd, packet, &length, -1) < 0)
 		err(STATUS_FAILED, "cannot receive on %s/%d", port.ca_name, port.portnum);
-	return !umad_status(packet);
+	return umad_status(packet) ? UNANSWERED : ANSWERED;
 }
 
-/* Asks the subnet administrator for the LID and SL that lead to the peer's GID. */
+static bool ask_administrator(struct packet *packet)
+{
+	const union ibv_gid gid = { .global = { port.gid_prefix, htobe64(SA_WELL_KNOWN_GUID) } };
+	int agent = register_agent(UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION);
+	enum outcome outcome = exchange(agent, packet);
+
+	if (outcome == NEEDS_GRH) {
+		add_grh(&packet->header.addr, &gid);
+		outcome = exchange(agent, packet);
+	}
+	return outcome == ANSWERED;
+}
+
+/* Asks the subnet administrator for the peer's SL, and its LID or GID: whichever we lack. */
 static void query_path(void)
 {
 	const ib_mad_addr_t administrator = {
@@ -238,6 +268,7 @@ static void query_path(void)
 	};
 	struct ibv_path_record path = {
 		.sgid.global = { port.gid_prefix, port.port_guid },
+		.dlid = peer.lid,
 		.reversible_numpath = ONE_REVERSIBLE_PATH,
 		.pkey = htobe16(port.pkeys[peer.pkey_index]),
 	};
@@ -246,17 +277,19 @@ static void query_path(void)
 	memcpy(&path.dgid, peer.gid, sizeof(path.dgid));
 	begin_get(&packet, &administrator, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION,
 		  UMAD_SA_ATTR_PATH_REC);
-	packet.sa.comp_mask = htobe64(PATH_QUERY_MASK);
+	packet.sa.comp_mask = htobe64(PATH_QUERY_MASK |
+				      (peer.lid ? PATH_QUERY_DLID : PATH_QUERY_DGID));
 	memcpy(packet.sa.data, &path, sizeof(path));
-	if (!port.sm_lid ||
-	    !exchange(register_agent(UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION), &packet))
-		errx(STATUS_FAILED, "no subnet manager answers on %s/%d; name the LID with --lid",
-		     port.ca_name, port.portnum);
+	if (!port.sm_lid || !ask_administrator(&packet))
+		errx(STATUS_FAILED, "no subnet manager answers on %s/%d%s", port.ca_name,
+		     port.portnum, peer.lid ? ", which requires a GRH; ping the GID, with --lid" :
+					      "; name the LID with --lid");
 	if (packet.mad.status)
 		errx(STATUS_NO_ANSWER, "the subnet manager has no path to %s in partition 0x%04x",
 		     options.target, port.pkeys[peer.pkey_index]);
 
 	memcpy(&path, packet.sa.data, sizeof(path));
+	add_grh(&peer, &path.dgid);
 	peer.lid = path.dlid;
 	peer.sl = be16toh(path.qosclass_sl) & PATH_SL_MASK;
 }
@@ -264,10 +297,16 @@ static void query_path(void)
 static const char *probe(double *sent)
 {
 	struct packet packet;
+	enum outcome outcome;
 
 	begin_get(&packet, &peer, UMAD_CLASS_CM, CM_CLASS_VERSION, UMAD_ATTR_CLASS_PORT_INFO);
 	*sent = now();
-	if (!exchange(cm_agent, &packet))
+	outcome = exchange(cm_agent, &packet);
+	if (outcome == NEEDS_GRH) {
+		query_path();
+		return probe(sent);
+	}
+	if (outcome == UNANSWERED)
 		return NULL;
 	/* For the stock CM, or none at all, the peer's MAD layer answers. */
 	return packet.mad.status ? "unsupported" : "ClassPortInfo";
@@ -281,11 +320,8 @@ probe_fn prepare_mad_probe(const struct target *target, json_object *route)
 	cm_agent = register_agent(UMAD_CLASS_CM, CM_CLASS_VERSION);
 
 	peer.lid = htobe16(target->lid ?: options.lid);
-	if (!target->lid) {
-		memcpy(peer.gid, &target->gid, sizeof(peer.gid));
-		peer.grh_present = true;
-		peer.hop_limit = HOP_LIMIT;
-	}
+	if (!target->lid)
+		add_grh(&peer, &target->gid);
 	if (!is_roce() && !peer.lid)
 		query_path();
 

@@ -14,6 +14,7 @@
 
 #define MUST(ok) ((ok) ? (void)0 : err(1, "%s", #ok))
 #define PATH_SL 5
+#define BY_DLID (1 << 4)
 
 static struct {
 	struct ib_user_mad header;
@@ -42,6 +43,8 @@ static void administer(int port, int lid, const char *gid_text)
 	fflush(stdout);
 	while (umad_recv(port, &packet, &length, -1) >= 0) {
 		memcpy(&path, packet.mad.data, sizeof(path));
+		if (be64toh(packet.mad.comp_mask) & BY_DLID && path.dlid == htons(lid))
+			path.dgid = gid;
 		path.dlid = htons(lid);
 		path.qosclass_sl = htons(PATH_SL);
 		memcpy(packet.mad.data, &path, sizeof(path));

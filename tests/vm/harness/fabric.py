@@ -43,11 +43,31 @@ def unload(guest: Guest) -> None:
         done""")
 
 
+def _replug(adapter: int, *habits: str) -> str:
+    return f"""
+        [ ! -e {CONTROLS}/ibf{adapter} ] || echo {adapter} >{CONTROLS}/unplug
+        echo {adapter} {" ".join(habits)} >{CONTROLS}/plug"""
+
+
 def plug(guest: Guest, adapter: int, *habits: str) -> None:
     """Plug a standard adapter in anew, with habits such as "grh_required"."""
-    guest.run(f"""
-        [ ! -e {CONTROLS}/ibf{adapter} ] || echo {adapter} >{CONTROLS}/unplug
-        echo {adapter} {" ".join(habits)} >{CONTROLS}/plug""")
+    guest.run(_replug(adapter, *habits))
+
+
+def _make_host(number: int) -> str:
+    port, vlan = f"ibf{number}p1", f"ibf{number}p1.{VLAN}"
+    return f"""
+        {_replug(number)}
+        echo {number} >{CONTROLS}/unplug
+        ip link set {port} netns ibf{number}
+        echo "link set lo up
+            link set {port} up
+            address add 192.0.2.{number}/25 dev {port}
+            address add 2001:db8::{number}/64 dev {port} nodad
+            link add {vlan} link {port} up type vlan id {VLAN}
+            address add 192.0.2.{128 + number}/25 dev {vlan}
+            address add 2001:db8:5::{number}/64 dev {vlan} nodad
+        " | ip -n ibf{number} -batch -"""
 
 
 def set_up_ethernet(guest: Guest) -> None:
@@ -56,35 +76,21 @@ def set_up_ethernet(guest: Guest) -> None:
     Port 1 gets the addresses that fabric.h names. They last until the fabric
     is unloaded, even if the adapter is unplugged.
     """
-    # The twin is older, so ib_core lists its copy of an address first.
-    guest.run("""
-        [ -e /sys/module/8021q ] || modprobe 8021q
-        for name in ibf-twin ibf6 ibf7; do
-            [ -e /run/netns/$name ] || ip netns add $name
-        done""")
-    for number in ETHERNET_ADAPTERS:
-        port, vlan = f"ibf{number}p1", f"ibf{number}p1.{VLAN}"
-        shared = f"2001:db8:5::{number}/64"
-        plug(guest, number)
-        guest.run(f"""
-            ip link set {port} netns ibf{number}
-            echo "link set lo up
-                link set {port} up
-                address add 192.0.2.{number}/25 dev {port}
-                address add 2001:db8::{number}/64 dev {port} nodad
-                link add {vlan} link {port} up type vlan id {VLAN}
-                address add 192.0.2.{128 + number}/25 dev {vlan}
-                address add {shared} dev {vlan} nodad
-            " | ip -n ibf{number} -batch -""")
-    # An 802.1ad VLAN has the same number, and is still another interface.
+    # The twin is the older namespace, so ib_core lists its address first. Its
+    # 802.1ad VLAN is another interface with the same number. The adapters come
+    # last, since a new one has all its GIDs at once.
     guest.run(f"""
+        if [ ! -e /run/netns/ibf-twin ]; then
+            modprobe 8021q
+            printf 'netns add %s\\n' ibf-twin ibf6 ibf7 | ip -batch -
+        fi
+        {"".join(map(_make_host, ETHERNET_ADAPTERS))}
         ip -n ibf6 link add twin link ibf6p1 netns ibf-twin \\
             type vlan protocol 802.1ad id {VLAN}
-        ip -n ibf-twin link set twin up
-        ip -n ibf-twin address add 2001:db8:5::6/64 dev twin nodad""")
-    # A new adapter has all its GIDs at once; an old one gets them later.
-    for number in ETHERNET_ADAPTERS:
-        plug(guest, number)
+        echo "link set twin up
+            address add 2001:db8:5::6/64 dev twin nodad
+        " | ip -n ibf-twin -batch -
+        {"".join(map(_replug, ETHERNET_ADAPTERS))}""")
 
 
 def load_kit(guest: Guest, parameters: str = "") -> None:
