@@ -271,7 +271,7 @@ struct event {
 struct end *new_end(struct fabric_port *port);
 struct end *listener_on(struct fabric_port *port);
 struct end *client_of(struct fabric_port *from, struct fabric_port *to);
-/* On Ethernet. Of several entries with that GID, the last is the client's. */
+/* On Ethernet. The client takes the first entry in its port's namespace. */
 void use_gids(struct end *client, const union ib_gid *sgid, const union ib_gid *dgid,
 	      enum ib_gid_type type);
 void add_alternate(struct end *client, struct fabric_port *from,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A consumer that records its events and leaves every decision to the test. */
 
+#include <linux/netdevice.h>
 #include <rdma/ib_cache.h>
 
 #include "scene_priv.h"
@@ -202,20 +203,30 @@ static void hold_gid(struct end *client, const struct ib_gid_attr *attr)
 	client->sidr_req.sgid_attr = attr;
 }
 
+static bool is_in_own_namespace(const struct ib_gid_attr *attr, struct fabric_port *port)
+{
+	struct net_device *netdev;
+
+	guard(rcu)();
+	netdev = rdma_read_gid_attr_ndev_rcu(attr);
+	return !IS_ERR(netdev) && net_eq(dev_net(netdev), dev_net(port->netdev));
+}
+
 void use_gids(struct end *client, const union ib_gid *sgid, const union ib_gid *dgid,
 	      enum ib_gid_type type)
 {
 	client->path.rec_type = sa_conv_gid_to_pathrec_type(type);
 	client->path.sgid = *sgid;
 	client->path.dgid = *dgid;
-	for (int index = FABRIC_ETHERNET_GIDS - 1; index >= 0; index--) {
+	for (int index = 0; index < FABRIC_ETHERNET_GIDS; index++) {
 		const struct ib_gid_attr *attr =
 			rdma_get_gid_attr(client->port->device, client->port->num, index);
 
 		if (IS_ERR(attr))
 			continue;
 		hold_gid(client, attr);
-		if (attr->gid_type == type && !memcmp(&attr->gid, sgid, sizeof(*sgid)))
+		if (attr->gid_type == type && !memcmp(&attr->gid, sgid, sizeof(*sgid)) &&
+		    is_in_own_namespace(attr, client->port))
 			return;
 	}
 	scene_abort("the port lacks the address %pI6c", sgid);

@@ -25,20 +25,6 @@ static void giving_up_on_a_req(struct kunit *test)
 	expect_repeats(req, client->req.max_cm_retries);
 }
 
-static void giving_up_on_a_rep(struct kunit *test)
-{
-	struct end *client = client_of(A1, B1), *server;
-
-	client->req.local_cm_response_timeout = SHORT_TIMEOUT;
-	server = request(client, listener_on(B1))->passive;
-	hold(B1, MSG_ANY);
-	must(send_rep(server));
-	expect_packet(B1, MSG_REP);
-	expect_event(server, IB_CM_REP_ERROR);
-	if (!scene_is_stock())
-		expect_rej(B1, IB_CM_REJ_TIMEOUT, ABOUT_OTHER);
-}
-
 static void a_rep_for_no_connection(struct kunit *test)
 {
 	struct fabric_packet *rep = forge(A2, A1, MSG_REP);
@@ -74,12 +60,28 @@ static void a_dreq_from_a_third_host(struct kunit *test)
 	hold(A1, MSG_DREQ);
 	must(ib_send_cm_dreq(c->active->id, NULL, 0));
 	c->dreq = copy_of(expect_packet(A1, MSG_DREQ));
-	c->dreq->slid = 0x900;
+	/* With no GRH it could be the peer, under a new LID. */
+	c->dreq->slid = lid_of(C1);
+	c->dreq->has_grh = true;
+	c->dreq->sgid = *gid_of(C1);
+	c->dreq->dgid = *gid_of(B1);
 	deliver(c->dreq);
 	if (scene_is_stock())
 		expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 	else
 		expect_counter(B1, "cm_drops/wrong_source", 1);
+}
+
+static void a_dreq_that_cannot_be_posted(struct kunit *test)
+{
+	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+
+	atomic_set(&A1->refuse_posts, 1);
+	expect_call(ib_send_cm_dreq(c->active->id, NULL, 0), scene_is_stock() ? -ENOMEM : 0);
+	if (scene_is_stock())
+		return;
+	expect_packet(A1, MSG_DREQ);
+	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 }
 
 static void a_late_copy_of_a_req(struct kunit *test)
@@ -115,18 +117,18 @@ static void a_late_copy_of_a_sidr_req(struct kunit *test)
 		expect_repeats(rep, 1);
 }
 
-/* The client's REQ or SIDR_REQ, for the test to spoil */
-static struct fabric_packet *intercept(struct end *client, enum message type)
+/* The client's REQ, for the test to spoil */
+static struct fabric_packet *intercept(struct end *client)
 {
-	hold(client->port, type);
-	must(type == MSG_REQ ? send_req(client) : send_sidr_req(client));
-	return copy_of(expect_packet(client->port, type));
+	hold(client->port, MSG_REQ);
+	must(send_req(client));
+	return copy_of(expect_packet(client->port, MSG_REQ));
 }
 
 static void a_short_req(struct kunit *test)
 {
 	struct end *listener = listener_on(B1);
-	struct fabric_packet *req = intercept(client_of(A1, B1), MSG_REQ);
+	struct fabric_packet *req = intercept(client_of(A1, B1));
 
 	req->length = 200;
 	deliver(req);
@@ -139,7 +141,7 @@ static void a_short_req(struct kunit *test)
 static void an_unknown_transport(struct kunit *test)
 {
 	struct end *client = client_of(A1, B1), *listener = listener_on(B1);
-	struct fabric_packet *req = intercept(client, MSG_REQ);
+	struct fabric_packet *req = intercept(client);
 
 	set_field(req, REQ_TRANSPORT, 2);
 	deliver(req);
@@ -151,38 +153,6 @@ static void an_unknown_transport(struct kunit *test)
 	expect_rejected(client, IB_CM_REJ_INVALID_TRANSPORT_TYPE);
 }
 
-static void a_req_that_names_two_partitions(struct kunit *test)
-{
-	struct end *client = client_in(FABRIC_BLUE, A1, B1), *listener = listener_on(B1);
-	struct fabric_packet *req = intercept(client, MSG_REQ);
-
-	req->pkey = IB_DEFAULT_PKEY_FULL;
-	deliver(req);
-	if (scene_is_stock()) {
-		expect_event(listener, IB_CM_REQ_RECEIVED);
-		return;
-	}
-	expect_eq(expect_rej(B1, IB_CM_REJ_INVALID_GID, ABOUT_REQ)->pkey, req->pkey);
-	expect_rejected(client, IB_CM_REJ_INVALID_GID);
-	expect_counter(B1, "cm_rejects/pkey_mismatch", 1);
-}
-
-static void a_sidr_req_that_names_two_partitions(struct kunit *test)
-{
-	struct end *client = client_in(FABRIC_BLUE, A1, B1), *listener = listener_on(B1);
-	struct fabric_packet *req = intercept(client, MSG_SIDR_REQ);
-
-	req->pkey = IB_DEFAULT_PKEY_FULL;
-	deliver(req);
-	if (scene_is_stock()) {
-		expect_event(listener, IB_CM_SIDR_REQ_RECEIVED);
-		return;
-	}
-	expect_field(expect_packet(B1, MSG_SIDR_REP), SIDR_REP_STATUS, IB_SIDR_REJECT);
-	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
-	expect_counter(B1, "cm_rejects/pkey_mismatch", 1);
-}
-
 static void a_path_from_another_device(struct kunit *test)
 {
 	struct end *client = client_of(A1, B1);
@@ -192,16 +162,6 @@ static void a_path_from_another_device(struct kunit *test)
 	expect_call(send_req(client), scene_is_stock() ? 0 : -EINVAL);
 	if (scene_is_stock())
 		expect_packet(B2, MSG_REQ);
-}
-
-static void a_refused_address_handle(struct kunit *test)
-{
-	struct end *client = client_of(A1, A2);
-
-	atomic_set(&A1->refuse_ahs, INT_MAX);
-	expect_call(send_req(client), scene_is_stock() ? -ENOMEM : 0);
-	if (!scene_is_stock())
-		expect_counter(A1, "cm_drops/no_address_handle", 1);
 }
 
 static void migration_with_no_alternate_path(struct kunit *test)
@@ -308,18 +268,15 @@ static void the_data_in_an_automatic_drep(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(giving_up_on_a_req),
-	KUNIT_CASE(giving_up_on_a_rep),
 	KUNIT_CASE(a_rep_for_no_connection),
 	KUNIT_CASE(a_dreq_after_timewait),
 	KUNIT_CASE(a_dreq_from_a_third_host),
+	KUNIT_CASE(a_dreq_that_cannot_be_posted),
 	KUNIT_CASE(a_late_copy_of_a_req),
 	KUNIT_CASE(a_late_copy_of_a_sidr_req),
 	KUNIT_CASE(a_short_req),
 	KUNIT_CASE(an_unknown_transport),
-	KUNIT_CASE(a_req_that_names_two_partitions),
-	KUNIT_CASE(a_sidr_req_that_names_two_partitions),
 	KUNIT_CASE(a_path_from_another_device),
-	KUNIT_CASE(a_refused_address_handle),
 	KUNIT_CASE(migration_with_no_alternate_path),
 	KUNIT_CASE(a_lap_with_an_unusable_path),
 	KUNIT_CASE(class_port_info),

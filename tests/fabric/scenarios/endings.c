@@ -229,6 +229,26 @@ static void rej_24_redirects_to_another_cm(struct kunit *test)
 	expect_eq(expect_packet(A1, MSG_DREQ)->dest_qp, 0x77);
 }
 
+static void giving_up_on_a_rep_sends_nothing(struct kunit *test)
+{
+	struct end *client = client_of(A1, B1), *server;
+
+	client->req.local_cm_response_timeout = SHORT_TIMEOUT;
+	server = request(client, listener_on(B1))->passive;
+	hold(B1, MSG_ANY);
+	must(send_rep(server));
+	expect_packet(B1, MSG_REP);
+	expect_event(server, IB_CM_REP_ERROR);
+}
+
+static void a_refused_address_handle_fails_the_call(struct kunit *test)
+{
+	struct end *client = client_of(A1, A2);
+
+	atomic_set(&A1->refuse_ahs, INT_MAX);
+	expect_call(send_req(client), -ENOMEM);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_listener_on_another_device_does_not_count),
 	KUNIT_CASE(consumers_reject_a_req_and_a_rep),
@@ -241,6 +261,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_reused_qpn_is_stale),
 	KUNIT_CASE(rej_25_redirects_to_a_port),
 	KUNIT_CASE(rej_24_redirects_to_another_cm),
+	KUNIT_CASE(giving_up_on_a_rep_sends_nothing),
+	KUNIT_CASE(a_refused_address_handle_fails_the_call),
 	{}
 };
 

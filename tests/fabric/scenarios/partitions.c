@@ -144,6 +144,22 @@ static void a_partition_spans_the_router(struct kunit *test)
 	expect_eq(pkey_index_of(c->passive), 6);
 }
 
+static void requests_may_name_another_partition_than_their_header(struct kunit *test)
+{
+	struct fabric_port *from = scene_plug_with(FABRIC_A, FABRIC_ONE_PKEY_INDEX);
+	struct end *client = client_in(FABRIC_BLUE, from, B1), *listener = listener_on(B1);
+
+	must(send_sidr_req(client));
+	expect_eq(expect_packet(A1, MSG_SIDR_REQ)->pkey, IB_DEFAULT_PKEY_FULL);
+	must(send_sidr_rep(expect_event(listener, IB_CM_SIDR_REQ_RECEIVED)->end));
+	expect_packet(B1, MSG_SIDR_REP);
+	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
+
+	expect_eq(establish(client_in(FABRIC_BLUE, A1, B1), listener)->rep->pkey, FABRIC_BLUE);
+	if (!scene_is_stock())
+		expect_counter(B1, "cm_rejects/pkey_mismatch", 2);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(each_end_uses_its_own_index),
 	KUNIT_CASE(limited_and_full_members_connect),
@@ -154,6 +170,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(stateless_replies_stay_in_the_partition),
 	KUNIT_CASE(sidr_stays_in_the_partition),
 	KUNIT_CASE(a_partition_spans_the_router),
+	KUNIT_CASE(requests_may_name_another_partition_than_their_header),
 	{}
 };
 

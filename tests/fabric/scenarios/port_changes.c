@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The subnet manager changes a port under live connections and cached handles. */
+/* The subnet manager changes a port under live connections and shared handles. */
 
 #include "scenarios.h"
 
@@ -10,27 +10,41 @@ static int handles_made(struct fabric_port *port)
 	return atomic_read(&port->stats.ahs_made);
 }
 
-static void a_handle_serves_until_the_port_changes(struct kunit *test)
+static void a_burst_shares_handles_that_go_afterwards(struct kunit *test)
+{
+	struct end *clients[20];
+
+	hold(A1, MSG_REQ);
+	for (int i = 0; i < ARRAY_SIZE(clients); i++)
+		clients[i] = client_of(A1, B1);
+	for (int i = 0; i < ARRAY_SIZE(clients); i++)
+		must(send_req(clients[i]));
+	for (int i = 0; i < ARRAY_SIZE(clients); i++)
+		expect_packet(A1, MSG_REQ);
+	expect_true(handles_made(A1) < ARRAY_SIZE(clients));
+	wait_until(!atomic_read(&A1->stats.ahs_alive));
+}
+
+static void expect_a_new_handle(struct end *listener)
+{
+	int before = handles_made(A1);
+
+	expect_local(establish(client_of(A1, B1), listener)->rep, B1, A1);
+	expect_true(handles_made(A1) > before);
+}
+
+static void no_handle_is_shared_across_a_port_change(struct kunit *test)
 {
 	struct end *listener = listener_on(B1);
 
-	establish(client_of(A1, B1), listener);
-	establish(client_of(A1, B1), listener);
-	expect_eq(handles_made(A1), 1);
-	expect_eq(handles_made(B1), 1);
-
+	expect_a_new_handle(listener);
 	fabric_set_lid(A1, 0x900);
-	expect_local(establish(client_of(A1, B1), listener)->rep, B1, A1);
-	expect_eq(handles_made(A1), 2);
-
+	expect_a_new_handle(listener);
 	fabric_set_active(A1, false);
 	fabric_set_active(A1, true);
-	establish(client_of(A1, B1), listener);
-	expect_eq(handles_made(A1), 3);
-
+	expect_a_new_handle(listener);
 	fabric_set_pkey(A1, 7, 0x8077);
-	establish(client_of(A1, B1), listener);
-	expect_eq(handles_made(A1), 4);
+	expect_a_new_handle(listener);
 }
 
 static void a_peer_with_a_grh_comes_back_under_a_new_lid(struct kunit *test)
@@ -94,8 +108,13 @@ static void nothing_is_sent_from_a_gid_that_has_gone(struct kunit *test)
 	another.raw[8]++;
 	fabric_set_gid(A1, 1, &another);
 	expect_call(send_req(client_by_aliases(&of_a, gid_of(D1))), -EINVAL);
-	expect_call(ib_send_cm_dreq(c->active->id, NULL, 0), -EADDRNOTAVAIL);
-	expect_counter(A1, "cm_drops/no_local_address", 1);
+	must(ib_send_cm_dreq(c->active->id, NULL, 0));
+	wait_until(scene_counter(A1, "cm_drops/no_local_address"));
+	expect_quiet();
+
+	fabric_set_gid(A1, 2, &of_a);
+	expect_gid(&expect_packet(A1, MSG_DREQ)->sgid, &of_a);
+	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 }
 
 static void move_pkey(struct fabric_port *port, int from, int to, u16 successor)
@@ -186,7 +205,8 @@ static void an_adapter_leaves_after_a_failover(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(a_handle_serves_until_the_port_changes),
+	KUNIT_CASE(a_burst_shares_handles_that_go_afterwards),
+	KUNIT_CASE(no_handle_is_shared_across_a_port_change),
 	KUNIT_CASE(a_peer_with_a_grh_comes_back_under_a_new_lid),
 	KUNIT_CASE(a_gid_moves_in_its_table),
 	KUNIT_CASE(nothing_is_sent_from_a_gid_that_has_gone),

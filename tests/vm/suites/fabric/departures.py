@@ -1,32 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Every difference from stock that the scenarios may show, and must.
 
-Documentation/fabric.rst says what each means. Values are "stock -> ours".
+Documentation/departures.rst describes each. Values are "stock -> ours".
 """
-
-REJECTED_BY_OURS = ["only stock: event REQ_RECEIVED",
-                    "only ours: packet REJ",
-                    "only ours: event REJ_RECEIVED"]
 
 DEPARTURES = {
     "giving_up_on_a_req": ["only ours: packet REJ"],
-    "giving_up_on_a_rep": ["only ours: packet REJ"],
     "a_rep_for_no_connection": ["only ours: packet REJ"],
     "a_dreq_after_timewait": ["only ours: packet DREP"],
     "a_dreq_from_a_third_host": ["only stock: event DREQ_RECEIVED"],
+    "a_dreq_that_cannot_be_posted": [
+        "call ib_send_cm_dreq: result -12 -> 0",
+        "only ours: packet DREQ",
+        "only ours: event DREQ_RECEIVED"],
     "a_late_copy_of_a_req": ["only stock: event REQ_RECEIVED"],
     "a_late_copy_of_a_sidr_req": ["only stock: event SIDR_REQ_RECEIVED"],
     "a_short_req": ["only stock: event REQ_RECEIVED"],
-    "an_unknown_transport": REJECTED_BY_OURS,
-    "a_req_that_names_two_partitions": REJECTED_BY_OURS,
-    "a_sidr_req_that_names_two_partitions": [
-        "only stock: event SIDR_REQ_RECEIVED",
-        "only ours: packet SIDR_REP",
-        "only ours: event SIDR_REP_RECEIVED"],
+    "an_unknown_transport": [
+        "only stock: event REQ_RECEIVED",
+        "only ours: packet REJ",
+        "only ours: event REJ_RECEIVED"],
     "a_path_from_another_device": [
         "call send_req: result 0 -> -22",
         "only stock: packet REQ"],
-    "a_refused_address_handle": ["call send_req: result -12 -> 0"],
     "migration_with_no_alternate_path": ["call ib_cm_notify: result 0 -> -22"],
     "a_lap_with_an_unusable_path": ["only ours: packet APR"],
     "class_port_info": [

@@ -14,21 +14,30 @@ from .departures import DEPARTURES
 
 @pytest.fixture
 def play(guest, record_case):
-    """Run one module of scenarios under one CM, and return its transcript."""
-    def run(module, which, ethernet=False):
+    """Run one module of scenarios under one CM."""
+    def run(module, which, kit="", ethernet=False):
         folder = build.modules(guest.kernel, "tests/fabric/scenarios",
                                fabric.FOLDER)
         cm.load(guest, which)
-        guest.run("modprobe rdma_cm")
-        fabric.load_kit(guest, "transcript=1")
+        if module == "stock_api_kunit":
+            guest.run("modprobe rdma_cm")
+        fabric.load_kit(guest, kit)
         if ethernet:
             fabric.set_up_ethernet(guest)
         cases = fabric.run_scenes(guest, folder / f"{module}.ko")
         assert cases or os.environ.get("SCENES")
         for case in cases:
             record_case(f"fabric/{which}/{case.name}", case.passed)
+    return run
+
+
+@pytest.fixture
+def transcribe(play, guest):
+    """Run the scenarios of the stock API, and return their transcript."""
+    def run(which):
+        play("stock_api_kunit", which, "transcript=1")
         text = guest.run(f"cat {transcript.FILE}")
-        (guest.folder / f"{module}-{which}.txt").write_text(text)
+        (guest.folder / f"transcript-{which}.txt").write_text(text)
         cm.unload(guest)
         return transcript.parse(text)
     return run
@@ -38,12 +47,12 @@ def test_what_ours_adds(play):
     play("added_kunit", cm.OURS)
 
 
-def test_stock_and_ours_are_alike(play, guest, record_case):
-    ours = play("stock_api_kunit", cm.OURS)
+def test_stock_and_ours_are_alike(transcribe, guest, record_case):
+    ours = transcribe(cm.OURS)
     # Here, because stock leaks in some of these scenarios.
     fabric.unload(guest)
     cm.check_leaks(guest)
-    stock = play("stock_api_kunit", cm.STOCK)
+    stock = transcribe(cm.STOCK)
     assert stock.keys() == ours.keys()
     assert os.environ.get("SCENES") or DEPARTURES.keys() <= ours.keys()
 
@@ -56,6 +65,11 @@ def test_stock_and_ours_are_alike(play, guest, record_case):
             wrong[name] = found
     record_case("fabric/differential", not wrong)
     assert not wrong, pformat(wrong)
+
+
+@pytest.mark.parametrize("which", [cm.STOCK, cm.OURS])
+def test_habits(play, which):
+    play("habits_kunit", which, ethernet=True)
 
 
 def test_the_fabric_itself(play):
