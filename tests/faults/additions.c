@@ -23,6 +23,36 @@ static void a_lap_and_its_apr_are_lost(struct kunit *test)
 	disconnect(c, c->active);
 }
 
+/*
+ * LAP 1 ->    delayed, and given up
+ * LAP 2 ->
+ *       <- APR 2    lost
+ *       -> LAP 1
+ * LAP 2 ->    gets APR 2 again, before and after APR 1
+ */
+static void a_lap_is_overtaken(struct kunit *test)
+{
+	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct fabric_packet *first = forge_lap(c, A2, B1), *second = forge_lap(c, A2, B2);
+	struct fabric_packet *apr;
+
+	second->hdr.tid = cpu_to_be64(be64_to_cpu(first->hdr.tid) + 1);
+	hold(B1, MSG_APR);
+	deliver(second);
+	expect_event(c->passive, IB_CM_LAP_RECEIVED);
+	must(ib_send_cm_apr(c->passive->id, IB_CM_APR_SUCCESS, NULL, 0, DATA("second")));
+	apr = expect_packet(B1, MSG_APR);
+
+	deliver(first);
+	expect_event(c->passive, IB_CM_LAP_RECEIVED);
+	deliver(second);
+	expect_repeats(apr, 1);
+	must(ib_send_cm_apr(c->passive->id, IB_CM_APR_REJECT, NULL, 0, DATA("first")));
+	expect_true(expect_packet(B1, MSG_APR)->hdr.tid == first->hdr.tid);
+	deliver(second);
+	expect_repeats(apr, 2);
+}
+
 static void both_reqs_of_two_peers_are_lost(struct kunit *test)
 {
 	struct end *smaller = client_of(A1, B1), *larger = client_of(B1, A1);
@@ -61,6 +91,7 @@ static void a_resent_req_finds_its_listener_by_mask_and_data(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_lap_and_its_apr_are_lost),
+	KUNIT_CASE(a_lap_is_overtaken),
 	KUNIT_CASE(both_reqs_of_two_peers_are_lost),
 	KUNIT_CASE(a_resent_req_finds_its_listener_by_mask_and_data),
 	{}

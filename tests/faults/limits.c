@@ -140,6 +140,17 @@ static void peers_of_a_port(struct kunit *test)
 	expect_event(listener, IB_CM_REQ_RECEIVED);
 }
 
+static void connected_peers_do_not_count(struct kunit *test)
+{
+	struct end *listener = listener_on(B1);
+
+	scene_set_parameter("max_port_peers", "1");
+	establish(client_of(A1, B1), listener);
+	establish(client_of(A2, B1), listener);
+	establish(client_of(D1, B1), listener);
+	expect_drops(B1, "peer_limit", 0);
+}
+
 static void closing_connections(struct kunit *test)
 {
 	struct end *listener = listener_on(B1);
@@ -209,6 +220,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(sends_of_a_port),
 	KUNIT_CASE(replies_leave_room_for_consumers),
 	KUNIT_CASE(peers_of_a_port),
+	KUNIT_CASE(connected_peers_do_not_count),
 	KUNIT_CASE(closing_connections),
 	KUNIT_CASE(remembered_requests),
 	KUNIT_CASE(timers_that_the_peer_chose),

@@ -111,6 +111,33 @@ static void a_peer_reboots_under_a_new_lid(struct kunit *test)
 	establish(client, listener);
 }
 
+static void disconnect_from_a_new_lid(struct end *closer, struct end *idle)
+{
+	scene_set_parameter("fast_retry", "1");
+	fabric_set_lid(closer->port, 0x900);
+	must(ib_send_cm_dreq(closer->id, NULL, 0));
+	expect_eq(expect_packet(closer->port, MSG_DREQ)->slid, 0x900);
+	expect_event(idle, IB_CM_DREQ_RECEIVED);
+	must(ib_send_cm_drep(idle->id, NULL, 0));
+	expect_event(closer, IB_CM_DREP_RECEIVED);
+	expect_true(scene_counter(idle->port, "cm_oddities/new_lid"));
+	scene_allow_leftovers();
+}
+
+static void a_client_disconnects_from_a_new_lid(struct kunit *test)
+{
+	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+
+	disconnect_from_a_new_lid(c->active, c->passive);
+}
+
+static void a_server_disconnects_from_a_new_lid(struct kunit *test)
+{
+	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+
+	disconnect_from_a_new_lid(c->passive, c->active);
+}
+
 static void replies_go_to_the_source_whatever_the_req_says(struct kunit *test)
 {
 	static const u32 claimed[] = { 0x900, PERMISSIVE_LID };
@@ -206,6 +233,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(an_opa_peer_may_be_named_by_the_gid_of_its_lid),
 	KUNIT_CASE(two_hosts_share_a_guid_and_a_qpn),
 	KUNIT_CASE(a_peer_reboots_under_a_new_lid),
+	KUNIT_CASE(a_client_disconnects_from_a_new_lid),
+	KUNIT_CASE(a_server_disconnects_from_a_new_lid),
 	KUNIT_CASE(replies_go_to_the_source_whatever_the_req_says),
 	KUNIT_CASE(partitions_hold),
 	KUNIT_CASE(a_listener_on_another_adapter_is_no_listener),

@@ -14,6 +14,7 @@
  *   -a          ask for a QP's attributes before each answer
  *   -r          answer with a rejection
  *   -b BACKLOG  listen with that backlog, and take no event until SIGUSR2
+ *   -i MS       sleep for that time after taking each request
  */
 #include <poll.h>
 #include <signal.h>
@@ -45,7 +46,7 @@ static const char * const names[] = {
 
 static struct sockaddr_in6 address;
 static struct end ends[MAX_ENDS];
-static int end_count, answered, resolved, connects, delay_ms, first_qpn;
+static int end_count, answered, resolved, connects, delay_ms, interval_ms, first_qpn;
 static bool asking, datagram, rejecting, paused, waiting;
 
 static long long now_ms(void)
@@ -159,8 +160,13 @@ static void __attribute__((noreturn)) serve(int signals)
 			for (int i = 0; signal.ssi_signo == SIGUSR1 && i < end_count; i++)
 				disconnect(&ends[i]);
 		}
-		while (!paused && !ucma_get_event(&event))
+		while (!paused && !ucma_get_event(&event)) {
 			handle(&event);
+			if (interval_ms && event.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
+				usleep(interval_ms * 1000);
+				break;
+			}
+		}
 	}
 }
 
@@ -169,7 +175,7 @@ int main(int argc, char **argv)
 	int option, backlog = 0;
 	sigset_t signals;
 
-	while ((option = getopt(argc, argv, "c:q:ud:warb:")) != -1) {
+	while ((option = getopt(argc, argv, "c:q:ud:i:warb:")) != -1) {
 		switch (option) {
 		case 'c':
 			connects = atoi(optarg);
@@ -188,6 +194,9 @@ int main(int argc, char **argv)
 			break;
 		case 'd':
 			delay_ms = atoi(optarg);
+			break;
+		case 'i':
+			interval_ms = atoi(optarg);
 			break;
 		case 'r':
 			rejecting = true;

@@ -3,6 +3,7 @@
 
 import pytest
 
+from harness import cm, roce
 from harness.qemu import Options
 
 from . import stage as stages
@@ -18,25 +19,48 @@ def stage_on(tmp_path_factory):
         wires[guest] = Wire(guest, folder / guest.kernel.name)
         stages.set_up(guest)
 
-    def get(lab, kernel):
+    def get(lab, kernel, which=cm.OURS):
         guest = lab.guest(kernel, set_up, Options(
             memory_mb=2048,
             kernel_args=("slab_nomerge", "rcupdate.rcu_expedited=1"),
             qemu_args=qemu_args(folder / kernel)))
-        return stages.Stage(guest, wires[guest])
+        if kernel != "debug":
+            roce.use(guest, which)
+        return stages.Stage(guest, wires[guest], which)
     return get
 
 
 @pytest.fixture
 def stage(lab, stage_on):
     """Our CM on the debug kernel, facing scripted hosts."""
-    stage = stage_on(lab, "debug")
-    yield stage
-    if stage.undo:
-        stage.guest.run("\n".join(reversed(stage.undo)))
+    with stage_on(lab, "debug") as stage:
+        yield stage
 
 
 @pytest.fixture
 def fast_stage(lab, stage_on):
     """The same on Debian's kernel, which has kprobes and no sanitizers."""
-    return stage_on(lab, "6.12")
+    with stage_on(lab, "6.12") as stage:
+        yield stage
+
+
+@pytest.fixture(scope="module", params=[
+    cm.OURS, pytest.param(cm.STOCK, marks=pytest.mark.slow)])
+def which(request):
+    """Its scope groups a file's tests, so that the CM is changed once."""
+    return request.param
+
+
+@pytest.fixture
+def either(lab, stage_on, which):
+    """As stage, and again with stock on Debian's kernel as the control."""
+    kernel = "debug" if which == cm.OURS else "6.12"
+    with stage_on(lab, kernel, which) as stage:
+        yield stage
+
+
+@pytest.fixture
+def fast_either(lab, stage_on, which):
+    """As fast_stage, and again with stock."""
+    with stage_on(lab, "6.12", which) as stage:
+        yield stage

@@ -2,16 +2,19 @@
 """The two ends of a timeline: rdma_ends in a guest, and a scripted peer."""
 
 import itertools
+from collections import Counter
 from shlex import quote
 
 from harness import build
 from harness.guest import TIMEOUT
 
-from .messages import gid, message, rdma_cm_data, service_id
+from .messages import (ABOUT_OTHER, REJ_TIMEOUT, gid, message, rdma_cm_data,
+                       service_id)
 
 # Time codes: 262 s, so that no timer runs out unasked; and 128 ms
 LONG, SHORT = 26, 15
 GUID = 0x0002c90300c0ffee
+ACCEPTED = ("CONNECT_REQUEST", "ESTABLISHED")
 
 _numbers = itertools.count(0x1001)
 
@@ -55,6 +58,12 @@ class Consumer:
             self.job.status is not None, f"{events} from {self.job}")
         assert self.events(number) == list(events), (number, self.job.name)
 
+    def expect_all(self, count, event):
+        """That this is the first event of each of that many connections."""
+        self.job.guest.wait_until(lambda: len(self.lines()) >= count,
+                                  f"{count} events from {self.job}")
+        assert Counter(name for name, _, _ in self.lines()) == {event: count}
+
     def numbers(self, event):
         return sorted(number for name, number, _ in self.lines()
                       if name == event)
@@ -63,6 +72,27 @@ class Consumer:
         self.job.guest.wait_until(
             lambda: self.job.output.count(f"\n{event} ") >= count,
             f"{count} of {event} from {self.job}", timeout)
+
+
+class KernelListener:
+    """tests/faults/ib_acceptor.c, which the caller has loaded."""
+
+    PARAMETERS = "/sys/module/ib_acceptor/parameters"
+
+    def __init__(self, guest, port):
+        self.guest = guest
+        self.port = port
+
+    def requests(self):
+        return int(self.guest.run(f"cat {self.PARAMETERS}/requests"))
+
+    def resume(self):
+        self.guest.run(f"echo 0 >{self.PARAMETERS}/paused")
+
+    @staticmethod
+    def next_hop(rep):
+        """The MAC that the QP of this REP was given."""
+        return rep.data.to_bytes(196, "big")[:6].hex(":")
 
 
 class End:
@@ -123,7 +153,7 @@ class End:
         self.request(listener, number, **fields)
         self.rep = self.expect("REP")
         self.rtu = self.send("RTU")
-        listener.expect("CONNECT_REQUEST", "ESTABLISHED", number=number)
+        listener.expect(*ACCEPTED, number=number)
         return self
 
     def accept(self):
@@ -131,6 +161,10 @@ class End:
         self.rep = self.send("REP")
         self.rtu = self.expect("RTU")
         return self
+
+    def withdraw(self):
+        self.send("REJ", message=ABOUT_OTHER, reason=REJ_TIMEOUT, ari_length=8,
+                  ari=self.guid.to_bytes(8, "big"))
 
     def disconnect(self):
         self.dreq = self.send("DREQ")

@@ -5,11 +5,10 @@ import re
 
 from harness import build, cm, fabric, roce
 
-from .ends import End
+from .ends import ACCEPTED, End
 from .messages import REJ_SERVICE_ID, gid
 from .wire import GUEST_MAC
 
-ACCEPTED = ("CONNECT_REQUEST", "ESTABLISHED")
 NEW_MAC = "52:54:00:00:02:02"
 TRACING = "/sys/kernel/tracing"
 

@@ -3,11 +3,10 @@
 
 import pytest
 
-from .ends import LONG, SHORT, End, sidr_req
+from .ends import ACCEPTED, LONG, SHORT, End, sidr_req
 from .messages import (ABOUT_OTHER, ABOUT_REP, ABOUT_REQ, REJ_COMM_ID,
                        REJ_CONSUMER, REJ_STALE, REJ_TIMEOUT, message)
 
-ACCEPTED = ("CONNECT_REQUEST", "ESTABLISHED")
 TIMED_OUT = -110
 # Between the REQs of rdma_cm under stock, or with fast_retry=0
 INTERVAL_SECONDS = 4.608
@@ -184,8 +183,7 @@ def test_withdrawn_request(stage):
     end = End(host := stage.host()).request(listener)
     end.ask_until_answered()
     end.expect("MRA")
-    end.send("REJ", message=ABOUT_OTHER, reason=REJ_TIMEOUT, ari_length=8,
-             ari=end.guid.to_bytes(8, "big"))
+    end.withdraw()
     host.sync()
     listener.signal("USR2")
     listener.expect("CONNECT_REQUEST", "CALL_FAILED -22")

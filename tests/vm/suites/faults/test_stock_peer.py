@@ -5,13 +5,12 @@ import pytest
 
 from harness import cm, roce
 
-from .ends import Consumer
+from .ends import ACCEPTED, Consumer
 from .messages import REJ_COMM_ID, REJ_CONSUMER, REJ_STALE
 
 CONNECTIONS = 100
 EVERY_ONE = list(range(CONNECTIONS))
 SLOW_MS = 10000
-ACCEPTED = ("CONNECT_REQUEST", "ESTABLISHED")
 
 
 def set_up(ours, stock):
@@ -75,6 +74,14 @@ def test_loss_and_slow_listeners(guests, record_case):
 
     # Our resends did reach it.
     assert cm.counters(stock)["cm_rx_duplicates/req"] >= CONNECTIONS
+
+
+@pytest.mark.slow
+def test_a_busy_stock_listener_serves_every_client(guests):
+    ours, stock = guests
+    server = listen(stock, 7005, "-b 10 -i 200")
+    server.signal("USR2")
+    connect(ours, server, "-c 170").expect_all(170, "ESTABLISHED")
 
 
 def test_our_last_words_are_lost(guests):

@@ -8,12 +8,11 @@ import pytest
 
 from harness import cm, leftovers
 
-from .ends import GUID, End
+from .ends import ACCEPTED, GUID, End
 from .messages import (ABOUT_OTHER, ABOUT_REP, ABOUT_REQ, ATTRIBUTES, HEADER,
                        REJ_CONSUMER, REJ_SERVICE_ID, REJ_TIMEOUT,
                        REJ_TRANSPORT, SIZE, Message, service_id)
 
-ACCEPTED = ("CONNECT_REQUEST", "ESTABLISHED")
 TRACING = "/sys/kernel/tracing"
 # Fewer than the port has receive buffers
 BATCH = 100

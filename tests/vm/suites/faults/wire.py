@@ -11,12 +11,12 @@ import zlib
 from harness.guest import TIMEOUT
 from harness.host import note
 
-from .messages import SIZE, Message, message
+from .messages import SIZE, Message, gid, message
 
 GUEST_MAC = "52:54:00:00:00:01"
 ARP, IPV4, IPV6, VLAN = 0x0806, 0x0800, 0x86dd, 0x8100
 UDP, ROCE_PORT = 17, 4791
-ICMPV6, REDIRECT = 58, 137
+ICMPV6, SOLICITATION, ADVERTISEMENT, REDIRECT = 58, 135, 136, 137
 UD_SEND_ONLY, QP1_QKEY = 0x64, 0x80010000
 TRANSPORT = struct.Struct(">BxHIIII")   # BTH and DETH
 ICRC_SIZE = 4
@@ -58,7 +58,7 @@ def _datagram(source, destination, mad):
 
 
 class Host:
-    """One address. It answers ARP, and otherwise does what the test says."""
+    """One address. It answers ARP and ND, and else does as it is told."""
 
     def __init__(self, wire, address, guest_address, mac, vlan):
         self.wire = wire
@@ -74,9 +74,9 @@ class Host:
         addresses = [ipaddress.ip_address(text)
                      for text in (self.address, self.guest_address)]
         note(f"{self.address} sends {len(messages)}: {messages[:4]}")
-        for each in messages:
-            self.send_frame(IPV4 if addresses[0].version == 4 else IPV6,
-                            _datagram(*addresses, each.raw[:length]))
+        self.send_frames(IPV4 if addresses[0].version == 4 else IPV6,
+                         *(_datagram(*addresses, each.raw[:length])
+                           for each in messages))
 
     def insist(self, sent, done):
         """Send it every second, as a real peer would, until done()."""
@@ -92,20 +92,27 @@ class Host:
 
     def redirect(self, destination, gateway):
         """As a router: send an ICMPv6 redirect, to another router."""
-        own, guest, target, far = map(ipaddress.ip_address, (
-            self.address, self.guest_address, gateway, destination))
-        body = bytes(4) + target.packed + far.packed
-        addresses = own.packed + guest.packed
-        total = (sum(struct.unpack(">34H", addresses + body)) +
-                 4 + len(body) + ICMPV6 + (REDIRECT << 8))
-        self.send_frame(
-            IPV6, struct.pack(">IHBB", 6 << 28, 4 + len(body), ICMPV6, 255) +
-            addresses + struct.pack(">BxH", REDIRECT, -total % 0xffff) + body)
+        self._send_icmpv6(REDIRECT, bytes(4) + gid(gateway) + gid(destination))
 
-    def send_frame(self, protocol, payload):
+    def advertise(self):
+        """Answer an IPv6 neighbour solicitation."""
+        solicited, link_address_option = b"\x60\0\0\0", b"\2\1"
+        self._send_icmpv6(ADVERTISEMENT, solicited + gid(self.address) +
+                          link_address_option + _mac(self.mac))
+
+    def _send_icmpv6(self, kind, body):
+        addresses = gid(self.address) + gid(self.guest_address)
+        total = (int.from_bytes(addresses + body, "big") +
+                 4 + len(body) + ICMPV6 + (kind << 8))
+        self.send_frames(
+            IPV6, struct.pack(">IHBB", 6 << 28, 4 + len(body), ICMPV6, 255) +
+            addresses + struct.pack(">BxH", kind, -total % 0xffff) + body)
+
+    def send_frames(self, protocol, *payloads):
         tag = struct.pack(">HH", VLAN, self.vlan) if self.vlan else b""
-        self.wire.send(_mac(GUEST_MAC) + _mac(self.mac) + tag +
-                       struct.pack(">H", protocol) + payload)
+        header = (_mac(GUEST_MAC) + _mac(self.mac) + tag +
+                  struct.pack(">H", protocol))
+        self.wire.send(header + payload for payload in payloads)
 
     def _news(self):
         return [each for each in self.arrivals if each.raw not in self._taken]
@@ -121,6 +128,9 @@ class Host:
         self._taken.add(found.raw)
         assert {name: getattr(found, name) for name in fields} == fields
         return found
+
+    def count(self, kind):
+        return sum(each.kind == kind for each in self.arrivals)
 
     def copies(self, original):
         """Its arrivals, the first included."""
@@ -156,9 +166,11 @@ class Wire:
         self._hosts[ipaddress.ip_address(address).packed, vlan] = host
         return host
 
-    def send(self, frame):
+    def send(self, frames):
+        """In one write, so that they arrive together."""
         with self._sending:
-            self._socket.sendall(struct.pack(">I", len(frame)) + frame)
+            self._socket.sendall(b"".join(
+                struct.pack(">I", len(frame)) + frame for frame in frames))
 
     def wait(self, condition, complaint):
         with self._changed:
@@ -184,12 +196,19 @@ class Wire:
             self._deliver(frame, vlan, payload[16:20], payload[20:])
         elif protocol == IPV6 and payload[6] == UDP:
             self._deliver(frame, vlan, payload[24:40], payload[40:])
+        elif protocol == IPV6 and payload[6] == ICMPV6:
+            self._answer_solicitation(payload[40:], vlan)
 
     def _answer_arp(self, arp, vlan):
         host = self._hosts.get((arp[24:28], vlan))
         if host and host.answers_arp and arp[7] == 1:
-            host.send_frame(ARP, arp[:7] + b"\2" + _mac(host.mac) +
-                            arp[24:28] + arp[8:18])
+            host.send_frames(ARP, arp[:7] + b"\2" + _mac(host.mac) +
+                             arp[24:28] + arp[8:18])
+
+    def _answer_solicitation(self, icmp, vlan):
+        host = self._hosts.get((icmp[8:24], vlan))
+        if host and host.answers_arp and icmp[0] == SOLICITATION:
+            host.advertise()
 
     def _deliver(self, frame, vlan, address, udp):
         if not (host := self._hosts.get((address, vlan))):

@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Early copies, and the memory of old requests, only add to what stock does."""
+
+import time
+
+import pytest
+
+from harness import cm
+
+from .ends import ACCEPTED, SHORT, Consumer, End
+from .messages import ABOUT_REP, ABOUT_REQ, REJ_STALE, message
+from .stage import IPV4
+
+# Time codes
+HALF_A_SECOND, ONE_SECOND = 17, 18
+UNREACHABLE = "UNREACHABLE -110"
+
+
+@pytest.mark.slow
+def test_a_busy_listener_serves_every_client(fast_either):
+    """Each round of REQs gets 11 in, so this takes all 16 rounds on stock."""
+    server = fast_either.listen("-b 10 -i 200")
+    server.signal("USR2")
+    client = Consumer(fast_either.guest, IPV4, server.port, "-c 170")
+    client.expect_all(170, "ESTABLISHED")
+
+
+def test_early_copies_use_up_no_retry(either):
+    retries = 3
+    timers = dict(local_cm_timeout=ONE_SECOND, max_cm_retries=retries)
+    listener = either.listen()
+    closed = End(either.host()).connect(listener, **timers)
+
+    start = time.monotonic()
+    listener.disconnect()
+    dreq = closed.expect("DREQ")
+    waiting = End(either.host()).request(listener, 1, **timers)
+    rep = waiting.expect("REP")
+    listener.expect(*ACCEPTED, "DISCONNECTED -110")
+    listener.expect("CONNECT_REQUEST", UNREACHABLE, number=1)
+    for host, sent in (closed.host, dreq), (waiting.host, rep):
+        host.sync()
+        assert sum(copy.time > start + 1
+                   for copy in host.copies(sent)) >= retries
+
+
+@pytest.mark.parametrize("kind", ["REQ", "REP"])
+def test_a_long_round_trip_is_learnt(either, kind):
+    host = either.host()
+    listener = either.listen()
+    copies = []
+    while copies[-3:] != [1, 1, 1]:
+        assert len(copies) < 12, copies
+        end = End(host)
+        if kind == "REQ":
+            either.connect(host)
+        else:
+            end.request(listener, len(copies))
+        sent = end.expect(kind)
+        time.sleep(0.3)
+        end.send("REP" if kind == "REQ" else "RTU")
+        host.sync()
+        copies.append(len(host.copies(sent)))
+
+
+@pytest.mark.parametrize("mra", [False, True], ids=["silence", "MRA"])
+def test_giving_up_on_a_rep_sends_no_rej(either, mra):
+    """Only the RTUs may have been lost, so the client may be established."""
+    listener = either.listen()
+    end = End(host := either.host())
+    end.request(listener, local_cm_timeout=SHORT, max_cm_retries=3,
+                ack_timeout=1)
+    end.expect("REP")
+    if mra:
+        end.send("MRA", message=ABOUT_REP, timeout=SHORT)
+    listener.expect("CONNECT_REQUEST", UNREACHABLE)
+    listener.job.stop()
+    host.sync()
+    assert not host.has("REJ")
+
+
+def test_a_late_rep_for_an_old_connection_gets_no_rej(either):
+    client = either.connect(host := either.host())
+    end = End(host).accept()
+    client.job.stop()
+    end.expect("DREQ")
+    host.send(end.rep)
+    host.sync()
+    end.send("DREP")
+    host.sync()
+    host.send(end.rep)
+    host.sync()
+    assert not host.has("REJ")
+
+
+def test_a_req_may_follow_the_dreq_for_its_qp_at_once(either):
+    # Stock keeps them in order only if one CPU receives both.
+    either.set_file("/sys/bus/workqueue/devices/ib-comp-unb-wq/cpumask", 1)
+    listener, host = either.listen_in_kernel(), either.host()
+    old = End(host).request(listener)
+    old.expect("REP")
+    for _ in range(10):
+        old.send("RTU")
+        host.sync()
+        new = End(host, old.qpn)
+        host.send(old.make("DREQ"), new.make_req(listener.port))
+        old.expect("DREP")
+        host.sync()
+        assert not host.has("REJ")
+        new.expect("REP")
+        old = new
+
+
+@pytest.mark.parametrize("fresh", [None, "qpn", "local_id"])
+def test_firmware_sends_its_one_req_to_a_restarted_server(either, fresh):
+    """It answers no DREQ, and uses its id, its QPN or both again."""
+    timers = dict(local_cm_timeout=HALF_A_SECOND, ack_timeout=1)
+    listener = either.listen()
+    end = End(host := either.host()).connect(listener, **timers)
+    listener.job.stop()
+    host.expect("DREQ")
+
+    listener = either.listen(port=listener.port)
+    if fresh:
+        setattr(end, fresh, getattr(end, fresh) + 0x10000)
+    end.connect(listener, **timers)
+    host.sync()
+    dreqs = host.count("DREQ")
+    time.sleep(0.6)     # in which the old connection would send another
+    host.sync()
+    assert host.count("DREQ") == dreqs
+
+
+def call_it_stale(host, req):
+    host.send(message("REJ", req.tid, remote_id=req.local_id,
+                      message=ABOUT_REQ, reason=REJ_STALE))
+
+
+def test_a_proxy_renumbers_each_copy_of_our_req(either):
+    """To a stock server, the copy is another connection of the same QP."""
+    end = End(host := either.host())
+    client = either.connect(host)
+    req = end.expect("REQ")
+    if either.which == cm.OURS:
+        host.expect_copies(req, 2)
+    time.sleep(0.5)
+    for copy in host.copies(req)[1:]:
+        call_it_stale(host, copy)
+    end.send("REP")
+    client.expect("ESTABLISHED")
+
+
+def test_a_stale_qp_is_reported_after_an_early_copy(stage):
+    client = stage.connect(host := stage.host())
+    req = host.expect("REQ")
+    host.expect_copies(req, 2)
+    answered = 1
+
+    def rejected():
+        nonlocal answered
+        for copy in host.copies(req)[answered:]:
+            call_it_stale(host, copy)
+            answered += 1
+        return client.events()
+    assert stage.guest.wait_until(rejected, "the REJ's event") == [
+        f"REJECTED {REJ_STALE}"]
