@@ -9,10 +9,9 @@
 #include <linux/cdev.h>
 #include <linux/module.h>
 #include <linux/rhashtable.h>
-#include <net/fib_notifier.h>
 #include <net/genetlink.h>
 #include <net/netevent.h>
-#include <rdma/ib_addr.h>
+#include <net/route.h>
 #include <rdma/ib_mad.h>
 
 #include "../../compat/compat.h"
@@ -20,9 +19,6 @@
 static int countdown;
 module_param(countdown, int, 0644);
 MODULE_PARM_DESC(countdown, "The call to fail: 1 for the next, 0 for none");
-
-static int error = ENOMEM;
-module_param(error, int, 0644);
 
 static bool spare_processes;
 module_param(spare_processes, bool, 0644);
@@ -60,7 +56,7 @@ typedef long any_call(long, long, long, long, long, long, long, long, long);
 	EXPORT_SYMBOL_GPL(sabotaged_##name)
 
 #define RETURNS_NULL(name)	SABOTAGE(name, 0, true)
-#define RETURNS_ERROR(name)	SABOTAGE(name, -error, true)
+#define RETURNS_ERROR(name)	SABOTAGE(name, -ENOMEM, true)
 
 SABOTAGE(__kmalloc_cache_noprof, 0, !(b & __GFP_NOFAIL));
 RETURNS_NULL(__alloc_skb);
@@ -72,6 +68,8 @@ RETURNS_NULL(kmem_cache_alloc_noprof);
 RETURNS_NULL(kmemdup_noprof);
 RETURNS_NULL(pcpu_alloc_noprof);
 
+SABOTAGE(__neigh_create, -ENOBUFS, true);
+SABOTAGE(ip_route_output_flow, -ENOBUFS, true);
 RETURNS_ERROR(__xa_alloc);
 RETURNS_ERROR(__xa_insert);
 RETURNS_ERROR(alloc_chrdev_region);
@@ -87,12 +85,8 @@ RETURNS_ERROR(ib_register_client);
 RETURNS_ERROR(ib_register_mad_agent);
 RETURNS_ERROR(ida_alloc_range);
 RETURNS_ERROR(rdma_create_ah);
-RETURNS_ERROR(rdma_resolve_ip);
 RETURNS_ERROR(register_chrdev_region);
-RETURNS_ERROR(register_fib_notifier);
-RETURNS_ERROR(register_netdevice_notifier);
 RETURNS_ERROR(register_netevent_notifier);
-RETURNS_ERROR(register_pernet_subsys);
 RETURNS_ERROR(rhashtable_init_noprof);
 RETURNS_ERROR(rhltable_init_noprof);
 

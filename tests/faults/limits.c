@@ -76,19 +76,30 @@ static void replies_of_a_port(struct kunit *test)
 	establish(client_of(A1, B1), listener_on(B1));
 }
 
-static void early_resends(struct kunit *test)
+static void expect_limit_on_early_resends(const char *limit, const char *counter)
 {
 	struct end *listener = listener_on(B1);
 	struct fabric_packet *req;
 
 	scene_set_parameter("fast_retry", "1");
-	scene_set_parameter("max_early_resends", "0");
+	scene_set_parameter(limit, "0");
 	req = request(client_of(A1, B1), listener)->req;
-	wait_until(scene_counter(A1, "cm_drops/early_resend_limit"));
+	wait_until(scene_counter(A1, counter));
 	expect_eq(repeats_of(req), 0);
 
-	scene_set_parameter("max_early_resends", "1");
+	scene_set_parameter(limit, "1");
 	expect_repeats(req, 1);
+}
+
+static void early_resends(struct kunit *test)
+{
+	expect_limit_on_early_resends("max_early_resends", "cm_drops/early_resend_limit");
+}
+
+static void early_resends_of_a_port(struct kunit *test)
+{
+	expect_limit_on_early_resends("max_port_early_resends",
+				      "cm_drops/port_early_resend_limit");
 }
 
 static void sends_of_a_port(struct kunit *test)
@@ -129,13 +140,14 @@ static void peers_of_a_port(struct kunit *test)
 	struct connection *c;
 
 	scene_set_parameter("max_port_peers", "1");
-	c = establish(client_of(A1, B1), listener);
+	c = request(client_of(A1, B1), listener);
 	excess = ask(client_of(A2, B1));
 	expect_drops(B1, "peer_limit", 1);
-	disconnect(c, c->active);
 
 	/* The idle peer is forgotten to make room. */
 	destroy(c->passive);
+	expect_rej(B1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REQ);
+	expect_rejected(c->active, IB_CM_REJ_CONSUMER_DEFINED);
 	wait_until(deliver(excess) && scene_counter(B1, "cm_rx_duplicates/req"));
 	expect_event(listener, IB_CM_REQ_RECEIVED);
 }
@@ -217,6 +229,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(replies_to_a_source),
 	KUNIT_CASE(replies_of_a_port),
 	KUNIT_CASE(early_resends),
+	KUNIT_CASE(early_resends_of_a_port),
 	KUNIT_CASE(sends_of_a_port),
 	KUNIT_CASE(replies_leave_room_for_consumers),
 	KUNIT_CASE(peers_of_a_port),

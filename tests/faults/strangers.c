@@ -20,13 +20,22 @@ static struct fabric_packet *forge_dreq(struct connection *c, struct fabric_port
 static void only_the_primary_and_alternate_sources_count(struct kunit *test)
 {
 	struct end *client = client_of(A1, B1);
+	struct fabric_packet *dreq, *rej;
 	struct connection *c;
 
 	add_alternate(client, A2, B2);
 	c = establish(client, listener_on(B1));
-	deliver(forge_dreq(c, C1, B1));
+	/* From another LID, only a DREQ with the right QPN is taken. */
+	dreq = forge_dreq(c, C1, B1);
+	set_field(dreq, DREQ_REMOTE_QPN, c->passive->rep.qp_num + 1);
+	deliver(dreq);
+	rej = forge(C1, B1, MSG_REJ);
+	set_field(rej, REJ_LOCAL_ID, get_field(dreq, DREQ_LOCAL_ID));
+	set_field(rej, REJ_REMOTE_ID, get_field(dreq, DREQ_REMOTE_ID));
+	set_field(rej, REJ_MESSAGE, ABOUT_OTHER);
+	deliver(rej);
 	deliver(forge_dreq(c, D1, B1));
-	expect_counter(B1, "cm_drops/wrong_source", 2);
+	expect_counter(B1, "cm_drops/wrong_source", 3);
 	/* The right source, but heard on another adapter */
 	deliver(forge_dreq(c, A1, C1));
 	expect_counter(C1, "cm_drops/wrong_source", 1);
@@ -34,6 +43,7 @@ static void only_the_primary_and_alternate_sources_count(struct kunit *test)
 
 	deliver(forge_dreq(c, A2, B2));
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
+	expect_counter(B2, "cm_oddities/new_lid", 0);
 }
 
 static void a_neighbour_behind_the_router_is_a_third_host(struct kunit *test)
@@ -162,7 +172,8 @@ static void replies_go_to_the_source_whatever_the_req_says(struct kunit *test)
 	}
 }
 
-static void expect_refusal_of_pkey(struct end *client, u16 pkey, const char *counter)
+/* It travels in the default partition. */
+static void ask_naming_pkey(struct end *client, u16 pkey)
 {
 	struct fabric_packet *req;
 
@@ -171,19 +182,23 @@ static void expect_refusal_of_pkey(struct end *client, u16 pkey, const char *cou
 	req = copy_of(expect_packet(A1, MSG_REQ));
 	set_field(req, REQ_PKEY, pkey);
 	deliver(req);
-	expect_rej(B1, IB_CM_REJ_INVALID_GID, ABOUT_REQ);
-	expect_rejected(client, IB_CM_REJ_INVALID_GID);
-	expect_counter(B1, counter, 1);
 }
 
 static void partitions_hold(struct kunit *test)
 {
-	struct end *listener = listener_on(B1);
+	struct end *listener = listener_on(B1), *foreign = client_of(A1, B1);
 	struct end *limited = client_in(FABRIC_LIMITED(FABRIC_RED), C1, B1);
 
 	establish(client_in(FABRIC_LIMITED(FABRIC_BLUE), C1, B1), listener);
-	expect_refusal_of_pkey(client_of(A1, B1), FABRIC_GREEN, "cm_rejects/pkey_missing");
-	expect_refusal_of_pkey(client_of(A1, B1), FABRIC_BLUE, "cm_rejects/pkey_mismatch");
+
+	ask_naming_pkey(foreign, FABRIC_GREEN);
+	expect_rej(B1, IB_CM_REJ_INVALID_GID, ABOUT_REQ);
+	expect_rejected(foreign, IB_CM_REJ_INVALID_GID);
+	expect_counter(B1, "cm_rejects/pkey_missing", 1);
+
+	ask_naming_pkey(client_of(A1, B1), FABRIC_BLUE);
+	expect_event(listener, IB_CM_REQ_RECEIVED);
+	expect_counter(B1, "cm_rejects/pkey_mismatch", 1);
 
 	hurry(limited);
 	must(send_req(limited));

@@ -20,7 +20,7 @@ PARAMETERS = "/sys/module/ib_cm/parameters"
 FAULT_SECONDS = 8
 PROGRESS_SECONDS = 60
 # Values that the soak's own traffic reaches
-TIGHT = {"fast_retry": 0, "check_source": 0, "max_port_requests": 4,
+TIGHT = {"fast_retry": 0, "max_port_early_resends": 4, "max_port_requests": 4,
          "max_source_requests": 2, "max_port_replies": 4,
          "max_source_replies": 2, "max_early_resends": 2, "max_port_sends": 4,
          "max_port_peers": 2, "max_closing": 1, "max_remembered": 8,

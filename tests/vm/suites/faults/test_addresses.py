@@ -1,27 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """On soft-RoCE, neighbours, addresses and the device change under the CM."""
 
-import re
-
-from harness import build, cm, fabric, roce
+from harness import roce
 
 from .ends import ACCEPTED, End
-from .messages import REJ_SERVICE_ID, gid
+from .messages import REJ_SERVICE_ID
 from .wire import GUEST_MAC
 
 NEW_MAC = "52:54:00:00:02:02"
-TRACING = "/sys/kernel/tracing"
-
-
-def add_address(stage, address, device="eth0"):
-    """Returns once the GID table has it."""
-    tail = gid(address.split("/")[0])[-4:].hex(":", 2)
-    stage.guest.run(f"""
-        ip address add {address} dev {device}
-        cd /sys/class/infiniband/rxe0/ports/1
-        until for entry in $(grep -ls {tail} gids/? gids/1?); do
-            cat gid_attrs/ndevs/${{entry#*/}}
-        done | grep -qx {device}; do sleep 0.1; done""")
 
 
 def test_unresolvable_sources_delay_no_other(stage):
@@ -46,7 +32,7 @@ def test_the_peers_mac_changes(stage):
     """rxe ignores a handle's MAC, unless it is its own: that loops back."""
     listener = stage.listen()
     end = End(host := stage.host()).connect(listener)
-    looped = stage.counter("cm_drops/no_local_address")
+    looped = stage.counter("cm_rx_msgs/rej")
 
     stage.set_neighbour(host, GUEST_MAC)
     host.send(End(host).make_req(1))
@@ -60,85 +46,54 @@ def test_the_peers_mac_changes(stage):
     assert looped.value() == 1
 
 
-def test_the_mac_changes_while_a_request_waits(stage):
-    listener = stage.listen("-w -a")
-    end = End(host := stage.host()).request(listener)
-    listener.expect("CONNECT_REQUEST")
-    changed = stage.counter("cm_drops/mac_changed")
-
-    stage.set_neighbour(host, NEW_MAC)
-    listener.signal("USR2")
-    assert end.expect("REJ").mac == NEW_MAC
-    listener.expect("CONNECT_REQUEST", "UNREACHABLE -110")
-    changed.wait_for(1)
-    assert End(host).connect(stage.listen()).rep.mac == NEW_MAC
-
-
-def test_a_waiting_request_takes_a_mac_that_is_known_by_then(stage):
-    listener = stage.listen("-w -a")
-    end = End(host := stage.host()).request(listener)
-    listener.expect("CONNECT_REQUEST")
-
-    stage.set_neighbour(host, NEW_MAC)
-    host.sync()
-    listener.signal("USR2")
-    assert end.expect("REP").mac == NEW_MAC
-
-
 def test_a_host_that_is_switched_off_delays_no_other(stage):
-    """rxe stops sending while 65 of its packets wait for a neighbour."""
+    """rxe stops sending while 65 of its packets wait for a neighbour.
+
+    So only the first copy of each DREQ may be posted.
+    """
     listener = stage.listen()
     dead, live = stage.host(), stage.host()
-    for number in range(80):
-        End(dead).connect(listener, number)
+    for number in range(40):
+        End(dead).connect(listener, number, local_cm_timeout=18)
 
     # The kernel would keep those packets for as long as it asks.
-    probes = "/proc/sys/net/ipv4/neigh/eth0/mcast_solicit"
-    stage.undo.append(f"echo 3 >{probes}")
+    stage.set_file("/proc/sys/net/ipv4/neigh/eth0/mcast_solicit", 1000)
     dead.answers_arp = False
-    stage.guest.run(f"echo 1000 >{probes}\n"
-                    f"ip neighbour delete {dead.address} dev eth0")
+    stage.guest.run(f"ip neighbour delete {dead.address} dev eth0")
     no_route = stage.counter("cm_drops/no_route")
     sent = stage.counter("cm_tx_msgs/dreq")
     listener.job.stop()
-    stage.guest.wait_until(lambda: no_route.value() + sent.value() >= 80,
-                           "the DREQs")
+    no_route.wait_for(200)
     End(live).connect(stage.listen())
+    assert sent.value() == 40
 
     stage.set_neighbour(dead, dead.mac)
     End(dead).connect(stage.listen())
 
 
 def test_a_known_neighbour_waits_for_no_other_lookup(stage):
-    folder = build.modules(stage.guest.kernel, "tests/faults", fabric.FOLDER)
     host = stage.host()
     stage.set_neighbour(host, host.mac)
-    cm.insmod(stage.guest, folder / "ib_addr_blocker.ko")
-    stage.undo.append("rmmod ib_addr_blocker")
+    stage.load("ib_addr_blocker")
     host.send(End(host).make_req(1))
     host.expect("REJ", reason=REJ_SERVICE_ID)
 
 
 def test_our_address_goes_and_comes_back(stage):
-    address = "192.0.2.2"
-    add_address(stage, f"{address}/24")
+    address = stage.second_address()
     listener = stage.listen()
     host = stage.host(guest_address=address)
     End(host).connect(listener, local_cm_timeout=18, max_cm_retries=1)
     waiting = End(host).request(listener, 1)
     waiting.expect("REP")
 
-    stage.guest.run(f"""
-        ip address del {address}/24 dev eth0
-        while grep -qs c000:0202 /sys/class/infiniband/rxe0/ports/1/gids/[0-7]
-        do sleep 0.1; done""")
+    stage.delete_address(address)
     listener.disconnect()
     listener.expect(*ACCEPTED, "DISCONNECTED -110")
     assert not host.has("DREQ")
     End(stage.host()).connect(listener, 2)
 
-    add_address(stage, f"{address}/24")
-    stage.undo.append(f"ip address del {address}/24 dev eth0")
+    stage.add_address(address)
     End(host).connect(listener, 3).disconnect()
 
 
@@ -171,7 +126,7 @@ def test_a_redirect_is_followed(stage):
     route = f"2001:db8:2::/64 via {old.address} dev eth0"
     stage.guest.run(f"ip route add {route}")
     stage.undo.append(f"ip route del {route}")
-    looped = stage.counter("cm_drops/no_local_address")
+    looped = stage.counter("cm_rx_msgs/rej")
     far.sync()
 
     old.redirect(far.address, new.address)
@@ -182,8 +137,7 @@ def test_a_redirect_is_followed(stage):
 
 def test_an_adapter_may_not_say_which_header_came(stage):
     guest = stage.guest
-    folder = build.modules(guest.kernel, "tests/faults", fabric.FOLDER)
-    cm.insmod(guest, folder / "ib_untyped.ko")
+    stage.load("ib_untyped")
     listener = stage.listen()
     End(stage.host()).connect(listener).disconnect()
     End(stage.host(ipv6=True)).connect(listener, 1).disconnect()
@@ -199,14 +153,11 @@ def test_each_vlan_is_answered_on_its_own(stage):
         stage.guest.run(
             f"ip link add link eth0 v{vlan} up type vlan id {vlan}")
         stage.undo.append(f"ip link del v{vlan}")
-        add_address(stage, "192.0.2.3/32", f"v{vlan}")
+        stage.add_address("192.0.2.3", f"v{vlan}")
         hosts.append(stage.host(guest_address="192.0.2.3", vlan=vlan))
         stage.guest.run(f"ip route add {hosts[-1].address} dev v{vlan}")
-        add_address(stage, f"192.0.2.{vlan}/32", f"v{vlan}")
-    stage.guest.run("""
-        ip address del 192.0.2.5/32 dev v5
-        while grep -qs c000:0205 /sys/class/infiniband/rxe0/ports/1/gids/?
-        do sleep 0.1; done""")
+        stage.add_address(f"192.0.2.{vlan}", f"v{vlan}")
+    stage.delete_address("192.0.2.5", "v5")
     listener = stage.listen()
     for host in hosts:
         host.send(End(host).make_req(1))
@@ -217,22 +168,16 @@ def test_each_vlan_is_answered_on_its_own(stage):
 
 def test_a_resend_has_its_connections_flow_label(fast_stage):
     """rxe puts no label on the wire, so watch the handles that are made."""
-    guest = fast_stage.guest
     flow_label = "+24($arg2):u32"   # in struct rdma_ah_attr
-    guest.run(f"""
-        cd {TRACING}
-        echo 'p:handle rdma_create_ah label={flow_label}' >kprobe_events
-        echo 1 >events/kprobes/enable""")
+    fast_stage.probe(f"p:handle rdma_create_ah label={flow_label}")
     host = fast_stage.host()
     fast_stage.connect(host, "-c 8")
     reqs = [host.expect("REQ") for _ in range(8)]
     for req in reqs:
         host.expect_copies(req, 2)
-    made = re.findall(r"label=(\d+)", guest.run(f"""
-        echo 0 >{TRACING}/events/kprobes/enable
-        cat {TRACING}/trace"""))
-    labels = {req.flow_label for req in reqs}
-    assert len(labels) > 1 and labels == set(map(int, made))
+    made = {arguments for _, arguments in fast_stage.probed()}
+    assert len(made) > 1 and made == {f"label={req.flow_label}"
+                                      for req in reqs}
 
 
 def test_the_device_goes_and_comes_back(stage):
@@ -259,6 +204,5 @@ def test_unload_does_not_wait_for_a_farewell(stage):
     end = End(stage.host()).connect(listener)
     listener.job.stop()
     end.expect("DREQ")
-    cm.unload(stage.guest)
-    roce.use(stage.guest)
+    stage.reload()
     End(stage.host()).connect(stage.listen())

@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """On soft-RoCE, a scripted peer loses, repeats and withholds messages."""
 
+import time
+
 import pytest
 
 from .ends import ACCEPTED, LONG, SHORT, End, sidr_req
-from .messages import (ABOUT_OTHER, ABOUT_REP, ABOUT_REQ, REJ_COMM_ID,
-                       REJ_CONSUMER, REJ_STALE, REJ_TIMEOUT, message)
+from .messages import (ABOUT_REP, ABOUT_REQ, REJ_COMM_ID, REJ_CONSUMER,
+                       REJ_STALE, REJ_TIMEOUT, message)
 
 TIMED_OUT = -110
 # Between the REQs of rdma_cm under stock, or with fast_retry=0
 INTERVAL_SECONDS = 4.608
 LOSSES = (1, 2, 3)
+EARLY_COPIES = 3
 
 
 def test_lost_reqs_and_rtus(stage):
@@ -132,7 +135,7 @@ def test_silent_peer(stage):
     dreq = end.expect("DREQ")
     listener.wait_for("TIMEWAIT_EXIT", 1)
     host.expect_nothing()
-    assert len(host.copies(dreq)) == 5
+    assert 5 <= len(host.copies(dreq)) <= 5 + EARLY_COPIES
     assert listener.lines()[2:] == [("DISCONNECTED", 0, TIMED_OUT),
                                     ("TIMEWAIT_EXIT", 0, 0)]
 
@@ -144,10 +147,10 @@ def test_mra_then_silence(stage):
     end.request(listener, local_cm_timeout=16, ack_timeout=1)
     rep = end.expect("REP")
     end.send("MRA", message=ABOUT_REP, timeout=20)
-    rej = end.expect("REJ", reason=REJ_TIMEOUT)
     listener.expect("CONNECT_REQUEST", f"UNREACHABLE {TIMED_OUT}")
-    assert len(host.copies(rep)) == 16
-    assert 4 < rej.time - rep.time < 30
+    assert 4 < time.monotonic() - rep.time < 30
+    host.expect_nothing()
+    assert 16 <= len(host.copies(rep)) <= 16 + EARLY_COPIES
 
 
 @pytest.mark.parametrize("about", ["REQ", "REP"])

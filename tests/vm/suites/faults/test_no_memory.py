@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Each allocation fails once: in loading, and on workers, on soft-RoCE."""
 
-import errno
 import itertools
 
 import pytest
@@ -60,15 +59,6 @@ def test_loading_the_cm(stage, saboteur):
         None, ["ibf0", "ibf0"], ["rxe0"], ["ibf0", "ibf0", "rxe0"]]
     assert "ib_cm: cannot serve port 2" in guest.console()
 
-    # Routes that keep changing are no reason to have no CM.
-    saboteur.set("error", errno.EBUSY)
-    saboteur.set("countdown",
-                 saboteur.victims.index("register_fib_notifier") + 1)
-    guest.run("insmod ib_cm.ko")
-    assert saboteur.disarm() == "register_fib_notifier"
-    roce.use(guest)
-    End(stage.host()).connect(stage.listen())
-
 
 def test_loading_the_device(stage, saboteur):
     guest = stage.guest
@@ -103,8 +93,8 @@ def test_receiving_from_a_new_peer(stage, saboteur):
 
     victims = {victim for victim, _ in
                saboteur.fail_each_call(connect_and_disconnect)}
-    assert victims >= {"kmem_cache_alloc_noprof", "rdma_resolve_ip",
-                       "rdma_create_ah"}
+    assert victims >= {"kmem_cache_alloc_noprof", "ip_route_output_flow",
+                       "__neigh_create", "rdma_create_ah"}
     listener.job.stop()
     leftovers.wait_for_none(stage.guest)
 

@@ -60,6 +60,7 @@ def test_four_sources_do_not_take_all_requests(stage):
     deaf, listener = stage.listen("-w"), stage.listen()
     for _ in range(4):
         host = stage.host()
+        host.sync()
         host.send(*(End(host).make_req(deaf.port) for _ in range(20)))
         host.sync()
     End(stage.host()).connect(listener)

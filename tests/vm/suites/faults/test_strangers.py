@@ -12,8 +12,8 @@ from .ends import ACCEPTED, GUID, End
 from .messages import (ABOUT_OTHER, ABOUT_REP, ABOUT_REQ, ATTRIBUTES, HEADER,
                        REJ_CONSUMER, REJ_SERVICE_ID, REJ_TIMEOUT,
                        REJ_TRANSPORT, SIZE, Message, service_id)
+from .stage import TRACING
 
-TRACING = "/sys/kernel/tracing"
 # Fewer than the port has receive buffers
 BATCH = 100
 
@@ -63,11 +63,13 @@ def test_third_host_against_a_client(stage):
 
 
 def test_check_source_off(stage):
-    stage.set_parameter("check_source", 0)
+    stage.reload("check_source=0")
     listener = stage.listen()
     end = End(stage.host()).connect(listener)
     stage.host().send(end.make("DREQ"))
     listener.expect(*ACCEPTED, "DISCONNECTED")
+    listener.job.stop()
+    stage.reload()
 
 
 def test_shared_identity(stage):
