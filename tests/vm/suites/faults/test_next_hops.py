@@ -50,16 +50,17 @@ def next_hop(listener, host):
 
 
 @BOTH_FAMILIES
-def test_the_gateway_changes(either, ipv6):
-    listener = either.listen_in_kernel()
-    old, new, far = (either.host(ipv6) for _ in range(3))
+def test_the_gateway_changes(fast_either, ipv6):
+    stage = fast_either
+    listener = stage.listen_in_kernel()
+    old, new, far = (stage.host(ipv6) for _ in range(3))
 
     def ip(commands):
         lines = commands.replace(";", "\n").format(
             far=far.address, old=old.address, new=new.address, new_mac=new.mac)
         # Only a rule's family does not follow from its addresses.
         family = "-6" if ipv6 and "rule" in lines else ""
-        either.guest.run(f"echo '{lines}' | ip {family} -batch -")
+        stage.guest.run(f"echo '{lines}' | ip {family} -batch -")
 
     found = {}
     for name, (before, change, end) in CHANGES.items():
@@ -71,24 +72,30 @@ def test_the_gateway_changes(either, ipv6):
     assert found == dict.fromkeys(CHANGES, (old.mac, new.mac))
 
 
-def test_a_gateway_in_a_vrf_is_found(either):
+def test_a_gateway_in_a_vrf_is_found(fast_either):
     """rxe receives nothing in a VRF, so this shows only what we send."""
-    address = "192.0.2.4"
-    gateway, far = (either.host(guest_address=address, vlan=7)
-                    for _ in range(2))
+    stage, address = fast_either, "192.0.2.4"
+    gateway, far = (stage.host(guest_address=address, vlan=7) for _ in range(2))
     far.answers_arp = False
-    either.change(f"""
+    stage.change(f"""
         modprobe vrf
         ip link add blue up type vrf table 7
         ip link add link eth0 v7 up master blue type vlan id 7
         ip route add {far.address} vrf blue via {gateway.address} dev v7 onlink
         """, "ip link del v7; ip link del blue")
-    either.add_address(address, "v7")
-    client = either.guest.start(f"rping -c -I {address} -a {far.address}")
+    stage.add_address(address, "v7")
+    client = stage.guest.start(f"rping -c -I {address} -a {far.address}")
     far.expect_copies(far.expect("REQ"), 2)
     client.stop()
     far.expect("REJ")
     assert {sent.mac for sent in far.arrivals} == {gateway.mac}
+
+
+def test_an_ipv4_route_has_an_ipv6_gateway(either):
+    gateway, far = either.host(ipv6=True), either.host()
+    route = f"{far.address} via inet6 {gateway.address} dev eth0"
+    either.change(f"ip route add {route}", f"ip route del {route}")
+    assert next_hop(either.listen_in_kernel(), far) == gateway.mac
 
 
 @BOTH_FAMILIES
