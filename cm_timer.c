@@ -251,18 +251,17 @@ bool cm_timer_resends(const struct ib_mad *msg)
 void cm_timer_send_done(const struct ib_mad *msg, unsigned int flags,
 			const struct cm_handle *handle, enum ib_wc_status status)
 {
+	struct cm_step give_up = { .input = CM_GIVE_UP, .status = status };
 	struct cm_id *id = cm_find_sender(msg);
 
 	if (!id)
 		return;
 	spin_lock_irq(&id->lock);
 	if (cm_id_resends(id, msg)) {
-		if (status != IB_WC_SUCCESS && !(flags & CM_SEND_EARLY))
-			cm_step(id, &(struct cm_step){ .input = CM_GIVE_UP, .status = status });
-		else if (status != IB_WC_SUCCESS || !handle)
-			cm_timer_unsent(id, flags);
-		else
+		if (status == IB_WC_SUCCESS && handle)
 			cm_message_left(id, handle, flags);
+		else if (status == IB_WC_SUCCESS || flags & CM_SEND_EARLY || cm_step(id, &give_up))
+			cm_timer_unsent(id, flags);
 	}
 	spin_unlock_irq(&id->lock);
 	cm_id_put(id);

@@ -114,6 +114,13 @@ static void story_of_a_silent_peer(void)
 	HEAR(client, REQ_ERROR);
 }
 
+static void story_of_a_failed_send(void)
+{
+	sim.send_status = IB_WC_GENERAL_ERR;
+	PERSIST(ib_send_cm_req(client.id, &req_param));
+	HEAR(client, REQ_ERROR);
+}
+
 static void story_of_a_service(void)
 {
 	PERSIST(ib_send_cm_sidr_req(client.id, &sidr_req_param));
@@ -169,6 +176,7 @@ static const struct story {
 	{ "farewell", story_of_a_farewell },
 	{ "rejection", story_of_a_rejection },
 	{ "silent peer", story_of_a_silent_peer },
+	{ "failed send", story_of_a_failed_send },
 	{ "service", story_of_a_service },
 	{ "service on RoCE", story_of_a_service, .roce = true },
 	{ "two peers", story_of_two_peers },
