@@ -3,11 +3,11 @@
 include $(src)/cm_objects.mk
 
 obj-m += ib_cm.o
-ib_cm-y := cm.o cm_clock.o compat/mra.o $(CM_OBJECTS)
+ib_cm-y := cm.o base/clock.o compat/mra.o $(CM_OBJECTS)
 
 obj-m += ib_ucm.o
-ib_ucm-y := ucm.o ucm_cmd.o ucm_event.o ucm_id.o ucm_limits.o ucm_path.o \
-	    ucm_record.o ucm_send.o ucm_service.o
+ib_ucm-y := ucm.o $(addprefix ucm/,cmd.o event.o id.o limits.o path.o record.o \
+	send.o service.o)
 
 ccflags-y := $(call cm_flags,$(src))
 

@@ -10,16 +10,16 @@
 #include <linux/module.h>
 #include <linux/random.h>
 
-#include "cm_alt.h"
-#include "cm_connect.h"
-#include "cm_crossing.h"
-#include "cm_encode.h"
-#include "cm_listen.h"
-#include "cm_netlink.h"
-#include "cm_qp.h"
-#include "cm_record.h"
-#include "cm_step.h"
-#include "cm_work.h"
+#include "base/work.h"
+#include "conn/alt.h"
+#include "conn/crossing.h"
+#include "conn/encode.h"
+#include "conn/listen.h"
+#include "conn/qp.h"
+#include "conn/step.h"
+#include "diag/netlink.h"
+#include "exchange/connect.h"
+#include "mad/record.h"
 
 struct ib_cm_id *ib_create_cm_id(struct ib_device *device,
 				 ib_cm_handler cm_handler, void *context)

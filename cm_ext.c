@@ -5,10 +5,10 @@
  */
 #include <linux/export.h>
 
-#include "cm_alt.h"
-#include "cm_connect.h"
-#include "cm_listen.h"
-#include "cm_step.h"
+#include "conn/alt.h"
+#include "conn/listen.h"
+#include "conn/step.h"
+#include "exchange/connect.h"
 
 int ib_cm_listen_match(struct ib_cm_id *cm_id, __be64 service_id,
 		       __be64 service_mask,

@@ -9,7 +9,7 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
-#include "ucm.h"
+#include "ucm/ucm.h"
 
 #define UCM_REGION_NAME		"infiniband_cm"
 #define UCM_FIXED_BASE		MKDEV(231, 224)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * What the module does around its decisions, without memory, locks or time. It
- * follows cm_step.c, cm_recv.c, cm_handshake.c, cm_alt.c and cm_reply.c.
+ * follows conn/step.c, exchange/recv.c, exchange/handshake.c, conn/alt.c and mad/reply.c.
  */
 #include "world.h"
 

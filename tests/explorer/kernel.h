@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What cm_state.c and <rdma/ib_cm.h> need of the kernel. */
+/* What base/state.c and <rdma/ib_cm.h> need of the kernel. */
 #include <assert.h>
 #include <endian.h>
 #include <errno.h>

@@ -7,7 +7,7 @@
 #ifndef WORLD_H
 #define WORLD_H
 
-#include "cm_state.h"
+#include "base/state.h"
 
 #define HOSTS		2
 #define HOST_ENDS	3

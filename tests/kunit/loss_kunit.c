@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Each lost message, and peers that are slow or silent. */
-#include "cm_alt.h"
+#include "conn/alt.h"
 #include "timeline.h"
 
 /* Three resends, each waiting twice as long as the last */

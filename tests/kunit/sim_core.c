@@ -3,7 +3,7 @@
 #include <linux/kfifo.h>
 #include <rdma/ib_cache.h>
 
-#include "cm_clock.h"
+#include "base/clock.h"
 #include "sim.h"
 
 struct sim_port {

@@ -6,7 +6,7 @@
 #include <linux/module.h>
 #include <linux/prandom.h>
 
-#include "cm_clock.h"
+#include "base/clock.h"
 #include "sim.h"
 
 /* Close to the wrap, so that the tests cross it. */

@@ -9,10 +9,10 @@
 #include <kunit/test.h>
 #include <kunit/test-bug.h>
 
-#include "cm_clock.h"
-#include "cm_stats.h"
-#include "cm_step.h"
-#include "cm_view.h"
+#include "base/clock.h"
+#include "conn/step.h"
+#include "diag/stats.h"
+#include "diag/view.h"
 #include "sim.h"
 
 enum { CLIENT_HOST, SERVER_HOST, THIRD_HOST };

@@ -9,6 +9,8 @@ from shlex import quote
 from .guest import Guest
 from .host import BUILD, ROOT, output
 
+TESTS = ROOT / "tests"
+
 
 def collect(guest: Guest) -> None:
     """Save the counts, which outlast the unloading of a module."""
@@ -25,8 +27,11 @@ def _lines_run(counts: list[Path]) -> dict[tuple[str, int], bool]:
     for unit in map(json.loads, text.splitlines()):
         for source in unit["files"]:
             path = Path(source["file"]).resolve()
-            for line in source["lines"] if path.parent == ROOT else ():
-                ran[path.name, line["line_number"]] |= line["count"] > 0
+            if not path.is_relative_to(ROOT) or path.is_relative_to(TESTS):
+                continue
+            name = str(path.relative_to(ROOT))
+            for line in source["lines"]:
+                ran[name, line["line_number"]] |= line["count"] > 0
     return ran
 
 
@@ -50,5 +55,5 @@ def report(run: Path) -> str:
     shares = [f"ib_{module} {sum(lines) / len(lines):.1%} of {len(lines)}"
               for module in ("cm", "ucm")
               if (lines := [hit for (name, _), hit in ran.items()
-                            if name.startswith(module)])]
+                            if name.startswith("ucm") == (module == "ucm")])]
     return f"Lines run: {', '.join(shares)}; the rest are in {missed}"

@@ -8,7 +8,7 @@ import pytest
 from harness import build, kernels
 from harness.host import ROOT, note
 
-# name: (scenario, a piece of cm_state.c, its replacement, the finding)
+# name: (scenario, a piece of base/state.c, its replacement, the finding)
 PLANTED = {
     "a_second_rtu_is_reported": (
         "connect", "{ CM_AWAITING_RTU,\tTO(ESTABLISHED), REPORT(RTU",
@@ -49,7 +49,7 @@ PLANTED = {
 }
 
 
-def explore(program, *scenario, table="../../cm_state.c"):
+def explore(program, *scenario, table="../../base/state.c"):
     folder = build.programs(
         "tests/explorer", f"KDIR={kernels.get('debug').headers}",
         f"PROGRAM=build/{program}", f"TABLE={table}")
@@ -69,10 +69,10 @@ def test_no_interleaving_breaks_a_promise():
 @pytest.mark.parametrize("fault", PLANTED)
 def test_a_planted_fault_is_found(fault, tmp_path):
     scenario, right, wrong, finding = PLANTED[fault]
-    table = (ROOT / "cm_state.c").read_text()
+    table = (ROOT / "base/state.c").read_text()
     assert table.count(right) == 1
-    (tmp_path / "cm_state.c").write_text(table.replace(right, wrong))
+    (tmp_path / "state.c").write_text(table.replace(right, wrong))
 
-    done = explore(fault, scenario, table=tmp_path / "cm_state.c")
+    done = explore(fault, scenario, table=tmp_path / "state.c")
     assert done.returncode == 1
     assert finding in done.stdout.splitlines()[0]

@@ -233,7 +233,7 @@ def test_with_stock_or_no_cm(debian):
 
 
 def test_every_state_can_be_asked_for():
-    states = re.findall(r"^\tS\((\w+),", (ROOT / "cm_state.h").read_text(),
+    states = re.findall(r"^\tS\((\w+),", (ROOT / "base/state.h").read_text(),
                         re.M)
     assert states == re.findall(
         r'"(\w+)",', (ROOT / "tools/filter.c").read_text().split("};")[0])

@@ -193,5 +193,5 @@ def test_every_cause_is_tested_and_every_reason_documented():
         assert f"``{cause}``" in page
     manual = (ROOT / "tools/ibcm.8").read_text()
     for reason in re.findall(r"R\((?!NAME)\w+, (\w+)\)",
-                             (ROOT / "cm_reasons.h").read_text()):
+                             (ROOT / "base/reasons.h").read_text()):
         assert re.search(rf"\b{reason}\b", manual)

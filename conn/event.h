@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Events, and their delivery to consumers. */
+#ifndef CM_EVENT_H
+#define CM_EVENT_H
+
+#include "listen.h"
+
+struct cm_step;
+
+/**
+ * struct cm_event - an event that waits for its handler
+ * @next: The id's next event.
+ * @wc: The message that it points into, or NULL.
+ * @peer: Held while the handler runs, so that the device outlasts it; or NULL.
+ * @sgid_attr: Held likewise, or NULL.
+ * @listener: Held, if this announces a new id; or NULL.
+ * @dropped: The request that it announces is over, and is not to be delivered.
+ * @turn: Its place at @listener.
+ * @public: What the handler gets.
+ * @paths: The path records that it points to.
+ */
+struct cm_event {
+	struct cm_event *next;
+	struct ib_mad_recv_wc *wc;
+	struct cm_peer *peer;
+	const struct ib_gid_attr *sgid_attr;
+	struct cm_id *listener;
+	bool dropped;
+	struct cm_turn turn;
+	struct ib_cm_event public;
+	struct sa_path_rec paths[];
+};
+
+struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths);
+void cm_event_queue(struct cm_id *id, struct cm_step *step);
+void cm_events_schedule(struct cm_id *id);
+void cm_events_deliver(struct work_struct *work);
+void cm_events_discard(struct cm_event *events);
+void cm_events_drop_request(struct cm_id *id, enum cm_input cause);
+
+#endif /* CM_EVENT_H */

@@ -1,0 +1,430 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The life of an id, and the tables that find it. */
+#include <linux/random.h>
+#include <linux/rhashtable.h>
+
+#include "base/clock.h"
+#include "base/work.h"
+#include "diag/stats.h"
+#include "mad/send.h"
+#include "alt.h"
+#include "crossing.h"
+#include "event.h"
+#include "listen.h"
+#include "step.h"
+
+#define CM_ID_ROUNDS 6
+
+static struct kmem_cache *cm_id_cache;
+static struct rhashtable cm_ids;
+static struct rhashtable cm_remote_qps;
+static hsiphash_key_t cm_id_secret;
+static atomic_t cm_id_counter;
+/* An id that changed its bucket under a walk would lead it past other ids. */
+static DEFINE_RWLOCK(cm_id_walk_lock);
+
+static const struct rhashtable_params cm_id_params = {
+	.head_offset = offsetof(struct cm_id, id_node),
+	.key_offset = offsetof(struct cm_id, public.local_id),
+	.key_len = sizeof(__be32),
+	.hashfn = cm_hash_secret_key,
+	.automatic_shrinking = true,
+};
+
+static const struct rhashtable_params cm_qpn_params = {
+	.head_offset = offsetof(struct cm_id, qpn_node),
+	.key_offset = offsetof(struct cm_id, qpn_key),
+	.key_len = sizeof(u64),
+	.hashfn = cm_hash_secret_key,
+	.automatic_shrinking = true,
+};
+
+/* A Feistel network: unpredictable, yet no repeat until the counter wraps. */
+static u32 cm_id_next_number(void)
+{
+	u32 number = atomic_inc_return(&cm_id_counter);
+	u32 round;
+
+	for (round = 0; round < CM_ID_ROUNDS; round++) {
+		u32 half = number & U16_MAX;
+
+		number = rol32(number, 16) ^
+			 (hsiphash_1u32(round << 16 | half, &cm_id_secret) & U16_MAX);
+	}
+	return number;
+}
+
+static int cm_id_number(struct cm_id *id)
+{
+	int ret;
+
+	do {
+		WRITE_ONCE(id->public.local_id, cpu_to_be32(cm_id_next_number()));
+		/* On the wire, 0 stands for an id not yet known. */
+		ret = !id->public.local_id ? -EEXIST :
+		      rhashtable_lookup_insert_fast(&cm_ids, &id->id_node,
+						    cm_id_params);
+	} while (ret == -EEXIST);
+	return ret ? -ENOMEM : 0;
+}
+
+/* Returns NULL if there is no memory. */
+struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
+			   void *context, gfp_t gfp)
+{
+	struct cm_id *id = kmem_cache_zalloc(cm_id_cache, gfp);
+
+	if (!id)
+		return NULL;
+	id->public.cm_handler = handler;
+	id->public.context = context;
+	id->public.device = dev->ib;
+	id->public.remote_cm_qpn = CM_GSI_QPN;
+	id->dev = dev;
+	id->created = ktime_get_seconds();
+	id->creator = current->tgid;
+	id->state = CM_IDLE;
+	refcount_set(&id->refs, 1);
+	spin_lock_init(&id->index_lock);
+	spin_lock_init(&id->lock);
+	timer_setup(&id->timer, cm_timer_fired, 0);
+	INIT_WORK(&id->work, cm_events_deliver);
+
+	if (cm_id_number(id)) {
+		kmem_cache_free(cm_id_cache, id);
+		return NULL;
+	}
+	refcount_inc(&dev->refs);
+	return id;
+}
+
+void cm_id_uncharge(struct cm_id *id)
+{
+	if (id->charged)
+		cm_peer_uncharge(id->av.peer);
+	id->charged = false;
+}
+
+/* A request counts until its consumer has seen it and the handshake is over. */
+void cm_id_settle_charge(struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	if (!id->unannounced &&
+	    !cm_state_in(id->state, CM_UNANSWERED | CM_AWAITING_RTU))
+		cm_id_uncharge(id);
+}
+
+static void cm_id_release_paths(struct cm_id *id)
+{
+	cm_id_uncharge(id);
+	cm_av_release(&id->av);
+	if (id->alt)
+		cm_alt_release_paths(id->alt);
+}
+
+static void cm_id_forget_peer(struct cm_id *id)
+{
+	cm_id_release_paths(id);
+	cm_alt_free(id->alt);
+	id->alt = NULL;
+	kfree(id->answer);
+	id->answer = NULL;
+	id->public.remote_id = 0;
+	id->bound = false;
+	id->passive = false;
+}
+
+/**
+ * cm_id_reuse - make an idle id ready for a request of its own
+ * @id: The id.
+ *
+ * One that has been used gets a new number, or a late answer to its last
+ * request would pass for the answer to this one.
+ *
+ * Return: 0, -EINVAL if it is not idle, or -ENOMEM.
+ */
+int cm_id_reuse(struct cm_id *id)
+	__must_hold(&id->index_lock)
+{
+	bool idle, used;
+	int ret;
+
+	spin_lock_irq(&id->lock);
+	idle = id->state == CM_IDLE;
+	used = id->used;
+	if (idle && used)
+		cm_id_forget_peer(id);
+	spin_unlock_irq(&id->lock);
+	if (!idle)
+		return -EINVAL;
+
+	cm_crossing_remove(id);
+	if (!used)
+		return 0;
+	read_lock(&cm_id_walk_lock);
+	rhashtable_remove_fast(&cm_ids, &id->id_node, cm_id_params);
+	ret = cm_id_number(id);
+	read_unlock(&cm_id_walk_lock);
+	return ret;
+}
+
+static void cm_id_free(struct rcu_head *rcu)
+{
+	kmem_cache_free(cm_id_cache, container_of(rcu, struct cm_id, rcu));
+}
+
+void cm_id_put(struct cm_id *id)
+{
+	if (!refcount_dec_and_test(&id->refs))
+		return;
+
+	cm_timer_shutdown(&id->timer);
+	rhashtable_remove_fast(&cm_ids, &id->id_node, cm_id_params);
+	if (id->qpn_key)
+		rhashtable_remove_fast(&cm_remote_qps, &id->qpn_node, cm_qpn_params);
+	cm_crossing_remove(id);
+	cm_id_forget_peer(id);
+	if (id->listens)
+		kfree(id->listener);
+	cm_device_put(id->dev);
+	call_rcu(&id->rcu, cm_id_free);
+}
+
+static bool cm_id_in_handler(struct cm_id *id)
+{
+	bool in_handler;
+
+	spin_lock_irq(&id->lock);
+	in_handler = id->in_handler;
+	spin_unlock_irq(&id->lock);
+	return in_handler;
+}
+
+static void cm_id_say_farewell(struct cm_id *id, struct cm_step *step, int handler_error)
+	__must_hold(&id->lock)
+{
+	if (id->state == CM_REQ_RCVD && handler_error == -ENOMEM) {
+		/* With no REJ the peer tries again, when there may be room. */
+		cm_report_limit(id, CM_REASON_BACKLOG_FULL);
+	} else if (id->qp_type != IB_QPT_XRC_TGT ||
+		   !cm_state_in(id->state, CM_CONNECTED)) {
+		/* An XRC target's QP may outlive the id that connected it. */
+		cm_step(id, step);
+		if (id->state != CM_CLOSING)
+			return;
+		if (atomic_read(&id->dev->closing) > CM_PARAM(max_closing))
+			cm_report_limit(id, CM_REASON_CLOSING_LIMIT);
+		else if (!cm_device_removed(id->dev))
+			return;
+	}
+	cm_step_input(id, CM_CALL_ABANDON);
+}
+
+/* Once destroy has returned, our address may be taken away, and given back. */
+static void cm_id_disown(struct cm_id *id)
+{
+	struct cm_peer *peer;
+
+	spin_lock_irq(&id->lock);
+	peer = cm_peer_hold(cm_alt_for_messages(id)->peer);
+	cm_av_disown(&id->av);
+	if (id->alt)
+		cm_alt_disown(id->alt);
+	spin_unlock_irq(&id->lock);
+	if (!peer)
+		return;
+	cm_send_flush(peer);
+	cm_handle_unshare(peer);
+	cm_peer_put(peer);
+}
+
+/**
+ * cm_id_destroy - end the consumer's ownership of an id
+ * @id: The id.
+ * @handler_error: What its handler returned, if that is the cause; else 0.
+ *
+ * Context: Sleeps until a running handler has returned and the id's last message is
+ * posted. It waits for no neighbour, completion or answer.
+ */
+void cm_id_destroy(struct cm_id *id, int handler_error)
+{
+	struct cm_step step = { .send_flags = CM_SEND_MAY_SLEEP };
+	struct cm_event *events = NULL;
+	bool in_handler;
+
+	if (id->listens && !cm_listen_stop(id))
+		return;
+
+	/* A request that meets a full backlog most likely sends nothing. */
+	step.input = handler_error == -ENOMEM ? CM_CALL_ABANDON : CM_CALL_DESTROY;
+	cm_step_lock(id, &step);
+	step.input = CM_CALL_DESTROY;
+	/* A handler has asked for what another thread is already doing. */
+	if (cm_state_in(id->state, CM_OWNERLESS)) {
+		cm_step_unlock(id, &step);
+		return;
+	}
+	cm_id_say_farewell(id, &step, handler_error);
+	swap(id->events, events);
+	in_handler = id->in_handler && !handler_error;
+	cm_step_unlock(id, &step);
+
+	cm_events_discard(events);
+	if (in_handler)
+		wait_var_event(id, !cm_id_in_handler(id));
+	cm_id_disown(id);
+	cm_id_put(id);
+}
+
+/* Both lookups return a held id, or NULL. Check it again under its lock. */
+struct cm_id *cm_id_find(u32 local_id)
+{
+	__be32 key = cpu_to_be32(local_id);
+	struct cm_id *id;
+
+	rcu_read_lock();
+	id = rhashtable_lookup(&cm_ids, &key, cm_id_params);
+	if (id && !refcount_inc_not_zero(&id->refs))
+		id = NULL;
+	rcu_read_unlock();
+	return id;
+}
+
+struct cm_id *cm_id_find_by_qpn(u64 key)
+{
+	struct cm_id *id;
+
+	rcu_read_lock();
+	id = rhashtable_lookup(&cm_remote_qps, &key, cm_qpn_params);
+	if (id && !((READ_ONCE(id->owns_qpn) || READ_ONCE(id->state) == CM_CLOSING) &&
+		    refcount_inc_not_zero(&id->refs)))
+		id = NULL;
+	rcu_read_unlock();
+	return id;
+}
+
+/* Under RCU, and only for display. Returns 0 if @address has no such id. */
+u64 cm_id_service(u32 local_id, const struct cm_address *address)
+{
+	__be32 key = cpu_to_be32(local_id);
+	struct cm_id *id = rhashtable_lookup(&cm_ids, &key, cm_id_params);
+	/* The id is not locked, so its peer may be changing. */
+	const struct cm_peer *peer = id ? READ_ONCE(id->av.peer) : NULL;
+
+	if (!peer || peer->address.lid != address->lid ||
+	    !cm_gid_equal(&peer->address.gid, &address->gid))
+		return 0;
+	/* A stale value only mislabels one line. */
+	return be64_to_cpu(data_race(id->public.service_id));
+}
+
+/* @host is from cm_av_host(). Never returns 0. */
+u64 cm_qpn_key(u64 host, u64 guid, u32 qpn)
+{
+	return siphash_3u64(CM_PARAM(check_source) ? host : 0, guid, qpn,
+			    &cm_secret) ?: 1;
+}
+
+/**
+ * cm_id_claim_qpn - enter an id that has no connection under a remote QP
+ * @id: The id, which then sets @owns_qpn if its connection goes ahead.
+ * @key: From cm_qpn_key().
+ *
+ * A connection can end with interrupts off, and so cannot leave the table then.
+ * It stays until it is freed or, here, pushed out.
+ *
+ * Context: Under RCU.
+ * Return: 0, -EEXIST if the QP has a connection, or -ENOMEM.
+ */
+int cm_id_claim_qpn(struct cm_id *id, u64 key)
+	__must_hold(&id->index_lock)
+{
+	struct cm_id *old;
+
+	if (id->qpn_key)
+		rhashtable_remove_fast(&cm_remote_qps, &id->qpn_node, cm_qpn_params);
+	WRITE_ONCE(id->qpn_key, key);
+
+	for (;;) {
+		old = rhashtable_lookup_get_insert_fast(&cm_remote_qps,
+							&id->qpn_node,
+							cm_qpn_params);
+		if (IS_ERR_OR_NULL(old))
+			return old ? -ENOMEM : 0;
+		if (READ_ONCE(old->owns_qpn))
+			return -EEXIST;
+		rhashtable_remove_fast(&cm_remote_qps, &old->qpn_node,
+				       cm_qpn_params);
+	}
+}
+
+static void cm_id_detach(struct cm_id *id)
+{
+	spin_lock_irq(&id->lock);
+	if (id->state == CM_CLOSING)
+		cm_step_input(id, CM_CALL_ABANDON);
+	cm_id_release_paths(id);
+	spin_unlock_irq(&id->lock);
+}
+
+/*
+ * Makes every id let go of a removed device. Ids that their consumers still
+ * have go on without it: their sends fail, and their timers run out.
+ */
+void cm_ids_detach(struct cm_device *dev)
+{
+	struct rhashtable_iter iter;
+	struct cm_id *id;
+
+	/* A walk that pauses can miss an id, so this one does not. */
+	rhashtable_walk_enter(&cm_ids, &iter);
+	write_lock(&cm_id_walk_lock);
+	rhashtable_walk_start(&iter);
+	while ((id = rhashtable_walk_next(&iter))) {
+		if (IS_ERR(id) || id->dev != dev || !refcount_inc_not_zero(&id->refs))
+			continue;
+		cm_id_detach(id);
+		cm_id_put(id);
+	}
+	rhashtable_walk_stop(&iter);
+	write_unlock(&cm_id_walk_lock);
+	rhashtable_walk_exit(&iter);
+}
+
+void cm_ids_walk_enter(struct rhashtable_iter *iter)
+{
+	rhashtable_walk_enter(&cm_ids, iter);
+}
+
+int cm_ids_start(void)
+{
+	int ret;
+
+	get_random_bytes(&cm_id_secret, sizeof(cm_id_secret));
+	cm_id_cache = kmem_cache_create("ib_cm_id", sizeof(struct cm_id), 0, 0, NULL);
+	if (!cm_id_cache)
+		return -ENOMEM;
+	ret = rhashtable_init(&cm_ids, &cm_id_params);
+	if (ret)
+		goto destroy_cache;
+	ret = rhashtable_init(&cm_remote_qps, &cm_qpn_params);
+	if (ret)
+		goto destroy_ids;
+	return 0;
+
+destroy_ids:
+	rhashtable_destroy(&cm_ids);
+destroy_cache:
+	kmem_cache_destroy(cm_id_cache);
+	return ret;
+}
+
+void cm_ids_stop(void)
+{
+	/* The last ids are those that only their workers still hold. */
+	drain_workqueue(cm_handler_queue);
+	rcu_barrier();
+	rhashtable_destroy(&cm_remote_qps);
+	rhashtable_destroy(&cm_ids);
+	kmem_cache_destroy(cm_id_cache);
+}

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Listeners, and the turns that their requests take at the handler. */
+#include "base/work.h"
+#include "listen.h"
+#include "step.h"
+
+#define cm_listener_of(p) container_of(p, struct cm_listener, pattern)
+
+static int cm_listen_make_pattern(struct cm_match_key *key,
+				  struct cm_match_key *mask, __be64 service_id,
+				  __be64 service_mask,
+				  const struct ib_cm_private_data_compare *compare)
+{
+	static atomic64_t assigned;
+
+	if (!service_mask)
+		service_mask = cpu_to_be64(U64_MAX);
+	service_id &= service_mask;
+
+	if (service_id == IB_CM_ASSIGN_SERVICE_ID) {
+		service_id |= cpu_to_be64(atomic64_fetch_inc(&assigned));
+		service_mask = cpu_to_be64(U64_MAX);
+	} else if ((service_id & IB_SERVICE_ID_AGN_MASK) == IB_CM_ASSIGN_SERVICE_ID) {
+		return -EINVAL;
+	}
+	cm_match_make_key(key, be64_to_cpu(service_id),
+			  compare ? compare->data : NULL);
+	cm_match_make_key(mask, be64_to_cpu(service_mask),
+			  compare ? compare->mask : NULL);
+	return 0;
+}
+
+static int cm_listen_start(struct cm_id *id, struct cm_listener *listener,
+			   const struct cm_match_key *mask)
+	__must_hold(&id->dev->listens.update_lock)
+{
+	struct cm_step step = { .input = CM_CALL_LISTEN };
+	int ret;
+
+	spin_lock(&id->lock);
+	ret = cm_step_prepare(id, &step);
+	if (ret)
+		goto unlock;
+
+	/* A request may find the pattern at once, and does not take our lock. */
+	id->listener = listener;
+	ret = cm_match_insert(&id->dev->listens, &listener->pattern, mask);
+	if (ret) {
+		id->tid = 0;
+		goto unlock;
+	}
+	id->listens = true;
+	id->public.service_id = cpu_to_be64(listener->pattern.key.word[0]);
+	cm_step_commit(id, &step);
+unlock:
+	spin_unlock(&id->lock);
+	return ret;
+}
+
+static int cm_listen_locked(struct cm_id *id, __be64 service_id,
+			    __be64 service_mask,
+			    const struct ib_cm_private_data_compare *compare,
+			    unsigned int share)
+	__must_hold(&id->dev->listens.update_lock)
+{
+	struct cm_listener *listener;
+	struct cm_match_key mask;
+	int ret;
+
+	listener = kzalloc(sizeof(*listener), GFP_ATOMIC | __GFP_ACCOUNT);
+	if (!listener)
+		return -ENOMEM;
+	listener->id = id;
+	listener->users = 1;
+	listener->share = share;
+	spin_lock_init(&listener->lock);
+	INIT_LIST_HEAD(&listener->waiting);
+
+	ret = cm_listen_make_pattern(&listener->pattern.key, &mask, service_id,
+				     service_mask, compare) ?:
+	      cm_listen_start(id, listener, &mask);
+	if (ret)
+		kfree(listener);
+	return ret;
+}
+
+int cm_listen(struct cm_id *id, __be64 service_id, __be64 service_mask,
+	      const struct ib_cm_private_data_compare *compare)
+{
+	unsigned long flags;
+	int ret;
+
+	spin_lock_irqsave(&id->dev->listens.update_lock, flags);
+	ret = cm_listen_locked(id, service_id, service_mask, compare,
+			       CM_LISTENER_SHARE);
+	spin_unlock_irqrestore(&id->dev->listens.update_lock, flags);
+	return ret;
+}
+
+/**
+ * cm_listen_shared - join a listener with the same handler, or become one
+ * @id: A new id, which the caller destroys unless it is returned.
+ * @service_id: The exact service ID.
+ *
+ * Requests reach it one at a time. Its user, rdma_cm, makes them wait on a mutex
+ * in an object that it does not pin, and a second waiter could outlive it.
+ *
+ * Return: The listener, -EINVAL for any conflict, or -ENOMEM.
+ */
+struct cm_id *cm_listen_shared(struct cm_id *id, __be64 service_id)
+{
+	struct cm_match_table *table = &id->dev->listens;
+	struct cm_listener *old = NULL;
+	struct cm_pattern *pattern;
+	int ret = 0;
+
+	spin_lock_irq(&table->update_lock);
+	pattern = cm_match_find_exact(table, be64_to_cpu(service_id));
+	if (pattern && service_id != IB_CM_ASSIGN_SERVICE_ID)
+		old = cm_listener_of(pattern);
+
+	if (old && old->id->public.cm_handler == id->public.cm_handler &&
+	    !old->id->public.context) {
+		old->users++;
+		id = old->id;
+	} else {
+		ret = cm_listen_locked(id, service_id, 0, NULL, 1);
+	}
+	spin_unlock_irq(&table->update_lock);
+	return ret ? ERR_PTR(ret == -EBUSY ? -EINVAL : ret) : id;
+}
+
+/* Returns a held id, or NULL. @private_data has at least 64 bytes. */
+struct cm_id *cm_listen_find(struct cm_device *dev, u64 service_id,
+			     const u8 *private_data)
+{
+	struct cm_pattern *pattern;
+	struct cm_id *id = NULL;
+	struct cm_match_key key;
+	unsigned long flags;
+
+	cm_match_make_key(&key, service_id, private_data);
+	read_lock_irqsave(&dev->listens.lookup_lock, flags);
+	pattern = cm_match_find(&dev->listens, &key);
+	if (pattern) {
+		id = cm_listener_of(pattern)->id;
+		refcount_inc(&id->refs);
+	}
+	read_unlock_irqrestore(&dev->listens.lookup_lock, flags);
+	return id;
+}
+
+static void cm_listen_give_turn(struct cm_listener *listener, struct cm_turn *turn)
+	__must_hold(&listener->lock)
+{
+	list_del_init(&turn->link);
+	listener->turns++;
+	queue_work(cm_handler_queue, turn->work);
+}
+
+static void cm_listen_give_turns(struct cm_listener *listener)
+	__must_hold(&listener->lock)
+{
+	while (!list_empty(&listener->waiting) && listener->turns < listener->share)
+		cm_listen_give_turn(listener, list_first_entry(&listener->waiting,
+							       struct cm_turn, link));
+}
+
+void cm_listen_await_turn(struct cm_listener *listener, struct cm_turn *turn)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&listener->lock, flags);
+	list_add_tail(&turn->link, &listener->waiting);
+	cm_listen_give_turns(listener);
+	spin_unlock_irqrestore(&listener->lock, flags);
+}
+
+/* For a request that will not call the handler, and so need not keep to the share. */
+void cm_listen_skip_queue(struct cm_listener *listener, struct cm_turn *turn)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&listener->lock, flags);
+	if (!list_empty(&turn->link))
+		cm_listen_give_turn(listener, turn);
+	spin_unlock_irqrestore(&listener->lock, flags);
+}
+
+/* Returns false if the request must be rejected without its handler. */
+bool cm_listen_begin_turn(struct cm_listener *listener)
+{
+	bool begun;
+
+	spin_lock_irq(&listener->lock);
+	begun = !listener->stopped && !cm_device_removed(listener->id->dev);
+	listener->in_handler += begun;
+	spin_unlock_irq(&listener->lock);
+	return begun;
+}
+
+void cm_listen_end_turn(struct cm_listener *listener, bool begun)
+{
+	bool stopped;
+
+	spin_lock_irq(&listener->lock);
+	listener->in_handler -= begun;
+	listener->turns--;
+	cm_listen_give_turns(listener);
+	stopped = listener->stopped;
+	spin_unlock_irq(&listener->lock);
+	if (stopped)
+		cm_wake_waiter(listener);
+}
+
+/* Stops new handlers from starting, and says whether the last has returned. */
+static bool cm_listen_quiesce(struct cm_listener *listener)
+{
+	bool quiet;
+
+	spin_lock_irq(&listener->lock);
+	listener->stopped = true;
+	quiet = !listener->in_handler;
+	spin_unlock_irq(&listener->lock);
+	return quiet;
+}
+
+/**
+ * cm_listen_stop - drop one user of a listener
+ * @id: The listener.
+ *
+ * The last user waits for the handlers that are running, and only for those: its
+ * caller may be a handler that the other requests are queued behind. They are
+ * rejected when their turns come.
+ *
+ * Return: true for the last user.
+ */
+bool cm_listen_stop(struct cm_id *id)
+{
+	struct cm_match_table *table = &id->dev->listens;
+	struct cm_listener *listener = id->listener;
+	bool last;
+
+	spin_lock_irq(&table->update_lock);
+	last = !--listener->users;
+	if (last)
+		cm_match_remove(table, &listener->pattern);
+	spin_unlock_irq(&table->update_lock);
+
+	if (last)
+		wait_var_event(listener, cm_listen_quiesce(listener));
+	return last;
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The record is a set-associative cache, not a ring. A failure that repeats
+ * only raises its count, so one client that keeps retrying cannot push out the
+ * rest; and each set has its own lock, so a flood meets no global one.
+ */
+#include "exchange/recv.h"
+#include "failures.h"
+#include "view.h"
+
+#define CM_FAILURE_WAYS 8
+#define CM_FAILURE_SETS (CM_FAILURE_SLOTS / CM_FAILURE_WAYS)
+#define CM_FAILURE_KEY_SIZE offsetof(struct cm_view, time)
+
+static_assert(CM_INPUT_COUNT <= BITS_PER_LONG_LONG);
+
+static struct cm_view cm_failures[CM_FAILURE_SETS][CM_FAILURE_WAYS];
+static spinlock_t cm_failure_locks[CM_FAILURE_SETS] = {
+	[0 ... CM_FAILURE_SETS - 1] = __SPIN_LOCK_UNLOCKED(cm_failure_locks)
+};
+
+static void cm_failures_add(struct cm_view *view)
+{
+	u32 set = (u32)siphash(view, CM_FAILURE_KEY_SIZE, &cm_secret) % CM_FAILURE_SETS;
+	struct cm_view *ways = cm_failures[set];
+	struct cm_view *way, *slot = ways;
+	unsigned long flags;
+
+	view->time = ktime_get_real_ns();
+	view->count = 1;
+	spin_lock_irqsave(&cm_failure_locks[set], flags);
+	for (way = ways; way < ways + CM_FAILURE_WAYS; way++) {
+		if (!memcmp(way, view, CM_FAILURE_KEY_SIZE)) {
+			view->count += way->count;
+			slot = way;
+			break;
+		}
+		if (way->time < slot->time)
+			slot = way;
+	}
+	*slot = *view;
+	spin_unlock_irqrestore(&cm_failure_locks[set], flags);
+}
+
+/* An unused slot is all zeros. */
+void cm_failures_read(unsigned int slot, struct cm_view *view)
+{
+	unsigned int set = slot / CM_FAILURE_WAYS;
+
+	spin_lock_irq(&cm_failure_locks[set]);
+	*view = cm_failures[set][slot % CM_FAILURE_WAYS];
+	spin_unlock_irq(&cm_failure_locks[set]);
+}
+
+/* @refusal is the REJ or SIDR_REP that ended the exchange, or NULL. */
+void cm_failures_note_id(struct cm_id *id, const char *reason,
+			 enum cm_msg_type type, const struct ib_mad *refusal)
+	__must_hold(&id->lock)
+{
+	struct cm_view view;
+
+	rcu_read_lock();
+	if (cm_view_id(&view, id)) {
+		view.reason = reason;
+		view.message = cm_message_names[type];
+		if (refusal)
+			cm_view_add_refusal(&view, refusal);
+		cm_failures_add(&view);
+	}
+	rcu_read_unlock();
+}
+
+static void cm_failures_note_answer(struct cm_id *id, const char *reason,
+				    const struct ib_mad *msg)
+	__must_hold(&id->lock)
+{
+	enum cm_msg_type type = cm_msg_type(msg);
+
+	if (type == CM_MSG_REJ || CM_GET(SIDR_REP_STATUS, msg) != IB_SIDR_SUCCESS)
+		cm_failures_note_id(id, reason, type, msg);
+}
+
+void cm_failures_note_step(struct cm_id *id, enum cm_state from,
+			   const struct cm_step *step)
+	__must_hold(&id->lock)
+{
+	/* Its consumer has finished with it. */
+	if (from == CM_CLOSING)
+		return;
+
+	switch (step->input) {
+	case CM_GOT_REJ:
+	case CM_GOT_REJ_STALE:
+	case CM_GOT_SIDR_REP:
+		cm_failures_note_answer(id, "peer_rejected", step->rx->msg);
+		break;
+	case CM_CALL_REJ:
+	case CM_CALL_SIDR_REP:
+		cm_failures_note_answer(id, "consumer_rejected", step->msg);
+		break;
+	case CM_PEER_FORGOT:
+		cm_failures_note_id(id, "peer_forgot", CM_MSG_NONE, NULL);
+		break;
+	case CM_GIVE_UP:
+		/* A send that failed has been noted as a message. */
+		if (step->status == IB_WC_RESP_TIMEOUT_ERR)
+			cm_failures_note_id(id, cm_reason_names[CM_REASON_NO_ANSWER],
+					    cm_state_resends(from), NULL);
+		break;
+	default:
+		if (step->rule->reason)
+			cm_failures_note_id(id, cm_reason_names[step->rule->reason],
+					    cm_state_resends(from), NULL);
+	}
+}
+
+/* Notes a refused or unsent message, if a connection depends on it. */
+void cm_failures_note_message(struct cm_port *port, const struct cm_address *peer,
+			      const struct ib_mad *msg, enum cm_reason reason)
+{
+	enum cm_msg_type type = cm_msg_type(msg);
+	struct cm_view view;
+
+	if (type != CM_MSG_REQ && type != CM_MSG_REP && type != CM_MSG_SIDR_REQ)
+		return;
+	if (reason == CM_REASON_DUPLICATE || reason == CM_REASON_LATE_COPY ||
+	    reason == CM_REASON_CROSSED)
+		return;
+
+	rcu_read_lock();
+	if (cm_view_message(&view, port, peer, msg)) {
+		view.reason = cm_reason_names[reason];
+		cm_failures_add(&view);
+	}
+	rcu_read_unlock();
+}
+
+/* Notes a request that never left, because cm_av_from_path() gave @error. */
+void cm_failures_note_path(struct cm_device *dev, const struct ib_mad *request,
+			   struct sa_path_rec *path,
+			   const struct ib_gid_attr *sgid_attr, int error)
+{
+	struct cm_view view;
+
+	rcu_read_lock();
+	if (cm_view_device(&view, dev, sgid_attr)) {
+		cm_view_add_message(&view, request);
+		view.port = sgid_attr ? sgid_attr->port_num : 0;
+		view.role = "active";
+		view.local_gid = path->sgid;
+		view.peer_gid = path->dgid;
+		if (!sa_path_is_roce(path))
+			view.peer_lid = be32_to_cpu(sa_path_get_dlid(path));
+		view.reason = cm_reason_names[cm_av_refusal(error, error == -ENOENT ?
+							    CM_REASON_PKEY_MISSING :
+							    CM_REASON_BAD_PATH)];
+		cm_failures_add(&view);
+	}
+	rcu_read_unlock();
+}

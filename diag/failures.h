@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A bounded record of the latest connections that failed, and why. */
+#ifndef CM_FAILURES_H
+#define CM_FAILURES_H
+
+#include "conn/step.h"
+
+#define CM_FAILURE_SLOTS 512
+
+struct cm_view;
+
+/* The inputs that cm_failures_note_step() needs to hear of */
+static inline bool cm_input_can_fail(enum cm_input input)
+{
+	return BIT_ULL(input) &
+	       (BIT_ULL(CM_GOT_REJ) | BIT_ULL(CM_GOT_REJ_STALE) |
+		BIT_ULL(CM_GOT_SIDR_REP) | BIT_ULL(CM_CALL_REJ) |
+		BIT_ULL(CM_CALL_SIDR_REP) | BIT_ULL(CM_CALL_DESTROY) |
+		BIT_ULL(CM_PEER_FORGOT) | BIT_ULL(CM_GIVE_UP));
+}
+
+void cm_failures_note_step(struct cm_id *id, enum cm_state from,
+			   const struct cm_step *step);
+void cm_failures_note_id(struct cm_id *id, const char *reason,
+			 enum cm_msg_type type, const struct ib_mad *refusal);
+void cm_failures_note_message(struct cm_port *port, const struct cm_address *peer,
+			      const struct ib_mad *msg, enum cm_reason reason);
+void cm_failures_note_path(struct cm_device *dev, const struct ib_mad *request,
+			   struct sa_path_rec *path,
+			   const struct ib_gid_attr *sgid_attr, int error);
+
+void cm_failures_read(unsigned int slot, struct cm_view *view);
+
+#endif /* CM_FAILURES_H */

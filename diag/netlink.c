@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The generic netlink family's commands. None of them changes a connection. */
+#include "failures.h"
+#include "monitor.h"
+#include "netlink.h"
+#include "view.h"
+
+/* Starts a message of a dump. Returns NULL if the buffer is full. */
+void *cm_netlink_begin(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
+
+	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+			   &cm_netlink_family, NLM_F_MULTI, request->cmd);
+}
+
+/* Ends the message, or takes it back after an @error, which it returns. */
+int cm_netlink_end(struct sk_buff *skb, void *header, int error)
+{
+	if (error)
+		genlmsg_cancel(skb, header);
+	else
+		genlmsg_end(skb, header);
+	return error;
+}
+
+bool cm_netlink_is_admin(struct netlink_callback *cb)
+{
+	return netlink_net_capable(cb->skb, CAP_NET_ADMIN);
+}
+
+static int cm_netlink_dump_failures(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	bool admin = cm_netlink_is_admin(cb);
+	long *slot = &cb->args[0];
+	struct cm_view view;
+	void *header;
+
+	for (; *slot < CM_FAILURE_SLOTS; ++*slot) {
+		cm_failures_read(*slot, &view);
+		if (!view.count || view.net_cookie != cm_netlink_net_cookie(cb))
+			continue;
+		header = cm_netlink_begin(skb, cb);
+		if (!header || cm_netlink_end(skb, header, cm_view_put(skb, &view, admin)))
+			break;
+	}
+	return skb->len;
+}
+
+static int cm_netlink_start_monitor(struct sk_buff *skb, struct genl_info *info)
+{
+	cm_monitor_enable();
+	return 0;
+}
+
+static const struct genl_ops cm_netlink_ops[] = {
+	{
+		.cmd = IB_CM_NL_GET_CONNECTIONS,
+		.start = cm_netlink_start_walk,
+		.dumpit = cm_netlink_dump_connections,
+		.done = cm_netlink_end_walk,
+	}, {
+		.cmd = IB_CM_NL_GET_LISTENERS,
+		.start = cm_netlink_start_walk,
+		.dumpit = cm_netlink_dump_listeners,
+		.done = cm_netlink_end_walk,
+	}, {
+		.cmd = IB_CM_NL_GET_STATS,
+		.start = cm_netlink_start_stats,
+		.dumpit = cm_netlink_dump_stats,
+	}, {
+		.cmd = IB_CM_NL_GET_FAILURES,
+		.dumpit = cm_netlink_dump_failures,
+	}, {
+		.cmd = IB_CM_NL_START_MONITOR,
+		.doit = cm_netlink_start_monitor,
+	},
+};
+
+static const struct genl_multicast_group cm_netlink_groups[] = {
+	[CM_NETLINK_MONITOR] = { .name = IB_CM_NL_GROUP_MONITOR },
+	[CM_NETLINK_ADMIN] = {
+		.name = IB_CM_NL_GROUP_ADMIN,
+		.flags = GENL_MCAST_CAP_NET_ADMIN,
+	},
+};
+
+struct genl_family cm_netlink_family __ro_after_init = {
+	.name = IB_CM_NL_FAMILY,
+	.version = IB_CM_NL_VERSION,
+	.module = THIS_MODULE,
+	.netnsok = true,
+	.parallel_ops = true,
+	.ops = cm_netlink_ops,
+	.n_ops = ARRAY_SIZE(cm_netlink_ops),
+	.mcgrps = cm_netlink_groups,
+	.n_mcgrps = ARRAY_SIZE(cm_netlink_groups),
+};
+
+int cm_netlink_start(void)
+{
+	return genl_register_family(&cm_netlink_family);
+}
+
+void cm_netlink_stop(void)
+{
+	cm_monitor_stop();
+	genl_unregister_family(&cm_netlink_family);
+}

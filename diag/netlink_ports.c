@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Dumps each port's counters, and its limits with their use. */
+#include <linux/rhashtable.h>
+
+#include "mad/record.h"
+#include "netlink.h"
+#include "stats.h"
+#include "view.h"
+
+/* The most that any one of a port's peers uses of each limit */
+struct cm_peer_use {
+	unsigned int requests;
+	unsigned int replies;
+	unsigned int early_resends;
+};
+
+static DEFINE_MUTEX(cm_ports_mutex);
+static LIST_HEAD(cm_ports);
+
+void cm_netlink_add_port(struct cm_port *port)
+{
+	mutex_lock(&cm_ports_mutex);
+	list_add_tail(&port->link, &cm_ports);
+	mutex_unlock(&cm_ports_mutex);
+}
+
+void cm_netlink_remove_port(struct cm_port *port)
+{
+	mutex_lock(&cm_ports_mutex);
+	list_del(&port->link);
+	mutex_unlock(&cm_ports_mutex);
+}
+
+static int cm_put_figure(struct sk_buff *skb, const char *group, const char *name,
+			 u64 value, u64 maximum)
+{
+	struct nlattr *nest = nla_nest_start(skb, group ? IB_CM_NLA_COUNTER :
+							  IB_CM_NLA_LIMIT);
+
+	if (!nest || nla_put_string(skb, IB_CM_NLA_NAME, name) ||
+	    nla_put_u64_64bit(skb, IB_CM_NLA_VALUE, value, IB_CM_NLA_PAD) ||
+	    (group ? nla_put_string(skb, IB_CM_NLA_GROUP, group) :
+		     nla_put_u64_64bit(skb, IB_CM_NLA_MAXIMUM, maximum, IB_CM_NLA_PAD)))
+		return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int cm_put_counters(struct sk_buff *skb, struct cm_port *port)
+{
+	static const char *const groups[CM_COUNTER_GROUPS] = {
+		[CM_TX_MSGS] = "sent",
+		[CM_TX_RETRIES] = "resent",
+		[CM_RX_MSGS] = "received",
+		[CM_RX_DUPLICATES] = "duplicates",
+	};
+	unsigned int group, type, reason;
+
+	for (group = 0; group < CM_COUNTER_GROUPS; group++)
+		for (type = CM_MSG_REQ; type < CM_MSG_TYPES; type++)
+			if (cm_put_figure(skb, groups[group], cm_message_names[type],
+					  cm_stats_messages(port, group, type), 0))
+				return -EMSGSIZE;
+
+	for (reason = CM_REASON_NONE + 1; reason < CM_REASONS; reason++)
+		if (cm_put_figure(skb, cm_reason_is_drop(reason) ? "drops" :
+				       cm_reason_is_oddity(reason) ? "oddities" : "rejects",
+				  cm_reason_names[reason],
+				  cm_stats_refusals(port, reason), 0))
+			return -EMSGSIZE;
+	return 0;
+}
+
+static struct cm_peer_use cm_busiest_peers(struct cm_port *port)
+{
+	struct cm_peer_use most = {};
+	struct rhashtable_iter iter;
+	struct cm_peer *peer;
+
+	rhashtable_walk_enter(&port->peers, &iter);
+	rhashtable_walk_start(&iter);
+	while ((peer = rhashtable_walk_next(&iter))) {
+		if (IS_ERR(peer))
+			continue;
+		most.requests = max_t(u32, most.requests, atomic_read(&peer->requests));
+		most.replies = max(most.replies, cm_rate_used(&peer->replies));
+		most.early_resends = max(most.early_resends,
+					 cm_rate_used(&peer->early_resends));
+	}
+	rhashtable_walk_stop(&iter);
+	rhashtable_walk_exit(&iter);
+	return most;
+}
+
+#define cm_put_limit(skb, name, used) \
+	cm_put_figure(skb, NULL, #name, used, CM_PARAM(name))
+
+static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
+{
+	struct cm_peer_use peer = cm_busiest_peers(port);
+
+	return cm_put_limit(skb, max_port_requests, atomic_read(&port->requests)) ?:
+	       cm_put_limit(skb, max_source_requests, peer.requests) ?:
+	       cm_put_limit(skb, max_port_replies, cm_rate_used(&port->replies)) ?:
+	       cm_put_limit(skb, max_source_replies, peer.replies) ?:
+	       cm_put_limit(skb, max_early_resends, peer.early_resends) ?:
+	       cm_put_limit(skb, max_port_early_resends, cm_rate_used(&port->early_resends)) ?:
+	       cm_put_limit(skb, max_port_sends, atomic_read(&port->sends)) ?:
+	       cm_put_limit(skb, max_port_peers, atomic_read(&port->unproven_peers)) ?:
+	       cm_put_limit(skb, max_closing, atomic_read(&port->dev->closing)) ?:
+	       cm_put_limit(skb, max_remembered, cm_records_remembered()) ?:
+	       cm_put_figure(skb, NULL, "listen_masks",
+			     READ_ONCE(port->dev->listens.masks), CM_MATCH_MAX_MASKS);
+}
+
+/* Under RCU: the table of peers goes a grace period after the device is removed. */
+static int cm_put_port(struct sk_buff *skb, struct netlink_callback *cb,
+		       struct cm_port *port)
+{
+	struct cm_view view;
+	void *header;
+
+	if (!cm_view_port(&view, port, NULL) ||
+	    view.net_cookie != cm_netlink_net_cookie(cb))
+		return 0;
+	header = cm_netlink_begin(skb, cb);
+	if (!header)
+		return -EMSGSIZE;
+	return cm_netlink_end(skb, header, cm_view_put(skb, &view, false) ?:
+					   cm_put_counters(skb, port) ?:
+					   cm_put_limits(skb, port));
+}
+
+int cm_netlink_start_stats(struct netlink_callback *cb)
+{
+	/* One port takes more than the page that a dump gets unasked. */
+	cb->min_dump_alloc = SZ_16K;
+	return 0;
+}
+
+int cm_netlink_dump_stats(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	long *done = &cb->args[0];
+	struct cm_port *port;
+	long index = 0;
+	int ret = 0;
+
+	mutex_lock(&cm_ports_mutex);
+	list_for_each_entry(port, &cm_ports, link) {
+		if (index++ < *done)
+			continue;
+		rcu_read_lock();
+		ret = cm_put_port(skb, cb, port);
+		rcu_read_unlock();
+		if (ret)
+			break;
+		++*done;
+	}
+	mutex_unlock(&cm_ports_mutex);
+	return skb->len ?: ret;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Snapshots for user space. They hold nothing, so they can be kept or queued. */
+#ifndef CM_VIEW_H
+#define CM_VIEW_H
+
+#include <net/netlink.h>
+#include <uapi/rdma/ib_cm_netlink.h>
+
+#include "conn/id.h"
+
+/**
+ * struct cm_view - an id or a message, and what has happened to it
+ * @net_cookie: Names the namespace that may see it.
+ * @device: The device's name.
+ * @peer_gid: The peer's GID or IP address.
+ * @service_id: The service ID.
+ * @peer_lid: The peer's LID.
+ * @port: The port's number.
+ * @role: "active" or "passive".
+ * @message: The message's name.
+ * @reason: Why it failed or was refused.
+ * @code: The reason in a REJ, or the status in a SIDR_REP.
+ * @pkey: The partition.
+ * @time: When it happened, in ns of real time.
+ * @count: How often it has.
+ * @event: Its kind, for monitors.
+ * @link: "roce" or "infiniband".
+ * @old_state: The id's state before.
+ * @state: The id's state; NULL in the view of a message.
+ * @input: What led from the one to the other.
+ * @code_text: @code in words.
+ * @local_gid: Our GID or IP address.
+ * @local_id: Our communication ID.
+ * @peer_id: The peer's.
+ * @local_qpn: Our QP.
+ * @peer_qpn: The peer's.
+ * @alternate_lid: The peer's LID on the alternate path.
+ * @age: The id's, in seconds.
+ * @mtu: An enum ib_mtu.
+ * @sl: The service level.
+ * @retries: The resends of the latest message.
+ *
+ * What is unknown is zero. The strings are constants. One failure repeats another
+ * if all before @time is the same, so that part must have no padding.
+ */
+struct cm_view {
+	u64 net_cookie;
+	char device[IB_DEVICE_NAME_MAX];
+	union ib_gid peer_gid;
+	u64 service_id;
+	u32 peer_lid;
+	u32 port;
+	const char *role;
+	const char *message;
+	const char *reason;
+	u32 code;
+	u32 pkey;
+	u64 time;
+	u64 count;
+	const char *event;
+	const char *link;
+	const char *old_state;
+	const char *state;
+	const char *input;
+	const char *code_text;
+	union ib_gid local_gid;
+	u32 local_id;
+	u32 peer_id;
+	u32 local_qpn;
+	u32 peer_qpn;
+	u32 alternate_lid;
+	u32 age;
+	u8 mtu;
+	u8 sl;
+	u8 retries;
+};
+
+extern const char *const cm_state_names[CM_STATE_COUNT];
+extern const char *const cm_input_names[CM_INPUT_COUNT];
+extern const char *const cm_message_names[CM_MSG_TYPES];
+extern const char *const cm_reason_names[CM_REASONS];
+
+/* Under RCU. Each returns the view's namespace, or NULL if the device is gone. */
+struct net *cm_view_device(struct cm_view *view, struct cm_device *dev,
+			   const struct ib_gid_attr *sgid_attr);
+struct net *cm_view_port(struct cm_view *view, struct cm_port *port,
+			 const struct cm_address *address);
+struct net *cm_view_id(struct cm_view *view, struct cm_id *id);
+struct net *cm_view_message(struct cm_view *view, struct cm_port *port,
+			    const struct cm_address *peer, const struct ib_mad *msg);
+
+void cm_view_add_message(struct cm_view *view, const struct ib_mad *msg);
+void cm_view_add_refusal(struct cm_view *view, const struct ib_mad *msg);
+int cm_view_put(struct sk_buff *skb, const struct cm_view *view, bool admin);
+
+#endif /* CM_VIEW_H */

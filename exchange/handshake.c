@@ -1,0 +1,463 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The messages that give an id its other end: REQ, REP and SIDR_REQ. Nothing is
+ * allocated for one until it is known to be new, wanted and within the limits.
+ */
+#include <rdma/ib_cache.h>
+
+#include "conn/alt.h"
+#include "conn/crossing.h"
+#include "conn/decode.h"
+#include "conn/path.h"
+#include "conn/step.h"
+#include "diag/stats.h"
+#include "mad/record.h"
+#include "mad/reply.h"
+#include "handshake.h"
+
+/**
+ * struct cm_arrival - one of those messages, on its way to an id
+ * @step: Its input.
+ * @record_key: Names the sender's id.
+ * @qpn_key: Names the sender's QP; 0 for a SIDR_REQ.
+ * @av: A request's primary path, until the id takes it.
+ * @alt: Its alternate path, likewise.
+ * @paths: The two as records.
+ */
+struct cm_arrival {
+	struct cm_step step;
+	u64 record_key;
+	u64 qpn_key;
+	struct cm_av av;
+	struct cm_alt *alt;
+	struct sa_path_rec paths[2];
+};
+
+static void cm_take_req(struct cm_id *id, const struct ib_mad *req)
+	__must_hold(&id->lock)
+{
+	id->public.service_id = cpu_to_be64(CM_GET(REQ_SERVICE_ID, req));
+	id->qp_type = cm_req_qp_type(req);
+	id->remote_qpn = CM_GET(REQ_LOCAL_QPN, req);
+	id->sq_psn = CM_GET(REQ_STARTING_PSN, req);
+	id->rq_psn = 0;
+	id->mtu = CM_GET(REQ_PATH_PACKET_PAYLOAD_MTU, req);
+	id->responder_resources = CM_GET(REQ_INITIATOR_DEPTH, req);
+	id->initiator_depth = CM_GET(REQ_RESPONDER_RESOURCES, req);
+	id->retry_count = CM_GET(REQ_RETRY_COUNT, req);
+	id->rnr_retry_count = CM_GET(REQ_RNR_RETRY_COUNT, req);
+	id->our_timeout = CM_GET(REQ_LOCAL_CM_RESPONSE_TIMEOUT, req);
+	id->peer_timeout = CM_GET(REQ_REMOTE_CM_RESPONSE_TIMEOUT, req);
+	id->peer_ack_delay = id->dev->ack_delay;
+	id->retry.interval = cm_peer_time_ms(id->our_timeout);
+	id->retry.max_retries = CM_GET(REQ_MAX_CM_RETRIES, req);
+	cm_report_peer_time(id, max_t(u8, id->av.timeout,
+				      max_t(u8, id->our_timeout, id->peer_timeout)));
+}
+
+static void cm_take_rep(struct cm_id *id, const struct ib_mad *rep)
+{
+	id->remote_qpn = cm_rep_qpn(rep, id->qp_type);
+	id->sq_psn = CM_GET(REP_STARTING_PSN, rep);
+	id->responder_resources = CM_GET(REP_INITIATOR_DEPTH, rep);
+	id->initiator_depth = CM_GET(REP_RESPONDER_RESOURCES, rep);
+	id->rnr_retry_count = CM_GET(REP_RNR_RETRY_COUNT, rep);
+	id->peer_ack_delay = CM_GET(REP_TARGET_ACK_DELAY, rep);
+	cm_av_add_ack_delay(&id->av, id->peer_ack_delay);
+	if (id->alt)
+		cm_av_add_ack_delay(&id->alt->av, id->peer_ack_delay);
+}
+
+static void cm_take_arrival(struct cm_id *id, struct cm_arrival *arrival)
+	__must_hold(&id->lock)
+{
+	const struct cm_rx *rx = arrival->step.rx;
+
+	id->public.remote_id = cpu_to_be32(CM_GET(ANY_LOCAL_COMM_ID, rx->msg));
+	id->bound = true;
+	if (!id->public.remote_id)
+		cm_report_oddity(rx->port, CM_REASON_ZERO_ID);
+	WRITE_ONCE(id->owns_qpn, !!arrival->qpn_key);
+	if (rx->type == CM_MSG_REP) {
+		cm_take_rep(id, rx->msg);
+		return;
+	}
+
+	id->passive = true;
+	id->tid = rx->msg->mad_hdr.tid;
+	id->charged = !!arrival->step.listener;
+	id->unannounced = !!arrival->step.listener;
+	cm_av_move(&id->av, &arrival->av);
+	swap(id->alt, arrival->alt);
+	if (rx->type == CM_MSG_REQ)
+		cm_take_req(id, rx->msg);
+	else
+		id->public.service_id = cpu_to_be64(CM_GET(SIDR_REQ_SERVICE_ID, rx->msg));
+}
+
+/*
+ * Makes the sender the other end of an id that has none. Returns false if the
+ * message has been refused instead.
+ */
+static bool cm_bind(struct cm_id *id, struct cm_arrival *arrival)
+	__must_hold(&id->index_lock)
+{
+	struct cm_step *step = &arrival->step;
+	struct cm_record *record;
+	int ret;
+
+	record = cm_record_create(arrival->record_key, step->rx->msg,
+				  be32_to_cpu(id->public.local_id));
+	ret = PTR_ERR_OR_ZERO(record);
+	if (!ret && arrival->qpn_key)
+		ret = cm_id_claim_qpn(id, arrival->qpn_key);
+
+	if (ret) {
+		cm_refuse(step->rx, ret == -EEXIST ? CM_REASON_REMOTE_ID_IN_USE :
+						     CM_REASON_NO_MEMORY);
+	} else {
+		spin_lock_irq(&id->lock);
+		ret = cm_step_prepare(id, step);
+		if (!ret) {
+			id->record = record;
+			cm_take_arrival(id, arrival);
+			cm_step_commit(id, step);
+		}
+		spin_unlock_irq(&id->lock);
+	}
+
+	if (!ret)
+		cm_crossing_remove(id);
+	else if (!IS_ERR(record))
+		cm_record_retire(record, 0, NULL);
+	return !ret;
+}
+
+/*
+ * A QP that is offered again has lost its connection, as after a reboot. Ends
+ * our side of that connection, and returns true, if it still had an owner.
+ */
+static bool cm_end_stale_connection(u64 qpn_key)
+{
+	struct cm_id *id = cm_id_find_by_qpn(qpn_key);
+	bool stale;
+
+	if (!id)
+		return false;
+	spin_lock_irq(&id->lock);
+	stale = id->owns_qpn && READ_ONCE(id->qpn_key) == qpn_key;
+	if (stale || id->state == CM_CLOSING) {
+		cm_step_input(id, CM_PEER_FORGOT);
+		/* The peer's next try need not wait for the disconnection. */
+		if (id->state == CM_DREQ_SENT)
+			WRITE_ONCE(id->owns_qpn, false);
+	}
+	spin_unlock_irq(&id->lock);
+	cm_id_put(id);
+	return stale;
+}
+
+/* A closing id does not keep the peer from using its own id again. */
+static void cm_end_if_closing(struct cm_id *id, const struct cm_rx *rx)
+	__must_hold(&id->lock)
+{
+	u32 timewait = cm_peer_time_ms(id->av.timeout);
+
+	if (id->state == CM_CLOSING && (id->record->digest != cm_digest(rx->msg) ||
+					!cm_record_left_ms(id->record, timewait)))
+		cm_step_input(id, CM_PEER_FORGOT);
+}
+
+/* Does an id have the message's sender as its other end? If so, it gets @step. */
+static bool cm_sender_is_bound(struct cm_rx *rx, struct cm_record *record,
+			       struct cm_step *step)
+{
+	struct cm_id *id = record && cm_record_is_live(record) ?
+			   cm_id_find(READ_ONCE(record->owner)) : NULL;
+	bool bound;
+
+	if (!id)
+		return false;
+	spin_lock_irq(&id->lock);
+	if (id->record == record)
+		cm_end_if_closing(id, rx);
+	bound = id->record == record;
+	if (bound && step) {
+		cm_step(id, step);
+		if (cm_state_in(id->state, CM_UNANSWERED))
+			cm_timer_await_consumer(id);
+	}
+	spin_unlock_irq(&id->lock);
+	cm_id_put(id);
+	return bound;
+}
+
+/* Sees to a request that we have had before; else returns false. */
+static bool cm_recv_repeated_request(struct cm_rx *rx, u64 record_key)
+{
+	struct cm_step step = { .input = CM_GOT_REQ_AGAIN, .rx = rx };
+	struct cm_record *record = cm_record_find(record_key);
+
+	return cm_sender_is_bound(rx, record, &step) || cm_reply_to_copy(rx, record);
+}
+
+/* Also learns the P_Key of the packet's header, which consumers are told. */
+static enum cm_reason cm_check_partition(struct cm_rx *rx, u16 pkey)
+{
+	struct ib_device *ib = rx->port->dev->ib;
+	u16 index;
+
+	if (ib_get_cached_pkey(ib, rx->port->num, rx->from.pkey_index, &rx->from.pkey) ||
+	    !((rx->from.pkey ^ pkey) & CM_PARTITION_MASK))
+		return CM_REASON_NONE;
+	if (ib_find_cached_pkey(ib, rx->port->num, pkey, &index))
+		return CM_REASON_PKEY_MISSING;
+	/* Some mlx5 adapters send every MAD on the first P_Key of their table. */
+	cm_report_oddity(rx->port, CM_REASON_PKEY_MISMATCH);
+	return CM_REASON_NONE;
+}
+
+static u32 cm_read_req_path(struct sa_path_rec *path, enum cm_path_slot slot,
+			    const struct cm_rx *rx)
+{
+	u32 data_dlid = cm_path_read(path, slot, rx);
+
+	path->service_id = cpu_to_be64(CM_GET(REQ_SERVICE_ID, rx->msg));
+	path->pkey = cpu_to_be16(CM_GET(REQ_PARTITION_KEY, rx->msg));
+	path->mtu = CM_GET(REQ_PATH_PACKET_PAYLOAD_MTU, rx->msg);
+	return data_dlid;
+}
+
+/* IPoIB does not know its own OPA GID. */
+static void cm_hide_opa_gid(struct sa_path_rec *path, const struct cm_av *av)
+{
+	if (sa_path_is_opa(path))
+		rdma_query_gid(av->peer->port->dev->ib, av->attr.port_num, 0, &path->sgid);
+}
+
+static enum cm_reason cm_read_req_paths(struct cm_arrival *arrival)
+{
+	struct sa_path_rec *paths = arrival->paths;
+	struct cm_rx *rx = arrival->step.rx;
+	u32 data_dlid;
+	int ret;
+
+	arrival->step.paths = paths;
+	arrival->step.path_count = 1;
+	data_dlid = cm_read_req_path(&paths[0], CM_REQ_PRIMARY_PATH, rx);
+	ret = cm_av_from_request(&arrival->av, &rx->from, &paths[0]);
+	if (ret)
+		return cm_av_refusal(ret, ret == -ENOENT ? CM_REASON_PKEY_MISSING :
+							   CM_REASON_BAD_PATH);
+	cm_av_set_data_dlid(&arrival->av, data_dlid);
+	cm_hide_opa_gid(&paths[0], &arrival->av);
+
+	if (!cm_req_has_alternate(rx->msg))
+		return CM_REASON_NONE;
+	if (rx->port->roce)
+		return CM_REASON_BAD_ALTERNATE_PATH;
+	arrival->step.path_count = 2;
+	cm_read_req_path(&paths[1], CM_REQ_ALTERNATE_PATH, rx);
+	ret = cm_alt_from_path(&arrival->alt, rx->port->dev, &paths[1], true);
+	if (!ret)
+		cm_hide_opa_gid(&paths[1], &arrival->alt->av);
+	return cm_av_refusal(ret, CM_REASON_BAD_ALTERNATE_PATH);
+}
+
+static enum cm_reason cm_examine_req(struct cm_arrival *arrival)
+{
+	struct cm_rx *rx = arrival->step.rx;
+
+	if (cm_req_qp_type(rx->msg) == IB_QPT_MAX)
+		return CM_REASON_BAD_TRANSPORT;
+	return cm_check_partition(rx, CM_GET(REQ_PARTITION_KEY, rx->msg)) ?:
+	       cm_read_req_paths(arrival);
+}
+
+static enum cm_reason cm_examine_sidr_req(struct cm_arrival *arrival)
+{
+	struct cm_rx *rx = arrival->step.rx;
+	enum cm_reason reason;
+
+	reason = cm_check_partition(rx, CM_GET(SIDR_REQ_PARTITION_KEY, rx->msg));
+	if (!reason)
+		cm_av_copy(&arrival->av, &rx->from);
+	return reason;
+}
+
+static enum cm_reason cm_create_child(struct cm_arrival *arrival)
+{
+	struct cm_id *listener = arrival->step.listener;
+	struct cm_peer *peer = arrival->av.peer;
+	enum cm_reason reason = cm_peer_charge(peer);
+	struct cm_id *id;
+	bool bound;
+
+	if (reason)
+		return reason;
+	id = cm_id_create(listener->dev, listener->public.cm_handler,
+			  listener->public.context, GFP_ATOMIC | __GFP_NOWARN);
+	if (!id) {
+		cm_peer_uncharge(peer);
+		return CM_REASON_NO_MEMORY;
+	}
+
+	id->creator = listener->creator;
+	/* Once bound, it belongs to its handler, which may at once destroy it. */
+	refcount_inc(&id->refs);
+	spin_lock(&id->index_lock);
+	bound = cm_bind(id, arrival);
+	spin_unlock(&id->index_lock);
+	if (!bound) {
+		cm_peer_uncharge(peer);
+		refcount_dec(&id->refs);
+	}
+	cm_id_put(id);
+	return CM_REASON_NONE;
+}
+
+/* Here and below: the reason to refuse, or none if the packet is seen to. */
+static enum cm_reason cm_offer_to_listener(struct cm_arrival *arrival, u64 service_id,
+					   const u8 *private_data)
+{
+	struct cm_step *step = &arrival->step;
+	enum cm_reason reason;
+
+	step->listener = cm_listen_find(step->rx->port->dev, service_id, private_data);
+	if (!step->listener)
+		return CM_REASON_NO_LISTENER;
+	reason = step->input == CM_GOT_REQ ? cm_examine_req(arrival) :
+					     cm_examine_sidr_req(arrival);
+	if (!reason)
+		reason = cm_create_child(arrival);
+	cm_id_put(step->listener);
+	return reason;
+}
+
+static enum cm_reason cm_offer_to_rival(struct cm_arrival *arrival, struct cm_id *id)
+{
+	enum cm_reason reason;
+
+	spin_lock(&id->index_lock);
+	reason = cm_crossing_yields(id, arrival->step.rx) ?: cm_examine_req(arrival);
+	if (!reason) {
+		arrival->step.input = CM_GOT_REQ_CROSSED;
+		cm_bind(id, arrival);
+	}
+	spin_unlock(&id->index_lock);
+	cm_id_put(id);
+	return reason;
+}
+
+static enum cm_reason cm_offer_req(struct cm_arrival *arrival)
+{
+	struct cm_rx *rx = arrival->step.rx;
+	u64 service_id = CM_GET(REQ_SERVICE_ID, rx->msg);
+	u64 guid = CM_GET(REQ_LOCAL_CA_GUID, rx->msg);
+	union ib_gid gid = rx->source.gid;
+	enum cm_reason reason;
+	struct cm_id *rival;
+	u64 host;
+
+	if (!rx->source.has_grh)
+		memcpy(&gid, CM_BYTES(REQ_PRIMARY_LOCAL_PORT_GID, rx->msg), sizeof(gid));
+	host = cm_av_host(&rx->from, &gid);
+	arrival->qpn_key = cm_qpn_key(host, guid, CM_GET(REQ_LOCAL_QPN, rx->msg));
+	if (cm_end_stale_connection(arrival->qpn_key))
+		return CM_REASON_STALE_QPN;
+
+	/* Listeners come first, or a peer-to-peer REQ could take their requests. */
+	reason = cm_offer_to_listener(arrival, service_id,
+				      CM_BYTES(REQ_PRIVATE_DATA, rx->msg));
+	rival = reason == CM_REASON_NO_LISTENER ? cm_crossing_find(host, rx->msg) : NULL;
+	return rival ? cm_offer_to_rival(arrival, rival) : reason;
+}
+
+static enum cm_reason cm_offer_request(struct cm_arrival *arrival)
+{
+	struct cm_rx *rx = arrival->step.rx;
+	enum cm_reason reason = cm_recv_find_return(rx);
+
+	if (reason || !cm_recv_find_hop(rx))
+		return reason;
+	/* The peer's worker may have taken the original since we last looked. */
+	if (rx->port->roce && cm_recv_repeated_request(rx, arrival->record_key))
+		return CM_REASON_NONE;
+	if (rx->source.vlan != rx->from.peer->address.vlan)
+		cm_report_oddity(rx->port, CM_REASON_VLAN);
+	if (rx->type == CM_MSG_REQ)
+		return cm_offer_req(arrival);
+	return cm_offer_to_listener(arrival, CM_GET(SIDR_REQ_SERVICE_ID, rx->msg),
+				    CM_BYTES(SIDR_REQ_PRIVATE_DATA, rx->msg));
+}
+
+/* A REQ or a SIDR_REQ */
+void cm_recv_request(struct cm_rx *rx)
+{
+	bool sidr = rx->type == CM_MSG_SIDR_REQ;
+	struct cm_arrival arrival = {
+		.step.input = sidr ? CM_GOT_SIDR_REQ : CM_GOT_REQ,
+		.step.rx = rx,
+		.record_key = cm_record_key(rx->port, &rx->source,
+					    sidr ? 0 : CM_GET(REQ_LOCAL_CA_GUID, rx->msg),
+					    CM_GET(ANY_LOCAL_COMM_ID, rx->msg), sidr),
+	};
+	enum cm_reason reason;
+
+	if (cm_recv_repeated_request(rx, arrival.record_key))
+		return;
+	reason = cm_offer_request(&arrival);
+	if (reason)
+		cm_refuse(rx, reason);
+	cm_av_release(&arrival.av);
+	cm_alt_free(arrival.alt);
+}
+
+/* Returns true for the REP that the id is waiting for, and sees to any other. */
+static bool cm_match_rep(struct cm_id *id, struct cm_arrival *arrival)
+{
+	struct cm_step *step = &arrival->step;
+	const struct ib_mad *rep = step->rx->msg;
+	bool awaited = false;
+
+	spin_lock_irq(&id->lock);
+	if (cm_recv_match(id, step)) {
+		awaited = step->input == CM_GOT_REP &&
+			  cm_state_in(id->state, CM_AWAITING_REP);
+		if (awaited)
+			arrival->qpn_key =
+				cm_qpn_key(cm_av_host(&id->av, &id->av.attr.grh.dgid),
+					   CM_GET(REP_LOCAL_CA_GUID, rep),
+					   cm_rep_qpn(rep, id->qp_type));
+		else
+			cm_step(id, step);
+	}
+	spin_unlock_irq(&id->lock);
+	return awaited;
+}
+
+static void cm_offer_rep(struct cm_id *id, struct cm_arrival *arrival)
+	__must_hold(&id->index_lock)
+{
+	struct cm_rx *rx = arrival->step.rx;
+
+	arrival->record_key = cm_record_key(rx->port, &rx->source,
+					    CM_GET(REP_LOCAL_CA_GUID, rx->msg),
+					    CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
+	if (cm_sender_is_bound(rx, cm_record_find(arrival->record_key), NULL))
+		cm_refuse(rx, CM_REASON_REMOTE_ID_IN_USE);
+	else if (cm_end_stale_connection(arrival->qpn_key))
+		cm_refuse(rx, CM_REASON_STALE_QPN);
+	else
+		cm_bind(id, arrival);
+}
+
+void cm_recv_rep(struct cm_id *id, struct cm_rx *rx)
+{
+	struct cm_arrival arrival = { .step.rx = rx };
+
+	spin_lock(&id->index_lock);
+	if (cm_match_rep(id, &arrival))
+		cm_offer_rep(id, &arrival);
+	spin_unlock(&id->index_lock);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Address handles, which a peer's messages share for a short while. */
+#ifndef CM_HANDLE_H
+#define CM_HANDLE_H
+
+#include "peer.h"
+
+/* A handle is shared for this long at the most. */
+#define CM_HANDLE_SHARE_MS	100
+
+/* A copy of a message that was sent before */
+#define CM_SEND_AGAIN		BIT(0)
+/* A copy that stock would not send, and that may therefore be left out */
+#define CM_SEND_EARLY		BIT(1)
+/* A packet asks for it and no consumer does, so the limits on replies apply. */
+#define CM_SEND_REPLY		BIT(2)
+/* The caller may sleep. */
+#define CM_SEND_MAY_SLEEP	BIT(3)
+
+/**
+ * struct cm_handle - an address handle
+ * @ah: The device's object.
+ * @port: Its port.
+ * @peer: The peer that it was made for. It is not held.
+ * @attr: What it was made from. The GID entry is held by @ah.
+ * @epoch: The count of outdating changes, before it was made.
+ * @refs: One while it is shared, and one for each message.
+ * @rcu: For freeing.
+ */
+struct cm_handle {
+	struct ib_ah *ah;
+	struct cm_port *port;
+	const struct cm_peer *peer;
+	struct rdma_ah_attr attr;
+	u32 epoch;
+	refcount_t refs;
+	struct rcu_head rcu;
+};
+
+void cm_handles_start(struct cm_port *port);
+void cm_handles_stop(struct cm_port *port);
+void cm_handles_outdate(void);
+void cm_handle_unshare(struct cm_peer *peer);
+
+struct cm_handle *cm_handle_get(struct cm_peer *peer, struct rdma_ah_attr *attr,
+				unsigned int flags);
+void cm_handle_put(struct cm_handle *handle);
+
+#endif /* CM_HANDLE_H */

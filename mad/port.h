@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The devices and ports that the CM serves. */
+#ifndef CM_PORT_H
+#define CM_PORT_H
+
+#include <linux/rhashtable-types.h>
+
+#include "base/limits.h"
+#include "base/match.h"
+
+#define CM_HANDLE_SLOTS 256U
+
+struct cm_counters;
+struct cm_handle;
+
+/**
+ * struct cm_port - one port of a device
+ * @dev: Its device.
+ * @link: On the list that netlink dumps, while it has @counters.
+ * @agent: NULL if the port has no CM.
+ * @num: The port's number.
+ * @roce: Its link layer is Ethernet.
+ * @purge: The next sweep is to forget every idle peer.
+ * @hi_tid: The upper half of our transaction IDs.
+ * @pkey_epoch: Counts the changes of the P_Key table.
+ * @counters: What sysfs shows.
+ * @peers: Every cm_peer, by key.
+ * @peer_count: Peers not yet freed, in @peers or not.
+ * @unproven_peers: Those of them that count against max_port_peers.
+ * @requests: Unfinished requests from all sources.
+ * @sends: Send buffers not yet freed.
+ * @handles: Address handles not yet destroyed.
+ * @replies: Refusals and repeated answers.
+ * @early_resends: Early copies.
+ * @sweeper: Forgets the peers that have been idle.
+ * @handle_sweeper: Empties @shared_handles, soon after a slot is filled.
+ * @shared_handles: A slot for each of the peers with exchanges under way.
+ */
+struct cm_port {
+	struct cm_device *dev;
+	struct list_head link;
+	struct ib_mad_agent *agent;
+	u32 num;
+	bool roce;
+	unsigned int purge;
+	u32 hi_tid;
+	atomic_t pkey_epoch;
+	struct cm_counters __percpu *counters;
+	struct rhashtable peers;
+	atomic_t peer_count;
+	atomic_t unproven_peers;
+	atomic_t requests;
+	atomic_t sends;
+	atomic_t handles;
+	struct cm_rate replies;
+	struct cm_rate early_resends;
+	struct delayed_work sweeper;
+	struct delayed_work handle_sweeper;
+	struct cm_handle __rcu *shared_handles[CM_HANDLE_SLOTS];
+};
+
+/**
+ * struct cm_device - an RDMA device, which ids keep in memory after its removal
+ * @ib: Valid in cm_device_enter(), under RCU while not @removed, and for as long
+ *   as one holds a peer.
+ * @refs: One for the device while it exists, and one for each id.
+ * @removed: Nothing more is received, and nothing new is sent.
+ * @ack_delay: The adapter's local_ca_ack_delay.
+ * @guid: Its node GUID.
+ * @serial: Tells it from every other device, even one at the same address.
+ * @closing: Ids in CM_CLOSING.
+ * @calls: Held for reading by calls that use @ib and may sleep.
+ * @listens: The patterns of its listeners.
+ * @events: For changes to its ports.
+ * @rcu: For freeing.
+ * @port_count: The length of @ports.
+ * @ports: Its ports, with or without a CM.
+ */
+struct cm_device {
+	struct ib_device *ib;
+	refcount_t refs;
+	bool removed;
+	u8 ack_delay;
+	__be64 guid;
+	u64 serial;
+	atomic_t closing;
+	struct rw_semaphore calls;
+	struct cm_match_table listens;
+	struct ib_event_handler events;
+	struct rcu_head rcu;
+	u32 port_count;
+	struct cm_port ports[];
+};
+
+int cm_devices_start(void);
+void cm_devices_stop(void);
+
+struct cm_device *cm_device_get(struct ib_device *ib);
+void cm_device_put(struct cm_device *dev);
+int cm_device_enter(struct cm_device *dev);
+void cm_device_leave(struct cm_device *dev);
+struct cm_port *cm_device_port(struct cm_device *dev, u32 port_num);
+
+static inline bool cm_device_removed(const struct cm_device *dev)
+{
+	return READ_ONCE(dev->removed);
+}
+
+#endif /* CM_PORT_H */

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Asks the FIB and the neighbour table what ib_core would ask them, but without
+ * sleeping and without its one queue for the whole host. No answer is kept.
+ */
+#include <net/arp.h>
+#include <net/ip6_route.h>
+#include <net/route.h>
+#include <rdma/ib_addr.h>
+
+#include "route.h"
+
+struct cm_route {
+	struct dst_entry *dst;
+	/* These two name the neighbour. @table is NULL if the peer is this host. */
+	struct neigh_table *table;
+	const void *key;
+	u8 hop_limit;
+};
+
+static int cm_route_ipv4(struct cm_route *route, struct net_device *ndev,
+			 const struct in6_addr *from, const struct in6_addr *to)
+{
+	struct flowi4 flow = {
+		.flowi4_oif = ndev->ifindex,
+		.saddr = from->s6_addr32[3],
+		.daddr = to->s6_addr32[3],
+	};
+	struct rtable *rt = ip_route_output_key(dev_net(ndev), &flow);
+
+	if (IS_ERR(rt))
+		return PTR_ERR(rt);
+	route->dst = &rt->dst;
+	route->hop_limit = ip4_dst_hoplimit(&rt->dst);
+	if (IS_ENABLED(CONFIG_IPV6) && rt->rt_gw_family == AF_INET6) {
+		route->table = &nd_tbl;
+		route->key = &rt->rt_gw6;
+	} else if (rt->rt_type != RTN_LOCAL) {
+		route->table = &arp_tbl;
+		route->key = rt->rt_gw_family ? &rt->rt_gw4 : &to->s6_addr32[3];
+	}
+	return 0;
+}
+
+static int cm_route_ipv6(struct cm_route *route, struct net_device *ndev,
+			 const struct in6_addr *from, const struct in6_addr *to)
+{
+	struct flowi6 flow = { .flowi6_oif = ndev->ifindex, .saddr = *from, .daddr = *to };
+	struct rt6_info *rt;
+
+	if (!ipv6_mod_enabled())
+		return -EAFNOSUPPORT;
+	route->dst = ip6_dst_lookup_flow(dev_net(ndev), NULL, &flow, NULL);
+	if (IS_ERR(route->dst))
+		return PTR_ERR(route->dst);
+	route->hop_limit = ip6_dst_hoplimit(route->dst);
+	rt = container_of(route->dst, struct rt6_info, dst);
+	if (!(rt->rt6i_flags & RTF_LOCAL)) {
+		route->table = &nd_tbl;
+		route->key = rt6_nexthop(rt, to);
+	}
+	return 0;
+}
+
+static int cm_route_neighbour(const struct cm_route *route, bool solicit,
+			      struct cm_hop *hop)
+{
+	struct neighbour *neighbour;
+	bool valid;
+
+	neighbour = __neigh_lookup(route->table, route->key, READ_ONCE(route->dst->dev),
+				   solicit);
+	if (!neighbour)
+		return -EAGAIN;
+
+	read_lock_bh(&neighbour->lock);
+	valid = neighbour->nud_state & NUD_VALID;
+	if (valid)
+		neigh_ha_snapshot(hop->mac, neighbour, neighbour->dev);
+	read_unlock_bh(&neighbour->lock);
+
+	if (solicit) {
+		neigh_event_send(neighbour, NULL);
+		hop->neighbour = neighbour;
+	}
+	neigh_release(neighbour);
+	return valid ? 0 : -EAGAIN;
+}
+
+static int cm_route_over_ip(struct net_device *ndev, const struct in6_addr *from,
+			    const struct in6_addr *to, bool solicit, struct cm_hop *hop)
+{
+	struct cm_route route = {};
+	int ret;
+
+	if (ipv6_addr_v4mapped(from) != ipv6_addr_v4mapped(to))
+		return -EINVAL;
+	ret = ipv6_addr_v4mapped(to) ? cm_route_ipv4(&route, ndev, from, to) :
+				       cm_route_ipv6(&route, ndev, from, to);
+	/* IPv4 says so when it cannot allocate. */
+	if (ret)
+		return ret == -ENOBUFS ? -ENOMEM : ret;
+
+	hop->hop_limit = route.hop_limit;
+	if (route.table)
+		ret = cm_route_neighbour(&route, solicit, hop);
+	else
+		memcpy(hop->mac, ndev->dev_addr, ETH_ALEN);
+	dst_release(route.dst);
+	return ret;
+}
+
+/**
+ * cm_route_lookup - find the next hop that the kernel would choose now
+ * @sgid_attr: Our address.
+ * @dgid: The peer's.
+ * @solicit: Have the kernel ask for the neighbour, if that is unknown or stale.
+ * @hop: The result.
+ *
+ * Context: cm_may_route(). It does not sleep.
+ * Return: 0; -EAGAIN if only the neighbour is missing; -ENOMEM; or another error
+ * if there is no route.
+ */
+int cm_route_lookup(const struct ib_gid_attr *sgid_attr, const union ib_gid *dgid,
+		    bool solicit, struct cm_hop *hop)
+{
+	struct in6_addr *from = (struct in6_addr *)&sgid_attr->gid;
+	struct in6_addr *to = (struct in6_addr *)dgid;
+	struct net_device *ndev;
+	int ret;
+
+	*hop = (struct cm_hop){ .hop_limit = U8_MAX };
+	/* Such a GID holds its MAC, and IP plays no part. */
+	if (sgid_attr->gid_type == IB_GID_TYPE_ROCE && rdma_link_local_addr(to)) {
+		rdma_get_ll_mac(to, hop->mac);
+		return 0;
+	}
+
+	rcu_read_lock();
+	ndev = rcu_dereference(sgid_attr->ndev);
+	ret = ndev ? cm_route_over_ip(ndev, from, to, solicit, hop) : -EADDRNOTAVAIL;
+	rcu_read_unlock();
+	return ret;
+}
