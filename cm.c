@@ -19,12 +19,12 @@
 #include "conn/step.h"
 #include "diag/netlink.h"
 #include "exchange/connect.h"
-#include "mad/record.h"
+#include "mad/seen.h"
 
 struct ib_cm_id *ib_create_cm_id(struct ib_device *device,
 				 ib_cm_handler cm_handler, void *context)
 {
-	struct cm_device *dev = cm_device_get(device);
+	struct cm_device *dev = cm_device_find(device);
 	struct cm_id *id;
 
 	if (!dev)
@@ -288,7 +288,7 @@ static const struct {
 } cm_parts[] = {
 	{ cm_work_start, cm_work_stop },
 	{ cm_parking_start, cm_parking_stop },
-	{ cm_records_start, cm_records_stop },
+	{ cm_seen_start, cm_seen_stop },
 	{ cm_crossings_start, cm_crossings_stop },
 	{ cm_ids_start, cm_ids_stop },
 	{ cm_netlink_start, cm_netlink_stop },

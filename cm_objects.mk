@@ -7,10 +7,10 @@ CM_OBJECTS := cm_ext.o \
 	$(addprefix conn/,alt.o crossing.o decode.o encode.o event.o id.o \
 		listen.o path.o qp.o step.o timer.o) \
 	$(addprefix mad/,address.o av.o handle.o park.o peer.o port.o \
-		record.o reply.o route.o send.o) \
+		reply.o route.o seen.o send.o) \
 	$(addprefix base/,limits.o match.o retry.o state.o work.o) \
 	$(addprefix diag/,failures.o monitor.o netlink.o netlink_ids.o \
-		netlink_ports.o stats.o view.o)
+		netlink_ports.o snapshot.o stats.o)
 
 # $(1) is the top of the source tree.
 cm_flags = -I$(1) -I$(1)/include -idirafter $(1)/compat/include \

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Alternate paths: loading one with LAP and APR, and migrating to it. */
-#include "mad/record.h"
+#include "mad/seen.h"
 #include "mad/reply.h"
 #include "alt.h"
 #include "encode.h"

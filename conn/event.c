@@ -120,7 +120,7 @@ static int cm_event_call_handler(struct cm_id *id, struct cm_event *event)
 static void cm_event_attach(struct cm_event *event, struct cm_id *id)
 	__must_hold(&id->lock)
 {
-	event->peer = cm_peer_hold(id->av.peer);
+	event->peer = cm_peer_get(id->av.peer);
 	if (!cm_event_sgid(&event->public))
 		return;
 	/* Our address went while the request waited. The sender's next try is new. */

@@ -200,7 +200,7 @@ static bool cm_id_in_handler(struct cm_id *id)
 	return in_handler;
 }
 
-static void cm_id_say_farewell(struct cm_id *id, struct cm_step *step, int handler_error)
+static void cm_id_close(struct cm_id *id, struct cm_step *step, int handler_error)
 	__must_hold(&id->lock)
 {
 	if (id->state == CM_REQ_RCVD && handler_error == -ENOMEM) {
@@ -226,7 +226,7 @@ static void cm_id_disown(struct cm_id *id)
 	struct cm_peer *peer;
 
 	spin_lock_irq(&id->lock);
-	peer = cm_peer_hold(cm_alt_for_messages(id)->peer);
+	peer = cm_peer_get(cm_alt_for_messages(id)->peer);
 	cm_av_disown(&id->av);
 	if (id->alt)
 		cm_alt_disown(id->alt);
@@ -264,7 +264,7 @@ void cm_id_destroy(struct cm_id *id, int handler_error)
 		cm_step_unlock(id, &step);
 		return;
 	}
-	cm_id_say_farewell(id, &step, handler_error);
+	cm_id_close(id, &step, handler_error);
 	swap(id->events, events);
 	in_handler = id->in_handler && !handler_error;
 	cm_step_unlock(id, &step);

@@ -26,7 +26,7 @@
  * @timer: See conn/timer.c.
  * @work: Delivers @events.
  * @events: The first of the events not yet delivered. There are only a few.
- * @record: The peer's request or reply, while the exchange lasts.
+ * @seen: The peer's request or reply, while the exchange lasts.
  * @request: The message being resent; NULL if it can be built again.
  * @answer: The last MRA, RTU or DREP; NULL if it can be built again.
  * @rcu: For freeing, when those two are gone.
@@ -78,7 +78,7 @@ struct cm_id {
 	struct work_struct work;
 	struct cm_event *events;
 
-	struct cm_record *record;
+	struct cm_seen *seen;
 	union {
 		struct {
 			struct ib_mad *request;

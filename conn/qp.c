@@ -139,7 +139,7 @@ static void cm_qp_follow_hop(struct cm_id *id)
 	struct cm_hop hop;
 
 	spin_lock_irq(&id->lock);
-	peer = cm_peer_hold(id->av.peer);
+	peer = cm_peer_get(id->av.peer);
 	spin_unlock_irq(&id->lock);
 
 	if (peer && peer->port->roce && !cm_peer_find_hop(peer, false, &hop)) {

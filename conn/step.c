@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Carries out the table's decisions: sends, records and events. */
+/* Carries out the table's decisions: sends, changes and events. */
 #include "diag/stats.h"
-#include "mad/record.h"
+#include "mad/seen.h"
 #include "mad/reply.h"
 #include "mad/send.h"
 #include "alt.h"
@@ -54,8 +54,8 @@ static int cm_repeat(struct cm_id *id, const struct cm_step *step)
 }
 
 /* Sends a message for the first time. Sets @copy if one must be kept. */
-static int cm_say(struct cm_id *id, const struct cm_step *step,
-		  struct ib_mad **copy)
+static int cm_send_first(struct cm_id *id, const struct cm_step *step,
+			 struct ib_mad **copy)
 {
 	const struct cm_rule *rule = step->rule;
 	struct ib_mad *msg = step->msg;
@@ -67,7 +67,7 @@ static int cm_say(struct cm_id *id, const struct cm_step *step,
 	}
 	cm_encode_header(msg, id, rule);
 
-	if (cm_kept_message(id, rule) ? !!step->msg : !!id->record) {
+	if (cm_kept_message(id, rule) ? !!step->msg : !!id->seen) {
 		*copy = kmemdup(msg, sizeof(*msg), GFP_ATOMIC | __GFP_NOWARN);
 		if (!*copy && rule->flags & CM_MUST_SEND)
 			return -ENOMEM;
@@ -92,7 +92,7 @@ static u32 cm_remember_ms(const struct cm_id *id, const struct cm_step *step,
 	    step->input == CM_GIVE_UP)
 		return 0;
 	if (id->passive)
-		return cm_record_left_ms(id->record, timewait);
+		return cm_seen_left_ms(id->seen, timewait);
 	/* A REP is never new again, so its REJ can wait for the peer's next try. */
 	if (step->rule->send == CM_MSG_REJ)
 		return (cm_peer_time_ms(id->peer_timeout) + timewait) * 3 / 2;
@@ -100,17 +100,17 @@ static u32 cm_remember_ms(const struct cm_id *id, const struct cm_step *step,
 }
 
 static void cm_end_exchange(struct cm_id *id, const struct cm_step *step,
-			    enum cm_state from, struct ib_mad **last_word)
+			    enum cm_state from, struct ib_mad **final_reply)
 {
 	struct ib_mad *reply = NULL;
 
-	if (!id->record)
+	if (!id->seen)
 		return;
 	if (step->rule->send && !cm_kept_message(id, step->rule))
-		swap(reply, *last_word);
-	if (!cm_record_retire(id->record, cm_remember_ms(id, step, from), reply))
+		swap(reply, *final_reply);
+	if (!cm_seen_retire(id->seen, cm_remember_ms(id, step, from), reply))
 		cm_report_limit(id, CM_REASON_REMEMBER_LIMIT);
-	id->record = NULL;
+	id->seen = NULL;
 }
 
 /* A closing id holds itself, since no consumer does. */
@@ -129,14 +129,14 @@ static void cm_update_closing(struct cm_id *id, enum cm_state from)
 
 static void cm_note_established(struct cm_id *id)
 {
-	cm_record_confirm(id->record);
+	cm_seen_confirm(id->seen);
 	cm_peer_connected(id->av.peer);
 	if (id->alt)
 		cm_peer_connected(id->alt->av.peer);
 }
 
 static void cm_enter(struct cm_id *id, const struct cm_step *step,
-		     struct ib_mad **last_word)
+		     struct ib_mad **final_reply)
 {
 	enum cm_state from = id->state;
 
@@ -156,7 +156,7 @@ static void cm_enter(struct cm_id *id, const struct cm_step *step,
 	if (cm_state_in(id->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
 		WRITE_ONCE(id->owns_qpn, false);
 	if (cm_state_in(id->state, CM_ENDED | CM_IN(DREQ_RCVD)))
-		cm_end_exchange(id, step, from, last_word);
+		cm_end_exchange(id, step, from, final_reply);
 }
 
 /**
@@ -197,13 +197,13 @@ int cm_step_commit(struct cm_id *id, struct cm_step *step)
 	__must_hold(&id->lock)
 {
 	const struct cm_rule *rule = step->rule;
-	bool says = rule->send && !(rule->flags & CM_REPEAT);
+	bool sends_first = rule->send && !(rule->flags & CM_REPEAT);
 	struct ib_mad *copy = NULL;
 	struct ib_mad **kept;
 	int ret = 0;
 
-	if (says)
-		ret = cm_say(id, step, &copy);
+	if (sends_first)
+		ret = cm_send_first(id, step, &copy);
 	else if (rule->send)
 		ret = cm_repeat(id, step);
 	if (ret < 0 && rule->flags & CM_MUST_SEND) {
@@ -213,7 +213,7 @@ int cm_step_commit(struct cm_id *id, struct cm_step *step)
 
 	if (rule->to)
 		cm_enter(id, step, &copy);
-	kept = says ? cm_kept_message(id, rule) : NULL;
+	kept = sends_first ? cm_kept_message(id, rule) : NULL;
 	if (kept)
 		swap(*kept, copy);
 	kfree(copy);
@@ -239,7 +239,7 @@ void cm_step_lock(struct cm_id *id, struct cm_step *step)
 	    cm_decide(READ_ONCE(id->state), step->input)->send) {
 		spin_lock_irq(&id->lock);
 		av = *cm_alt_for_messages(id);
-		cm_peer_hold(av.peer);
+		cm_peer_get(av.peer);
 		spin_unlock_irq(&id->lock);
 		if (av.peer)
 			step->handle = cm_send_prepare(&av, step->send_flags);

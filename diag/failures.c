@@ -1,54 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The record is a set-associative cache, not a ring. A failure that repeats
+ * The log is a set-associative cache, not a ring. A failure that repeats
  * only raises its count, so one client that keeps retrying cannot push out the
  * rest; and each set has its own lock, so a flood meets no global one.
  */
 #include "exchange/recv.h"
 #include "failures.h"
-#include "view.h"
+#include "snapshot.h"
 
 #define CM_FAILURE_WAYS 8
 #define CM_FAILURE_SETS (CM_FAILURE_SLOTS / CM_FAILURE_WAYS)
-#define CM_FAILURE_KEY_SIZE offsetof(struct cm_view, time)
+#define CM_FAILURE_KEY_SIZE offsetof(struct cm_snapshot, time)
 
 static_assert(CM_INPUT_COUNT <= BITS_PER_LONG_LONG);
 
-static struct cm_view cm_failures[CM_FAILURE_SETS][CM_FAILURE_WAYS];
+static struct cm_snapshot cm_failures[CM_FAILURE_SETS][CM_FAILURE_WAYS];
 static spinlock_t cm_failure_locks[CM_FAILURE_SETS] = {
 	[0 ... CM_FAILURE_SETS - 1] = __SPIN_LOCK_UNLOCKED(cm_failure_locks)
 };
 
-static void cm_failures_add(struct cm_view *view)
+static void cm_failures_add(struct cm_snapshot *snap)
 {
-	u32 set = (u32)siphash(view, CM_FAILURE_KEY_SIZE, &cm_secret) % CM_FAILURE_SETS;
-	struct cm_view *ways = cm_failures[set];
-	struct cm_view *way, *slot = ways;
+	u32 set = (u32)siphash(snap, CM_FAILURE_KEY_SIZE, &cm_secret) % CM_FAILURE_SETS;
+	struct cm_snapshot *ways = cm_failures[set];
+	struct cm_snapshot *way, *slot = ways;
 	unsigned long flags;
 
-	view->time = ktime_get_real_ns();
-	view->count = 1;
+	snap->time = ktime_get_real_ns();
+	snap->count = 1;
 	spin_lock_irqsave(&cm_failure_locks[set], flags);
 	for (way = ways; way < ways + CM_FAILURE_WAYS; way++) {
-		if (!memcmp(way, view, CM_FAILURE_KEY_SIZE)) {
-			view->count += way->count;
+		if (!memcmp(way, snap, CM_FAILURE_KEY_SIZE)) {
+			snap->count += way->count;
 			slot = way;
 			break;
 		}
 		if (way->time < slot->time)
 			slot = way;
 	}
-	*slot = *view;
+	*slot = *snap;
 	spin_unlock_irqrestore(&cm_failure_locks[set], flags);
 }
 
 /* An unused slot is all zeros. */
-void cm_failures_read(unsigned int slot, struct cm_view *view)
+void cm_failures_read(unsigned int slot, struct cm_snapshot *snap)
 {
 	unsigned int set = slot / CM_FAILURE_WAYS;
 
 	spin_lock_irq(&cm_failure_locks[set]);
-	*view = cm_failures[set][slot % CM_FAILURE_WAYS];
+	*snap = cm_failures[set][slot % CM_FAILURE_WAYS];
 	spin_unlock_irq(&cm_failure_locks[set]);
 }
 
@@ -57,15 +57,15 @@ void cm_failures_note_id(struct cm_id *id, const char *reason,
 			 enum cm_msg_type type, const struct ib_mad *refusal)
 	__must_hold(&id->lock)
 {
-	struct cm_view view;
+	struct cm_snapshot snap;
 
 	rcu_read_lock();
-	if (cm_view_id(&view, id)) {
-		view.reason = reason;
-		view.message = cm_message_names[type];
+	if (cm_snapshot_id(&snap, id)) {
+		snap.reason = reason;
+		snap.message = cm_message_names[type];
 		if (refusal)
-			cm_view_add_refusal(&view, refusal);
-		cm_failures_add(&view);
+			cm_snapshot_add_refusal(&snap, refusal);
+		cm_failures_add(&snap);
 	}
 	rcu_read_unlock();
 }
@@ -119,7 +119,7 @@ void cm_failures_note_message(struct cm_port *port, const struct cm_address *pee
 			      const struct ib_mad *msg, enum cm_reason reason)
 {
 	enum cm_msg_type type = cm_msg_type(msg);
-	struct cm_view view;
+	struct cm_snapshot snap;
 
 	if (type != CM_MSG_REQ && type != CM_MSG_REP && type != CM_MSG_SIDR_REQ)
 		return;
@@ -128,9 +128,9 @@ void cm_failures_note_message(struct cm_port *port, const struct cm_address *pee
 		return;
 
 	rcu_read_lock();
-	if (cm_view_message(&view, port, peer, msg)) {
-		view.reason = cm_reason_names[reason];
-		cm_failures_add(&view);
+	if (cm_snapshot_message(&snap, port, peer, msg)) {
+		snap.reason = cm_reason_names[reason];
+		cm_failures_add(&snap);
 	}
 	rcu_read_unlock();
 }
@@ -140,21 +140,21 @@ void cm_failures_note_path(struct cm_device *dev, const struct ib_mad *request,
 			   struct sa_path_rec *path,
 			   const struct ib_gid_attr *sgid_attr, int error)
 {
-	struct cm_view view;
+	struct cm_snapshot snap;
 
 	rcu_read_lock();
-	if (cm_view_device(&view, dev, sgid_attr)) {
-		cm_view_add_message(&view, request);
-		view.port = sgid_attr ? sgid_attr->port_num : 0;
-		view.role = "active";
-		view.local_gid = path->sgid;
-		view.peer_gid = path->dgid;
+	if (cm_snapshot_device(&snap, dev, sgid_attr)) {
+		cm_snapshot_add_message(&snap, request);
+		snap.port = sgid_attr ? sgid_attr->port_num : 0;
+		snap.role = "active";
+		snap.local_gid = path->sgid;
+		snap.peer_gid = path->dgid;
 		if (!sa_path_is_roce(path))
-			view.peer_lid = be32_to_cpu(sa_path_get_dlid(path));
-		view.reason = cm_reason_names[cm_av_refusal(error, error == -ENOENT ?
+			snap.peer_lid = be32_to_cpu(sa_path_get_dlid(path));
+		snap.reason = cm_reason_names[cm_av_refusal(error, error == -ENOENT ?
 							    CM_REASON_PKEY_MISSING :
 							    CM_REASON_BAD_PATH)];
-		cm_failures_add(&view);
+		cm_failures_add(&snap);
 	}
 	rcu_read_unlock();
 }

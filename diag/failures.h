@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A bounded record of the latest connections that failed, and why. */
+/* A bounded log of the latest connections that failed, and why. */
 #ifndef CM_FAILURES_H
 #define CM_FAILURES_H
 
@@ -7,7 +7,7 @@
 
 #define CM_FAILURE_SLOTS 512
 
-struct cm_view;
+struct cm_snapshot;
 
 /* The inputs that cm_failures_note_step() needs to hear of */
 static inline bool cm_input_can_fail(enum cm_input input)
@@ -29,6 +29,6 @@ void cm_failures_note_path(struct cm_device *dev, const struct ib_mad *request,
 			   struct sa_path_rec *path,
 			   const struct ib_gid_attr *sgid_attr, int error);
 
-void cm_failures_read(unsigned int slot, struct cm_view *view);
+void cm_failures_read(unsigned int slot, struct cm_snapshot *snap);
 
 #endif /* CM_FAILURES_H */

@@ -8,16 +8,16 @@
 #include "exchange/recv.h"
 #include "monitor.h"
 #include "netlink.h"
-#include "view.h"
+#include "snapshot.h"
 
 /* Events that may wait for the worker. Monitors are told if more are lost. */
 #define CM_MONITOR_BACKLOG 8192
 #define CM_EVENT_SIZE 768
 
-struct cm_news {
+struct cm_monitor_event {
 	struct llist_node link;
 	struct net *net;	/* held */
-	struct cm_view view;
+	struct cm_snapshot snap;
 };
 
 static void cm_monitor_work(struct work_struct *work);
@@ -31,33 +31,33 @@ static LLIST_HEAD(cm_monitor_queue);
 static atomic_t cm_monitor_queued;
 static atomic_t cm_monitor_lost;
 
-static struct cm_news *cm_news_create(const struct cm_view *view)
+static struct cm_monitor_event *cm_monitor_event_create(const struct cm_snapshot *snap)
 {
-	struct cm_news *news;
+	struct cm_monitor_event *event;
 
 	if (!cm_quota_take(&cm_monitor_queued, CM_MONITOR_BACKLOG))
 		return NULL;
-	news = kmalloc(sizeof(*news), GFP_ATOMIC | __GFP_NOWARN);
-	if (!news) {
+	event = kmalloc(sizeof(*event), GFP_ATOMIC | __GFP_NOWARN);
+	if (!event) {
 		atomic_dec(&cm_monitor_queued);
 		return NULL;
 	}
-	news->view = *view;
-	news->view.time = ktime_get_real_ns();
-	return news;
+	event->snap = *snap;
+	event->snap.time = ktime_get_real_ns();
+	return event;
 }
 
 /* Under RCU, which cm_monitor_stop() waits for. */
-static void cm_monitor_post(struct net *net, const struct cm_view *view)
+static void cm_monitor_post(struct net *net, const struct cm_snapshot *snap)
 {
-	struct cm_news *news;
+	struct cm_monitor_event *event;
 
 	if (!net || !cm_monitored())
 		return;
-	news = cm_news_create(view);
-	if (news) {
-		news->net = maybe_get_net(net);
-		llist_add(&news->link, &cm_monitor_queue);
+	event = cm_monitor_event_create(snap);
+	if (event) {
+		event->net = maybe_get_net(net);
+		llist_add(&event->link, &cm_monitor_queue);
 	} else {
 		atomic_set(&cm_monitor_lost, true);
 	}
@@ -69,7 +69,7 @@ void cm_monitor_step(struct cm_id *id, enum cm_state from,
 	__must_hold(&id->lock)
 {
 	const struct ib_mad *msg = step->rx ? step->rx->msg : step->msg;
-	struct cm_view view;
+	struct cm_snapshot snap;
 	struct net *net;
 
 	/* It has never been used, so nobody has heard of it. */
@@ -77,13 +77,13 @@ void cm_monitor_step(struct cm_id *id, enum cm_state from,
 		return;
 
 	rcu_read_lock();
-	net = cm_view_id(&view, id);
-	view.event = "state";
-	view.old_state = cm_state_names[from];
-	view.input = cm_input_names[step->input];
+	net = cm_snapshot_id(&snap, id);
+	snap.event = "state";
+	snap.old_state = cm_state_names[from];
+	snap.input = cm_input_names[step->input];
 	if (msg)
-		cm_view_add_refusal(&view, msg);
-	cm_monitor_post(net, &view);
+		cm_snapshot_add_refusal(&snap, msg);
+	cm_monitor_post(net, &snap);
 	rcu_read_unlock();
 }
 
@@ -91,14 +91,14 @@ static void cm_monitor_message(const char *event, struct cm_port *port,
 			       const struct cm_address *peer,
 			       const struct ib_mad *msg, enum cm_reason reason)
 {
-	struct cm_view view;
+	struct cm_snapshot snap;
 	struct net *net;
 
 	rcu_read_lock();
-	net = cm_view_message(&view, port, peer, msg);
-	view.event = event;
-	view.reason = cm_reason_names[reason];
-	cm_monitor_post(net, &view);
+	net = cm_snapshot_message(&snap, port, peer, msg);
+	snap.event = event;
+	snap.reason = cm_reason_names[reason];
+	cm_monitor_post(net, &snap);
 	rcu_read_unlock();
 }
 
@@ -114,13 +114,13 @@ void cm_monitor_refusal(struct cm_port *port, const struct cm_address *peer,
 			   msg, reason);
 }
 
-/* Netlink keeps one record of listeners for all namespaces. */
+/* Netlink keeps one list of listeners for all namespaces. */
 static bool cm_monitor_has_listeners(enum cm_netlink_group group)
 {
 	return genl_has_listeners(&cm_netlink_family, &init_net, group);
 }
 
-static void cm_monitor_send(const struct cm_news *news, enum cm_netlink_group group)
+static void cm_monitor_send(const struct cm_monitor_event *event, enum cm_netlink_group group)
 {
 	struct sk_buff *skb;
 	void *header;
@@ -130,17 +130,17 @@ static void cm_monitor_send(const struct cm_news *news, enum cm_netlink_group gr
 	skb = genlmsg_new(CM_EVENT_SIZE, GFP_KERNEL | __GFP_NOWARN);
 	header = skb ? genlmsg_put(skb, 0, 0, &cm_netlink_family, 0, IB_CM_NL_EVENT) :
 		       NULL;
-	if (!header || cm_view_put(skb, &news->view, group == CM_NETLINK_ADMIN)) {
+	if (!header || cm_snapshot_put(skb, &event->snap, group == CM_NETLINK_ADMIN)) {
 		nlmsg_free(skb);
 		atomic_set(&cm_monitor_lost, true);
 		return;
 	}
 	genlmsg_end(skb, header);
-	genlmsg_multicast_netns(&cm_netlink_family, news->net, skb, 0, group, GFP_KERNEL);
+	genlmsg_multicast_netns(&cm_netlink_family, event->net, skb, 0, group, GFP_KERNEL);
 }
 
-/* There is no record of whose events were lost, so every namespace is told. */
-static void cm_monitor_confess(void)
+/* Nothing says whose events were lost, so every namespace is told. */
+static void cm_monitor_overrun(void)
 {
 	struct net *net;
 
@@ -155,20 +155,20 @@ static void cm_monitor_confess(void)
 static void cm_monitor_work(struct work_struct *work)
 {
 	struct llist_node *batch = llist_reverse_order(llist_del_all(&cm_monitor_queue));
-	struct cm_news *news, *next;
+	struct cm_monitor_event *event, *next;
 
-	llist_for_each_entry_safe(news, next, batch, link) {
-		if (news->net) {
-			cm_monitor_send(news, CM_NETLINK_MONITOR);
-			cm_monitor_send(news, CM_NETLINK_ADMIN);
-			put_net(news->net);
+	llist_for_each_entry_safe(event, next, batch, link) {
+		if (event->net) {
+			cm_monitor_send(event, CM_NETLINK_MONITOR);
+			cm_monitor_send(event, CM_NETLINK_ADMIN);
+			put_net(event->net);
 		}
-		kfree(news);
+		kfree(event);
 		atomic_dec(&cm_monitor_queued);
 		cond_resched();
 	}
 	if (atomic_xchg(&cm_monitor_lost, false))
-		cm_monitor_confess();
+		cm_monitor_overrun();
 
 	mutex_lock(&cm_monitor_mutex);
 	if (!cm_monitor_has_listeners(CM_NETLINK_MONITOR) &&

@@ -3,7 +3,7 @@
 #include "failures.h"
 #include "monitor.h"
 #include "netlink.h"
-#include "view.h"
+#include "snapshot.h"
 
 /* Starts a message of a dump. Returns NULL if the buffer is full. */
 void *cm_netlink_begin(struct sk_buff *skb, struct netlink_callback *cb)
@@ -33,15 +33,15 @@ static int cm_netlink_dump_failures(struct sk_buff *skb, struct netlink_callback
 {
 	bool admin = cm_netlink_is_admin(cb);
 	long *slot = &cb->args[0];
-	struct cm_view view;
+	struct cm_snapshot snap;
 	void *header;
 
 	for (; *slot < CM_FAILURE_SLOTS; ++*slot) {
-		cm_failures_read(*slot, &view);
-		if (!view.count || view.net_cookie != cm_netlink_net_cookie(cb))
+		cm_failures_read(*slot, &snap);
+		if (!snap.count || snap.net_cookie != cm_netlink_net_cookie(cb))
 			continue;
 		header = cm_netlink_begin(skb, cb);
-		if (!header || cm_netlink_end(skb, header, cm_view_put(skb, &view, admin)))
+		if (!header || cm_netlink_end(skb, header, cm_snapshot_put(skb, &snap, admin)))
 			break;
 	}
 	return skb->len;

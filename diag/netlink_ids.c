@@ -9,7 +9,7 @@
 
 #include "conn/listen.h"
 #include "netlink.h"
-#include "view.h"
+#include "snapshot.h"
 
 #define CM_IDS_BETWEEN_PAUSES 256
 
@@ -17,7 +17,7 @@
  * struct cm_walk - a dump in progress
  * @iter: Its place in the table of ids.
  * @pending: The id that was last copied has yet to be written.
- * @view: That id.
+ * @snap: That id.
  * @creator: The process that made it, or 0.
  * @handler: Its handler; NULL if it has no owner.
  * @key: Its pattern, if it listens.
@@ -29,7 +29,7 @@
 struct cm_walk {
 	struct rhashtable_iter iter;
 	bool pending;
-	struct cm_view view;
+	struct cm_snapshot snap;
 	pid_t creator;
 	ib_cm_handler handler;
 	struct cm_match_key key;
@@ -61,7 +61,7 @@ static bool cm_walk_copy(struct cm_walk *walk, struct cm_id *id)
 
 	walk->handler = owned ? READ_ONCE(id->public.cm_handler) : NULL;
 	walk->creator = owned ? cm_creator_of(id) : 0;
-	return cm_view_id(&walk->view, id);
+	return cm_snapshot_id(&walk->snap, id);
 }
 
 static bool cm_walk_copy_connection(struct cm_walk *walk, struct cm_id *id)
@@ -143,7 +143,7 @@ static int cm_walk_put(struct sk_buff *skb, struct netlink_callback *cb,
 	if (!header)
 		return -EMSGSIZE;
 	genl_dump_check_consistent(cb, header);
-	ret = cm_view_put(skb, &walk->view, admin);
+	ret = cm_snapshot_put(skb, &walk->snap, admin);
 	if (!ret && module)
 		ret = nla_put_string(skb, IB_CM_NLA_MODULE, module);
 	if (!ret && walk->creator)
@@ -183,7 +183,7 @@ static int cm_walk_dump(struct sk_buff *skb, struct netlink_callback *cb,
 		if (IS_ERR(id))
 			cb->seq++;
 		else if (copy(walk, id))
-			walk->pending = walk->view.net_cookie == cm_netlink_net_cookie(cb);
+			walk->pending = walk->snap.net_cookie == cm_netlink_net_cookie(cb);
 	}
 	rhashtable_walk_stop(&walk->iter);
 	return skb->len;

@@ -2,10 +2,10 @@
 /* Dumps each port's counters, and its limits with their use. */
 #include <linux/rhashtable.h>
 
-#include "mad/record.h"
+#include "mad/seen.h"
 #include "netlink.h"
 #include "stats.h"
-#include "view.h"
+#include "snapshot.h"
 
 /* The most that any one of a port's peers uses of each limit */
 struct cm_peer_use {
@@ -108,7 +108,7 @@ static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
 	       cm_put_limit(skb, max_port_sends, atomic_read(&port->sends)) ?:
 	       cm_put_limit(skb, max_port_peers, atomic_read(&port->unproven_peers)) ?:
 	       cm_put_limit(skb, max_closing, atomic_read(&port->dev->closing)) ?:
-	       cm_put_limit(skb, max_remembered, cm_records_remembered()) ?:
+	       cm_put_limit(skb, max_remembered, cm_seen_remembered()) ?:
 	       cm_put_figure(skb, NULL, "listen_masks",
 			     READ_ONCE(port->dev->listens.masks), CM_MATCH_MAX_MASKS);
 }
@@ -117,16 +117,16 @@ static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
 static int cm_put_port(struct sk_buff *skb, struct netlink_callback *cb,
 		       struct cm_port *port)
 {
-	struct cm_view view;
+	struct cm_snapshot snap;
 	void *header;
 
-	if (!cm_view_port(&view, port, NULL) ||
-	    view.net_cookie != cm_netlink_net_cookie(cb))
+	if (!cm_snapshot_port(&snap, port, NULL) ||
+	    snap.net_cookie != cm_netlink_net_cookie(cb))
 		return 0;
 	header = cm_netlink_begin(skb, cb);
 	if (!header)
 		return -EMSGSIZE;
-	return cm_netlink_end(skb, header, cm_view_put(skb, &view, false) ?:
+	return cm_netlink_end(skb, header, cm_snapshot_put(skb, &snap, false) ?:
 					   cm_put_counters(skb, port) ?:
 					   cm_put_limits(skb, port));
 }

@@ -6,7 +6,7 @@
 #include "monitor.h"
 #include "netlink.h"
 #include "stats.h"
-#include "view.h"
+#include "snapshot.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
@@ -121,7 +121,7 @@ static ssize_t cm_counter_show(struct ib_device *ib, u32 port_num,
 			       struct ib_port_attribute *attr, char *buf)
 {
 	struct cm_counter_file *file = container_of(attr, typeof(*file), attr);
-	struct cm_device *dev = cm_device_get(ib);
+	struct cm_device *dev = cm_device_find(ib);
 	struct cm_port *port = dev ? cm_device_port(dev, port_num) : NULL;
 	ssize_t ret = -ENODEV;
 

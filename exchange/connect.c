@@ -9,7 +9,7 @@
 #include "connect.h"
 
 /**
- * struct cm_departure - a request that is ready for an id to send
+ * struct cm_request - a request that is ready for an id to send
  * @msg: The request.
  * @req: The parameters of a REQ, or NULL.
  * @sidr: Those of a SIDR_REQ, or NULL.
@@ -18,7 +18,7 @@
  * @alt: The alternate path, likewise.
  * @handle: From cm_send_prepare().
  */
-struct cm_departure {
+struct cm_request {
 	struct ib_mad msg;
 	struct ib_cm_req_param *req;
 	struct ib_cm_sidr_req_param *sidr;
@@ -54,90 +54,90 @@ static void cm_take_sidr_param(struct cm_id *id,
 }
 
 /* Done once to send, and once more to undo a send that failed. */
-static void cm_swap_paths(struct cm_id *id, struct cm_departure *departure,
+static void cm_swap_paths(struct cm_id *id, struct cm_request *request,
 			  __be64 *service_id)
 {
-	swap(id->av, departure->av);
-	swap(id->alt, departure->alt);
+	swap(id->av, request->av);
+	swap(id->alt, request->alt);
 	swap(id->public.service_id, *service_id);
 }
 
-static int cm_send_request(struct cm_id *id, struct cm_departure *departure)
+static int cm_send_request(struct cm_id *id, struct cm_request *request)
 	__must_hold(&id->lock)
 {
-	struct ib_cm_req_param *req = departure->req;
-	__be64 service_id = req ? req->service_id : departure->sidr->service_id;
+	struct ib_cm_req_param *req = request->req;
+	__be64 service_id = req ? req->service_id : request->sidr->service_id;
 	struct cm_step step = {
 		.input = req ? CM_CALL_REQ : CM_CALL_SIDR_REQ,
-		.msg = &departure->msg,
-		.handle = departure->handle,
+		.msg = &request->msg,
+		.handle = request->handle,
 	};
 	int ret = cm_step_prepare(id, &step);
 
 	if (ret)
 		return ret;
 	if (req)
-		cm_take_req_param(id, req, &departure->msg);
+		cm_take_req_param(id, req, &request->msg);
 	else
-		cm_take_sidr_param(id, departure->sidr);
-	cm_swap_paths(id, departure, &service_id);
+		cm_take_sidr_param(id, request->sidr);
+	cm_swap_paths(id, request, &service_id);
 	ret = cm_step_commit(id, &step);
 	if (ret)
-		cm_swap_paths(id, departure, &service_id);
+		cm_swap_paths(id, request, &service_id);
 	return ret;
 }
 
-static int cm_start_request(struct cm_id *id, struct cm_departure *departure)
+static int cm_start_request(struct cm_id *id, struct cm_request *request)
 {
-	struct cm_av *av = &departure->av;
+	struct cm_av *av = &request->av;
 	int ret;
 
-	departure->handle = cm_send_prepare(av, CM_SEND_MAY_SLEEP);
+	request->handle = cm_send_prepare(av, CM_SEND_MAY_SLEEP);
 	spin_lock(&id->index_lock);
 	ret = cm_id_reuse(id);
-	if (!ret && departure->peer_to_peer)
+	if (!ret && request->peer_to_peer)
 		ret = cm_crossing_add(id, cm_av_host(av, &av->attr.grh.dgid),
-				      &departure->msg);
+				      &request->msg);
 	if (!ret) {
 		spin_lock_irq(&id->lock);
-		ret = cm_send_request(id, departure);
+		ret = cm_send_request(id, request);
 		spin_unlock_irq(&id->lock);
 	}
 	spin_unlock(&id->index_lock);
-	cm_handle_put(departure->handle);
+	cm_handle_put(request->handle);
 	return ret;
 }
 
-static int cm_find_primary_path(struct cm_device *dev, struct cm_departure *departure,
+static int cm_find_primary_path(struct cm_device *dev, struct cm_request *request,
 				struct sa_path_rec *path,
 				const struct ib_gid_attr *sgid_attr)
 {
-	int ret = cm_av_from_path(&departure->av, dev, path, sgid_attr, false);
+	int ret = cm_av_from_path(&request->av, dev, path, sgid_attr, false);
 
 	if (ret)
-		cm_failures_note_path(dev, &departure->msg, path, sgid_attr, ret);
+		cm_failures_note_path(dev, &request->msg, path, sgid_attr, ret);
 	return ret;
 }
 
-static int cm_find_paths(struct cm_device *dev, struct cm_departure *departure)
+static int cm_find_paths(struct cm_device *dev, struct cm_request *request)
 {
-	struct ib_cm_sidr_req_param *sidr = departure->sidr;
-	struct ib_cm_req_param *req = departure->req;
+	struct ib_cm_sidr_req_param *sidr = request->sidr;
+	struct ib_cm_req_param *req = request->req;
 	int ret;
 
 	if (!req)
-		return cm_find_primary_path(dev, departure, sidr->path, sidr->sgid_attr);
+		return cm_find_primary_path(dev, request, sidr->path, sidr->sgid_attr);
 
-	ret = cm_find_primary_path(dev, departure, req->primary_path, req->ppath_sgid_attr);
+	ret = cm_find_primary_path(dev, request, req->primary_path, req->ppath_sgid_attr);
 	if (!ret && req->primary_path_outbound)
-		cm_av_set_data_dlid(&departure->av,
+		cm_av_set_data_dlid(&request->av,
 				    be32_to_cpu(sa_path_get_dlid(req->primary_path_outbound)));
 	if (!ret && req->alternate_path)
-		ret = cm_alt_from_path(&departure->alt, dev, req->alternate_path, false);
+		ret = cm_alt_from_path(&request->alt, dev, req->alternate_path, false);
 	return ret;
 }
 
-static int cm_depart(struct cm_id *id, struct cm_departure *departure)
+static int cm_submit_request(struct cm_id *id, struct cm_request *request)
 {
 	struct cm_device *dev = id->dev;
 	int ret;
@@ -151,9 +151,9 @@ static int cm_depart(struct cm_id *id, struct cm_departure *departure)
 
 	/* The answer may come, and its handler destroy the id, before we return. */
 	refcount_inc(&id->refs);
-	ret = cm_find_paths(dev, departure) ?: cm_start_request(id, departure);
-	cm_av_release(&departure->av);
-	cm_alt_free(departure->alt);
+	ret = cm_find_paths(dev, request) ?: cm_start_request(id, request);
+	cm_av_release(&request->av);
+	cm_alt_free(request->alt);
 	cm_device_leave(dev);
 	cm_id_put(id);
 	return ret;
@@ -161,16 +161,16 @@ static int cm_depart(struct cm_id *id, struct cm_departure *departure)
 
 int cm_connect(struct cm_id *id, struct ib_cm_req_param *param, bool peer_to_peer)
 {
-	struct cm_departure departure = { .req = param, .peer_to_peer = peer_to_peer };
+	struct cm_request request = { .req = param, .peer_to_peer = peer_to_peer };
 
-	return cm_encode_req(&departure.msg, id->dev, param) ?:
-	       cm_depart(id, &departure);
+	return cm_encode_req(&request.msg, id->dev, param) ?:
+	       cm_submit_request(id, &request);
 }
 
 int cm_resolve_service(struct cm_id *id, struct ib_cm_sidr_req_param *param)
 {
-	struct cm_departure departure = { .sidr = param };
-	struct ib_mad *msg = &departure.msg;
+	struct cm_request request = { .sidr = param };
+	struct ib_mad *msg = &request.msg;
 
 	if (!param->path)
 		return -EINVAL;
@@ -179,5 +179,5 @@ int cm_resolve_service(struct cm_id *id, struct ib_cm_sidr_req_param *param)
 	CM_SET(SIDR_REQ_SERVICE_ID, msg, be64_to_cpu(param->service_id));
 	return CM_SET_BYTES(SIDR_REQ_PRIVATE_DATA, msg, param->private_data,
 			    param->private_data_len) ?:
-	       cm_depart(id, &departure);
+	       cm_submit_request(id, &request);
 }

@@ -11,22 +11,22 @@
 #include "conn/path.h"
 #include "conn/step.h"
 #include "diag/stats.h"
-#include "mad/record.h"
+#include "mad/seen.h"
 #include "mad/reply.h"
 #include "handshake.h"
 
 /**
- * struct cm_arrival - one of those messages, on its way to an id
+ * struct cm_incoming - one of those messages, on its way to an id
  * @step: Its input.
- * @record_key: Names the sender's id.
+ * @seen_key: Names the sender's id.
  * @qpn_key: Names the sender's QP; 0 for a SIDR_REQ.
  * @av: A request's primary path, until the id takes it.
  * @alt: Its alternate path, likewise.
  * @paths: The two as records.
  */
-struct cm_arrival {
+struct cm_incoming {
 	struct cm_step step;
-	u64 record_key;
+	u64 seen_key;
 	u64 qpn_key;
 	struct cm_av av;
 	struct cm_alt *alt;
@@ -68,16 +68,16 @@ static void cm_take_rep(struct cm_id *id, const struct ib_mad *rep)
 		cm_av_add_ack_delay(&id->alt->av, id->peer_ack_delay);
 }
 
-static void cm_take_arrival(struct cm_id *id, struct cm_arrival *arrival)
+static void cm_take_incoming(struct cm_id *id, struct cm_incoming *in)
 	__must_hold(&id->lock)
 {
-	const struct cm_rx *rx = arrival->step.rx;
+	const struct cm_rx *rx = in->step.rx;
 
 	id->public.remote_id = cpu_to_be32(CM_GET(ANY_LOCAL_COMM_ID, rx->msg));
 	id->bound = true;
 	if (!id->public.remote_id)
 		cm_report_oddity(rx->port, CM_REASON_ZERO_ID);
-	WRITE_ONCE(id->owns_qpn, !!arrival->qpn_key);
+	WRITE_ONCE(id->owns_qpn, !!in->qpn_key);
 	if (rx->type == CM_MSG_REP) {
 		cm_take_rep(id, rx->msg);
 		return;
@@ -85,10 +85,10 @@ static void cm_take_arrival(struct cm_id *id, struct cm_arrival *arrival)
 
 	id->passive = true;
 	id->tid = rx->msg->mad_hdr.tid;
-	id->charged = !!arrival->step.listener;
-	id->unannounced = !!arrival->step.listener;
-	cm_av_move(&id->av, &arrival->av);
-	swap(id->alt, arrival->alt);
+	id->charged = !!in->step.listener;
+	id->unannounced = !!in->step.listener;
+	cm_av_move(&id->av, &in->av);
+	swap(id->alt, in->alt);
 	if (rx->type == CM_MSG_REQ)
 		cm_take_req(id, rx->msg);
 	else
@@ -99,18 +99,18 @@ static void cm_take_arrival(struct cm_id *id, struct cm_arrival *arrival)
  * Makes the sender the other end of an id that has none. Returns false if the
  * message has been refused instead.
  */
-static bool cm_bind(struct cm_id *id, struct cm_arrival *arrival)
+static bool cm_bind(struct cm_id *id, struct cm_incoming *in)
 	__must_hold(&id->index_lock)
 {
-	struct cm_step *step = &arrival->step;
-	struct cm_record *record;
+	struct cm_step *step = &in->step;
+	struct cm_seen *seen;
 	int ret;
 
-	record = cm_record_create(arrival->record_key, step->rx->msg,
-				  be32_to_cpu(id->public.local_id));
-	ret = PTR_ERR_OR_ZERO(record);
-	if (!ret && arrival->qpn_key)
-		ret = cm_id_claim_qpn(id, arrival->qpn_key);
+	seen = cm_seen_create(in->seen_key, step->rx->msg,
+			      be32_to_cpu(id->public.local_id));
+	ret = PTR_ERR_OR_ZERO(seen);
+	if (!ret && in->qpn_key)
+		ret = cm_id_claim_qpn(id, in->qpn_key);
 
 	if (ret) {
 		cm_refuse(step->rx, ret == -EEXIST ? CM_REASON_REMOTE_ID_IN_USE :
@@ -119,8 +119,8 @@ static bool cm_bind(struct cm_id *id, struct cm_arrival *arrival)
 		spin_lock_irq(&id->lock);
 		ret = cm_step_prepare(id, step);
 		if (!ret) {
-			id->record = record;
-			cm_take_arrival(id, arrival);
+			id->seen = seen;
+			cm_take_incoming(id, in);
 			cm_step_commit(id, step);
 		}
 		spin_unlock_irq(&id->lock);
@@ -128,8 +128,8 @@ static bool cm_bind(struct cm_id *id, struct cm_arrival *arrival)
 
 	if (!ret)
 		cm_crossing_remove(id);
-	else if (!IS_ERR(record))
-		cm_record_retire(record, 0, NULL);
+	else if (!IS_ERR(seen))
+		cm_seen_retire(seen, 0, NULL);
 	return !ret;
 }
 
@@ -163,25 +163,25 @@ static void cm_end_if_closing(struct cm_id *id, const struct cm_rx *rx)
 {
 	u32 timewait = cm_peer_time_ms(id->av.timeout);
 
-	if (id->state == CM_CLOSING && (id->record->digest != cm_digest(rx->msg) ||
-					!cm_record_left_ms(id->record, timewait)))
+	if (id->state == CM_CLOSING && (id->seen->digest != cm_digest(rx->msg) ||
+					!cm_seen_left_ms(id->seen, timewait)))
 		cm_step_input(id, CM_PEER_FORGOT);
 }
 
 /* Does an id have the message's sender as its other end? If so, it gets @step. */
-static bool cm_sender_is_bound(struct cm_rx *rx, struct cm_record *record,
+static bool cm_sender_is_bound(struct cm_rx *rx, struct cm_seen *seen,
 			       struct cm_step *step)
 {
-	struct cm_id *id = record && cm_record_is_live(record) ?
-			   cm_id_find(READ_ONCE(record->owner)) : NULL;
+	struct cm_id *id = seen && cm_seen_is_live(seen) ?
+			   cm_id_find(READ_ONCE(seen->owner)) : NULL;
 	bool bound;
 
 	if (!id)
 		return false;
 	spin_lock_irq(&id->lock);
-	if (id->record == record)
+	if (id->seen == seen)
 		cm_end_if_closing(id, rx);
-	bound = id->record == record;
+	bound = id->seen == seen;
 	if (bound && step) {
 		cm_step(id, step);
 		if (cm_state_in(id->state, CM_UNANSWERED))
@@ -193,12 +193,12 @@ static bool cm_sender_is_bound(struct cm_rx *rx, struct cm_record *record,
 }
 
 /* Sees to a request that we have had before; else returns false. */
-static bool cm_recv_repeated_request(struct cm_rx *rx, u64 record_key)
+static bool cm_recv_repeated_request(struct cm_rx *rx, u64 seen_key)
 {
 	struct cm_step step = { .input = CM_GOT_REQ_AGAIN, .rx = rx };
-	struct cm_record *record = cm_record_find(record_key);
+	struct cm_seen *seen = cm_seen_find(seen_key);
 
-	return cm_sender_is_bound(rx, record, &step) || cm_reply_to_copy(rx, record);
+	return cm_sender_is_bound(rx, seen, &step) || cm_reply_to_copy(rx, seen);
 }
 
 /* Also learns the P_Key of the packet's header, which consumers are told. */
@@ -235,60 +235,60 @@ static void cm_hide_opa_gid(struct sa_path_rec *path, const struct cm_av *av)
 		rdma_query_gid(av->peer->port->dev->ib, av->attr.port_num, 0, &path->sgid);
 }
 
-static enum cm_reason cm_read_req_paths(struct cm_arrival *arrival)
+static enum cm_reason cm_read_req_paths(struct cm_incoming *in)
 {
-	struct sa_path_rec *paths = arrival->paths;
-	struct cm_rx *rx = arrival->step.rx;
+	struct sa_path_rec *paths = in->paths;
+	struct cm_rx *rx = in->step.rx;
 	u32 data_dlid;
 	int ret;
 
-	arrival->step.paths = paths;
-	arrival->step.path_count = 1;
+	in->step.paths = paths;
+	in->step.path_count = 1;
 	data_dlid = cm_read_req_path(&paths[0], CM_REQ_PRIMARY_PATH, rx);
-	ret = cm_av_from_request(&arrival->av, &rx->from, &paths[0]);
+	ret = cm_av_from_request(&in->av, &rx->from, &paths[0]);
 	if (ret)
 		return cm_av_refusal(ret, ret == -ENOENT ? CM_REASON_PKEY_MISSING :
 							   CM_REASON_BAD_PATH);
-	cm_av_set_data_dlid(&arrival->av, data_dlid);
-	cm_hide_opa_gid(&paths[0], &arrival->av);
+	cm_av_set_data_dlid(&in->av, data_dlid);
+	cm_hide_opa_gid(&paths[0], &in->av);
 
 	if (!cm_req_has_alternate(rx->msg))
 		return CM_REASON_NONE;
 	if (rx->port->roce)
 		return CM_REASON_BAD_ALTERNATE_PATH;
-	arrival->step.path_count = 2;
+	in->step.path_count = 2;
 	cm_read_req_path(&paths[1], CM_REQ_ALTERNATE_PATH, rx);
-	ret = cm_alt_from_path(&arrival->alt, rx->port->dev, &paths[1], true);
+	ret = cm_alt_from_path(&in->alt, rx->port->dev, &paths[1], true);
 	if (!ret)
-		cm_hide_opa_gid(&paths[1], &arrival->alt->av);
+		cm_hide_opa_gid(&paths[1], &in->alt->av);
 	return cm_av_refusal(ret, CM_REASON_BAD_ALTERNATE_PATH);
 }
 
-static enum cm_reason cm_examine_req(struct cm_arrival *arrival)
+static enum cm_reason cm_examine_req(struct cm_incoming *in)
 {
-	struct cm_rx *rx = arrival->step.rx;
+	struct cm_rx *rx = in->step.rx;
 
 	if (cm_req_qp_type(rx->msg) == IB_QPT_MAX)
 		return CM_REASON_BAD_TRANSPORT;
 	return cm_check_partition(rx, CM_GET(REQ_PARTITION_KEY, rx->msg)) ?:
-	       cm_read_req_paths(arrival);
+	       cm_read_req_paths(in);
 }
 
-static enum cm_reason cm_examine_sidr_req(struct cm_arrival *arrival)
+static enum cm_reason cm_examine_sidr_req(struct cm_incoming *in)
 {
-	struct cm_rx *rx = arrival->step.rx;
+	struct cm_rx *rx = in->step.rx;
 	enum cm_reason reason;
 
 	reason = cm_check_partition(rx, CM_GET(SIDR_REQ_PARTITION_KEY, rx->msg));
 	if (!reason)
-		cm_av_copy(&arrival->av, &rx->from);
+		cm_av_copy(&in->av, &rx->from);
 	return reason;
 }
 
-static enum cm_reason cm_create_child(struct cm_arrival *arrival)
+static enum cm_reason cm_create_child(struct cm_incoming *in)
 {
-	struct cm_id *listener = arrival->step.listener;
-	struct cm_peer *peer = arrival->av.peer;
+	struct cm_id *listener = in->step.listener;
+	struct cm_peer *peer = in->av.peer;
 	enum cm_reason reason = cm_peer_charge(peer);
 	struct cm_id *id;
 	bool bound;
@@ -306,7 +306,7 @@ static enum cm_reason cm_create_child(struct cm_arrival *arrival)
 	/* Once bound, it belongs to its handler, which may at once destroy it. */
 	refcount_inc(&id->refs);
 	spin_lock(&id->index_lock);
-	bound = cm_bind(id, arrival);
+	bound = cm_bind(id, in);
 	spin_unlock(&id->index_lock);
 	if (!bound) {
 		cm_peer_uncharge(peer);
@@ -317,77 +317,77 @@ static enum cm_reason cm_create_child(struct cm_arrival *arrival)
 }
 
 /* Here and below: the reason to refuse, or none if the packet is seen to. */
-static enum cm_reason cm_offer_to_listener(struct cm_arrival *arrival, u64 service_id,
+static enum cm_reason cm_offer_to_listener(struct cm_incoming *in, u64 service_id,
 					   const u8 *private_data)
 {
-	struct cm_step *step = &arrival->step;
+	struct cm_step *step = &in->step;
 	enum cm_reason reason;
 
 	step->listener = cm_listen_find(step->rx->port->dev, service_id, private_data);
 	if (!step->listener)
 		return CM_REASON_NO_LISTENER;
-	reason = step->input == CM_GOT_REQ ? cm_examine_req(arrival) :
-					     cm_examine_sidr_req(arrival);
+	reason = step->input == CM_GOT_REQ ? cm_examine_req(in) :
+					     cm_examine_sidr_req(in);
 	if (!reason)
-		reason = cm_create_child(arrival);
+		reason = cm_create_child(in);
 	cm_id_put(step->listener);
 	return reason;
 }
 
-static enum cm_reason cm_offer_to_rival(struct cm_arrival *arrival, struct cm_id *id)
+static enum cm_reason cm_offer_to_crossing(struct cm_incoming *in, struct cm_id *id)
 {
 	enum cm_reason reason;
 
 	spin_lock(&id->index_lock);
-	reason = cm_crossing_yields(id, arrival->step.rx) ?: cm_examine_req(arrival);
+	reason = cm_crossing_yields(id, in->step.rx) ?: cm_examine_req(in);
 	if (!reason) {
-		arrival->step.input = CM_GOT_REQ_CROSSED;
-		cm_bind(id, arrival);
+		in->step.input = CM_GOT_REQ_CROSSED;
+		cm_bind(id, in);
 	}
 	spin_unlock(&id->index_lock);
 	cm_id_put(id);
 	return reason;
 }
 
-static enum cm_reason cm_offer_req(struct cm_arrival *arrival)
+static enum cm_reason cm_offer_req(struct cm_incoming *in)
 {
-	struct cm_rx *rx = arrival->step.rx;
+	struct cm_rx *rx = in->step.rx;
 	u64 service_id = CM_GET(REQ_SERVICE_ID, rx->msg);
 	u64 guid = CM_GET(REQ_LOCAL_CA_GUID, rx->msg);
 	union ib_gid gid = rx->source.gid;
 	enum cm_reason reason;
-	struct cm_id *rival;
+	struct cm_id *crossing;
 	u64 host;
 
 	if (!rx->source.has_grh)
 		memcpy(&gid, CM_BYTES(REQ_PRIMARY_LOCAL_PORT_GID, rx->msg), sizeof(gid));
 	host = cm_av_host(&rx->from, &gid);
-	arrival->qpn_key = cm_qpn_key(host, guid, CM_GET(REQ_LOCAL_QPN, rx->msg));
-	if (cm_end_stale_connection(arrival->qpn_key))
+	in->qpn_key = cm_qpn_key(host, guid, CM_GET(REQ_LOCAL_QPN, rx->msg));
+	if (cm_end_stale_connection(in->qpn_key))
 		return CM_REASON_STALE_QPN;
 
 	/* Listeners come first, or a peer-to-peer REQ could take their requests. */
-	reason = cm_offer_to_listener(arrival, service_id,
+	reason = cm_offer_to_listener(in, service_id,
 				      CM_BYTES(REQ_PRIVATE_DATA, rx->msg));
-	rival = reason == CM_REASON_NO_LISTENER ? cm_crossing_find(host, rx->msg) : NULL;
-	return rival ? cm_offer_to_rival(arrival, rival) : reason;
+	crossing = reason == CM_REASON_NO_LISTENER ? cm_crossing_find(host, rx->msg) : NULL;
+	return crossing ? cm_offer_to_crossing(in, crossing) : reason;
 }
 
-static enum cm_reason cm_offer_request(struct cm_arrival *arrival)
+static enum cm_reason cm_offer_request(struct cm_incoming *in)
 {
-	struct cm_rx *rx = arrival->step.rx;
+	struct cm_rx *rx = in->step.rx;
 	enum cm_reason reason = cm_recv_find_return(rx);
 
 	if (reason || !cm_recv_find_hop(rx))
 		return reason;
 	/* The peer's worker may have taken the original since we last looked. */
-	if (rx->port->roce && cm_recv_repeated_request(rx, arrival->record_key))
+	if (rx->port->roce && cm_recv_repeated_request(rx, in->seen_key))
 		return CM_REASON_NONE;
 	if (rx->source.vlan != rx->from.peer->address.vlan)
 		cm_report_oddity(rx->port, CM_REASON_VLAN);
 	if (rx->type == CM_MSG_REQ)
-		return cm_offer_req(arrival);
-	return cm_offer_to_listener(arrival, CM_GET(SIDR_REQ_SERVICE_ID, rx->msg),
+		return cm_offer_req(in);
+	return cm_offer_to_listener(in, CM_GET(SIDR_REQ_SERVICE_ID, rx->msg),
 				    CM_BYTES(SIDR_REQ_PRIVATE_DATA, rx->msg));
 }
 
@@ -395,28 +395,28 @@ static enum cm_reason cm_offer_request(struct cm_arrival *arrival)
 void cm_recv_request(struct cm_rx *rx)
 {
 	bool sidr = rx->type == CM_MSG_SIDR_REQ;
-	struct cm_arrival arrival = {
+	struct cm_incoming in = {
 		.step.input = sidr ? CM_GOT_SIDR_REQ : CM_GOT_REQ,
 		.step.rx = rx,
-		.record_key = cm_record_key(rx->port, &rx->source,
-					    sidr ? 0 : CM_GET(REQ_LOCAL_CA_GUID, rx->msg),
-					    CM_GET(ANY_LOCAL_COMM_ID, rx->msg), sidr),
+		.seen_key = cm_seen_key(rx->port, &rx->source,
+					sidr ? 0 : CM_GET(REQ_LOCAL_CA_GUID, rx->msg),
+					CM_GET(ANY_LOCAL_COMM_ID, rx->msg), sidr),
 	};
 	enum cm_reason reason;
 
-	if (cm_recv_repeated_request(rx, arrival.record_key))
+	if (cm_recv_repeated_request(rx, in.seen_key))
 		return;
-	reason = cm_offer_request(&arrival);
+	reason = cm_offer_request(&in);
 	if (reason)
 		cm_refuse(rx, reason);
-	cm_av_release(&arrival.av);
-	cm_alt_free(arrival.alt);
+	cm_av_release(&in.av);
+	cm_alt_free(in.alt);
 }
 
 /* Returns true for the REP that the id is waiting for, and sees to any other. */
-static bool cm_match_rep(struct cm_id *id, struct cm_arrival *arrival)
+static bool cm_match_rep(struct cm_id *id, struct cm_incoming *in)
 {
-	struct cm_step *step = &arrival->step;
+	struct cm_step *step = &in->step;
 	const struct ib_mad *rep = step->rx->msg;
 	bool awaited = false;
 
@@ -425,7 +425,7 @@ static bool cm_match_rep(struct cm_id *id, struct cm_arrival *arrival)
 		awaited = step->input == CM_GOT_REP &&
 			  cm_state_in(id->state, CM_AWAITING_REP);
 		if (awaited)
-			arrival->qpn_key =
+			in->qpn_key =
 				cm_qpn_key(cm_av_host(&id->av, &id->av.attr.grh.dgid),
 					   CM_GET(REP_LOCAL_CA_GUID, rep),
 					   cm_rep_qpn(rep, id->qp_type));
@@ -436,28 +436,28 @@ static bool cm_match_rep(struct cm_id *id, struct cm_arrival *arrival)
 	return awaited;
 }
 
-static void cm_offer_rep(struct cm_id *id, struct cm_arrival *arrival)
+static void cm_offer_rep(struct cm_id *id, struct cm_incoming *in)
 	__must_hold(&id->index_lock)
 {
-	struct cm_rx *rx = arrival->step.rx;
+	struct cm_rx *rx = in->step.rx;
 
-	arrival->record_key = cm_record_key(rx->port, &rx->source,
-					    CM_GET(REP_LOCAL_CA_GUID, rx->msg),
-					    CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
-	if (cm_sender_is_bound(rx, cm_record_find(arrival->record_key), NULL))
+	in->seen_key = cm_seen_key(rx->port, &rx->source,
+				   CM_GET(REP_LOCAL_CA_GUID, rx->msg),
+				   CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
+	if (cm_sender_is_bound(rx, cm_seen_find(in->seen_key), NULL))
 		cm_refuse(rx, CM_REASON_REMOTE_ID_IN_USE);
-	else if (cm_end_stale_connection(arrival->qpn_key))
+	else if (cm_end_stale_connection(in->qpn_key))
 		cm_refuse(rx, CM_REASON_STALE_QPN);
 	else
-		cm_bind(id, arrival);
+		cm_bind(id, in);
 }
 
 void cm_recv_rep(struct cm_id *id, struct cm_rx *rx)
 {
-	struct cm_arrival arrival = { .step.rx = rx };
+	struct cm_incoming in = { .step.rx = rx };
 
 	spin_lock(&id->index_lock);
-	if (cm_match_rep(id, &arrival))
-		cm_offer_rep(id, &arrival);
+	if (cm_match_rep(id, &in))
+		cm_offer_rep(id, &in);
 	spin_unlock(&id->index_lock);
 }

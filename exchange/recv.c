@@ -3,7 +3,7 @@
 #include "conn/alt.h"
 #include "conn/step.h"
 #include "diag/stats.h"
-#include "mad/record.h"
+#include "mad/seen.h"
 #include "mad/reply.h"
 #include "handshake.h"
 
@@ -196,17 +196,17 @@ static void cm_recv_plain(struct cm_id *id, struct cm_rx *rx)
 /* Whoever gives up may not know our id, and so names its own and its GUID. */
 static u32 cm_recv_local_id(const struct cm_rx *rx)
 {
-	struct cm_record *record;
+	struct cm_seen *seen;
 	u64 guid;
 
 	if (!cm_is_timeout_rej(rx))
 		return cm_msg_receiver_id(rx->msg);
 
 	guid = get_unaligned_be64(CM_BYTES(REJ_ARI, rx->msg));
-	record = cm_record_find(cm_record_key(rx->port, &rx->source, guid,
-					      CM_GET(REJ_LOCAL_COMM_ID, rx->msg),
-					      false));
-	return record && cm_record_is_live(record) ? READ_ONCE(record->owner) : 0;
+	seen = cm_seen_find(cm_seen_key(rx->port, &rx->source, guid,
+					CM_GET(REJ_LOCAL_COMM_ID, rx->msg),
+					false));
+	return seen && cm_seen_is_live(seen) ? READ_ONCE(seen->owner) : 0;
 }
 
 static void cm_recv_for_id(struct cm_rx *rx)

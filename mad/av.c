@@ -50,7 +50,7 @@ void cm_av_copy(struct cm_av *to, const struct cm_av *from)
 	cm_av_release(to);
 	*to = *from;
 	rdma_copy_ah_attr(&to->attr, &from->attr);
-	cm_av_own(to, cm_peer_hold(from->peer));
+	cm_av_own(to, cm_peer_get(from->peer));
 }
 
 static int cm_av_find_pkey(struct cm_av *av, struct cm_port *port, u16 pkey)
@@ -119,7 +119,7 @@ static int cm_av_find_peer(struct cm_av *av, struct cm_port *port,
 		address.lid = rdma_ah_get_dlid(&av->attr);
 	}
 
-	peer = cm_peer_get(port, &address, unsolicited);
+	peer = cm_peer_find_or_add(port, &address, unsolicited);
 	if (IS_ERR(peer))
 		return PTR_ERR(peer);
 	cm_av_own(av, peer);
@@ -225,7 +225,7 @@ static int cm_av_from_ib_request(struct cm_av *av, const struct cm_av *from,
 
 	ret = cm_av_init(av, port, path, from->attr.grh.sgid_attr);
 	if (!ret)
-		cm_av_own(av, cm_peer_hold(from->peer));
+		cm_av_own(av, cm_peer_get(from->peer));
 	return ret;
 }
 

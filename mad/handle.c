@@ -151,7 +151,7 @@ static struct cm_handle *cm_handle_create(struct cm_peer *peer,
 }
 
 /**
- * cm_handle_get - find or make the handle for a message
+ * cm_handle_find_or_create - find or make the handle for a message
  * @peer: Held by the caller.
  * @attr: The message's whole address.
  * @flags: The message's CM_SEND_ flags.
@@ -163,8 +163,8 @@ static struct cm_handle *cm_handle_create(struct cm_peer *peer,
  * Context: cm_may_route().
  * Return: The handle, held; or an error.
  */
-struct cm_handle *cm_handle_get(struct cm_peer *peer, struct rdma_ah_attr *attr,
-				unsigned int flags)
+struct cm_handle *cm_handle_find_or_create(struct cm_peer *peer, struct rdma_ah_attr *attr,
+					   unsigned int flags)
 {
 	struct cm_port *port = peer->port;
 	bool apart = port->roce && flags & CM_SEND_AGAIN;

@@ -42,8 +42,8 @@ void cm_handles_stop(struct cm_port *port);
 void cm_handles_outdate(void);
 void cm_handle_unshare(struct cm_peer *peer);
 
-struct cm_handle *cm_handle_get(struct cm_peer *peer, struct rdma_ah_attr *attr,
-				unsigned int flags);
+struct cm_handle *cm_handle_find_or_create(struct cm_peer *peer, struct rdma_ah_attr *attr,
+					   unsigned int flags);
 void cm_handle_put(struct cm_handle *handle);
 
 #endif /* CM_HANDLE_H */

@@ -122,7 +122,7 @@ static void cm_park_work(struct work_struct *work)
 
 	oldest = list_first_entry_or_null(&queue->waiting, struct cm_parked, link);
 	if (oldest) {
-		cm_peer_hold(peer);
+		cm_peer_get(peer);
 		cm_timer_arm(&queue->deadline, cm_parked_wait_left(oldest));
 	} else {
 		cm_timer_stop(&queue->deadline);

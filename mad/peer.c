@@ -75,7 +75,7 @@ static struct cm_peer *cm_peer_add(struct cm_port *port,
 }
 
 /**
- * cm_peer_get - find a peer or make it, and hold it
+ * cm_peer_find_or_add - find a peer or make it, and hold it
  * @port: A port whose device the caller has seen not to be removed.
  * @address: The peer's address, with our interface on RoCE.
  * @unsolicited: A packet asks for it, so max_port_peers applies.
@@ -83,8 +83,8 @@ static struct cm_peer *cm_peer_add(struct cm_port *port,
  * Context: Interrupts on.
  * Return: The peer; -ENOSPC at the limit; or -ENOMEM.
  */
-struct cm_peer *cm_peer_get(struct cm_port *port, const struct cm_address *address,
-			    bool unsolicited)
+struct cm_peer *cm_peer_find_or_add(struct cm_port *port, const struct cm_address *address,
+				    bool unsolicited)
 {
 	struct cm_peer *peer;
 

@@ -61,8 +61,8 @@ static inline u32 cm_hash_secret_key(const void *key, u32 length, u32 seed)
 int cm_peers_start(struct cm_port *port);
 void cm_peers_stop(struct cm_port *port);
 
-struct cm_peer *cm_peer_get(struct cm_port *port, const struct cm_address *address,
-			    bool unsolicited);
+struct cm_peer *cm_peer_find_or_add(struct cm_port *port, const struct cm_address *address,
+				    bool unsolicited);
 void cm_peer_put(struct cm_peer *peer);
 void cm_peer_connected(struct cm_peer *peer);
 int cm_peer_find_hop(const struct cm_peer *peer, bool solicit, struct cm_hop *hop);
@@ -73,7 +73,7 @@ enum cm_reason cm_peer_allow_reply(struct cm_peer *peer);
 enum cm_reason cm_peer_allow_early_copy(struct cm_peer *peer);
 
 /* Returns @peer, which may be NULL, with one more reference. */
-static inline struct cm_peer *cm_peer_hold(struct cm_peer *peer)
+static inline struct cm_peer *cm_peer_get(struct cm_peer *peer)
 {
 	if (peer)
 		refcount_inc(&peer->refs);

@@ -11,7 +11,7 @@
 
 static struct ib_client cm_client;
 
-struct cm_device *cm_device_get(struct ib_device *ib)
+struct cm_device *cm_device_find(struct ib_device *ib)
 {
 	struct cm_device *dev;
 

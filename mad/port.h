@@ -95,7 +95,7 @@ struct cm_device {
 int cm_devices_start(void);
 void cm_devices_stop(void);
 
-struct cm_device *cm_device_get(struct ib_device *ib);
+struct cm_device *cm_device_find(struct ib_device *ib);
 void cm_device_put(struct cm_device *dev);
 int cm_device_enter(struct cm_device *dev);
 void cm_device_leave(struct cm_device *dev);

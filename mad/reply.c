@@ -3,7 +3,7 @@
 #include <rdma/ib_cache.h>
 
 #include "diag/stats.h"
-#include "record.h"
+#include "seen.h"
 #include "reply.h"
 #include "send.h"
 
@@ -36,27 +36,27 @@ void cm_reply_again(struct cm_rx *rx, struct cm_av *av, const struct ib_mad *msg
 	rx->reply_flags = CM_SEND_REPLY | CM_SEND_AGAIN;
 }
 
-static void cm_repeat_last_word(struct cm_rx *rx, const struct ib_mad *last_word)
+static void cm_repeat_final_reply(struct cm_rx *rx, const struct ib_mad *final_reply)
 {
-	cm_reply_again(rx, NULL, last_word);
+	cm_reply_again(rx, NULL, final_reply);
 	/* Our REP may have been lost, and then the peer does not know our id. */
 	if (rx->type == CM_MSG_REQ)
 		CM_SET(REJ_MESSAGE_REJECTED, rx->reply, CM_ABOUT_REQ);
 }
 
-/* Sees to a copy of what a retired record remembers; else returns false. */
-bool cm_reply_to_copy(struct cm_rx *rx, const struct cm_record *record)
+/* Sees to a copy of a finished request that is remembered; else returns false. */
+bool cm_reply_to_copy(struct cm_rx *rx, const struct cm_seen *seen)
 {
-	const struct ib_mad *last_word;
+	const struct ib_mad *final_reply;
 
-	if (!record || cm_record_is_live(record) || !cm_record_is_copy(record, rx->msg))
+	if (!seen || cm_seen_is_live(seen) || !cm_seen_is_copy(seen, rx->msg))
 		return false;
 
 	cm_report_duplicate(rx->port, rx->msg);
 	cm_report_refusal(rx->port, &rx->source, rx->msg, CM_REASON_LATE_COPY);
-	last_word = cm_record_reply(record);
-	if (last_word)
-		cm_repeat_last_word(rx, last_word);
+	final_reply = cm_seen_reply(seen);
+	if (final_reply)
+		cm_repeat_final_reply(rx, final_reply);
 	return true;
 }
 
@@ -119,7 +119,7 @@ static void cm_build_rej(struct ib_mad *rej, const struct cm_rx *rx,
 	CM_SET_BYTES(REJ_ARI, rej, &gid, sizeof(gid));
 }
 
-static void cm_say_no(struct cm_rx *rx, enum cm_reason reason)
+static void cm_send_reject(struct cm_rx *rx, enum cm_reason reason)
 {
 	struct ib_mad *reply = rx->reply;
 
@@ -147,10 +147,10 @@ static void cm_say_no(struct cm_rx *rx, enum cm_reason reason)
 
 static bool cm_reply_to_rep_copy(struct cm_rx *rx)
 {
-	u64 key = cm_record_key(rx->port, &rx->source, CM_GET(REP_LOCAL_CA_GUID, rx->msg),
-				CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
+	u64 key = cm_seen_key(rx->port, &rx->source, CM_GET(REP_LOCAL_CA_GUID, rx->msg),
+			      CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
 
-	return cm_reply_to_copy(rx, cm_record_find(key));
+	return cm_reply_to_copy(rx, cm_seen_find(key));
 }
 
 /* Counts a packet that goes no further, and tells the peer if @reason does. */
@@ -166,7 +166,7 @@ void cm_refuse(struct cm_rx *rx, enum cm_reason reason)
 
 	cm_report_refusal(rx->port, &rx->source, rx->msg, reason);
 	if (cm_rej_reason(reason))
-		cm_say_no(rx, reason);
+		cm_send_reject(rx, reason);
 }
 
 /* ClassPortInfo is the one attribute that can be read. */

@@ -97,7 +97,7 @@ static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_at
 	if (peer->port->roce)
 		reason = cm_send_find_mac(peer->port, &attr, flags);
 	if (!reason)
-		*handle = cm_handle_get(peer, &attr, flags);
+		*handle = cm_handle_find_or_create(peer, &attr, flags);
 	rdma_destroy_ah_attr(&attr);
 	return IS_ERR(*handle) ? CM_REASON_NO_ADDRESS_HANDLE : reason;
 }

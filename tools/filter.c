@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Which records the command line asks for. */
+/* Which rows the command line asks for. */
 #include <unistd.h>
 
 #include "ibcm.h"
@@ -12,7 +12,7 @@ static const char *const states[] = {
 	"CLOSING", "DESTROYED",
 };
 
-/* The filters, in the form that records have */
+/* The filters, in the form that rows have */
 static const char *state;
 static char *peer_gid;
 static uint64_t peer_lid;
@@ -58,19 +58,19 @@ void filter_prepare(void)
 }
 
 /* A connection stays established while its alternate path changes. */
-static bool state_passes(json_object *record)
+static bool state_passes(json_object *row)
 {
-	const char *its = text_of(record, "state");
+	const char *its = text_of(row, "state");
 
 	return its && (!strcmp(its, state) ||
 		       (!strcmp(state, "ESTABLISHED") && strstr(its, "LAP_")));
 }
 
 /* A listener passes if it would take a request for the service. */
-static bool service_passes(json_object *record)
+static bool service_passes(json_object *row)
 {
-	const char *mask = text_of(record, "service_mask");
-	const char *text = text_of(record, "service_id");
+	const char *mask = text_of(row, "service_mask");
+	const char *text = text_of(row, "service_id");
 	uint64_t its;
 
 	if (!text)
@@ -80,15 +80,15 @@ static bool service_passes(json_object *record)
 	       is_rdma_cm_port(its, service_id);
 }
 
-bool filter_passes(json_object *record)
+bool filter_passes(json_object *row)
 {
 	/* A listener has no port, since it serves them all. */
-	bool on_port = !options.port || !field(record, "port") ||
-		       number_of(record, "port") == options.port;
+	bool on_port = !options.port || !field(row, "port") ||
+		       number_of(row, "port") == options.port;
 
-	return on_port && (!options.device || text_is(record, "device", options.device)) &&
-	       (!state || state_passes(record)) &&
-	       (!peer_gid || text_is(record, "peer", peer_gid)) &&
-	       (!peer_lid || number_of(record, "peer_lid") == peer_lid) &&
-	       (!options.service || service_passes(record));
+	return on_port && (!options.device || text_is(row, "device", options.device)) &&
+	       (!state || state_passes(row)) &&
+	       (!peer_gid || text_is(row, "peer", peer_gid)) &&
+	       (!peer_lid || number_of(row, "peer_lid") == peer_lid) &&
+	       (!options.service || service_passes(row));
 }

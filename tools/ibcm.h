@@ -2,8 +2,8 @@
 /*
  * ibcm: shows what the CM is doing.
  *
- * Each netlink message becomes a record, a JSON object. Filters and tables read
- * that record, so the text and the JSON cannot disagree.
+ * Each netlink message becomes a row, a JSON object. Filters and tables read
+ * that row, so the text and the JSON cannot disagree.
  */
 #ifndef IBCM_H
 #define IBCM_H
@@ -63,23 +63,23 @@ enum status ping(void);
 
 /* netlink.c */
 typedef void (*message_fn)(const struct nlmsghdr *message, void *context);
-typedef void (*record_fn)(json_object *record, void *context);
+typedef void (*row_fn)(json_object *row, void *context);
 
 struct mnl_socket *netlink_open(int protocol);
 int netlink_ask(struct mnl_socket *socket, struct nlmsghdr *request,
 		message_fn each, void *context);
-void netlink_dump(enum ib_cm_nl_command command, record_fn each, void *context);
-void netlink_monitor(record_fn each, void (*missed)(void));
+void netlink_dump(enum ib_cm_nl_command command, row_fn each, void *context);
+void netlink_monitor(row_fn each, void (*missed)(void));
 
-/* record.c */
-json_object *record_from(const struct nlmsghdr *message);
-json_object *field(json_object *record, const char *name);
-const char *text_of(json_object *record, const char *name);
-uint64_t number_of(json_object *record, const char *name);
-bool text_is(json_object *record, const char *name, const char *text);
-void set_text(json_object *record, const char *name, const char *text);
-void set_number(json_object *record, const char *name, uint64_t number);
-void set_formatted(json_object *record, const char *name, const char *format, ...)
+/* row.c */
+json_object *row_from(const struct nlmsghdr *message);
+json_object *field(json_object *row, const char *name);
+const char *text_of(json_object *row, const char *name);
+uint64_t number_of(json_object *row, const char *name);
+bool text_is(json_object *row, const char *name, const char *text);
+void set_text(json_object *row, const char *name, const char *text);
+void set_number(json_object *row, const char *name, uint64_t number);
+void set_formatted(json_object *row, const char *name, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
 /* values.c */
@@ -93,10 +93,10 @@ bool is_rdma_cm_port(uint64_t service_id, uint64_t port);
 
 /* filter.c */
 void filter_prepare(void);
-bool filter_passes(json_object *record);
+bool filter_passes(json_object *row);
 
 /* owner.c */
-void add_owner(json_object *record);
+void add_owner(json_object *row);
 
 /* output.c */
 struct libscols_table;
@@ -105,7 +105,7 @@ struct libscols_table;
 struct column {
 	const char *title;
 	const char *field;
-	const char *(*format)(json_object *record);
+	const char *(*format)(json_object *row);
 	bool detail;
 };
 
@@ -117,13 +117,13 @@ struct table {
 
 void *need(void *memory);
 const char *cell(const char *format, ...) __attribute__((format(printf, 1, 2)));
-const char *port_cell(json_object *record);
-const char *peer_cell(json_object *record);
-const char *time_cell(json_object *record, const char *format);
-void json_line(json_object *record);
-void json_list_add(json_object *record);
+const char *port_cell(json_object *row);
+const char *peer_cell(json_object *row);
+const char *time_cell(json_object *row, const char *format);
+void json_line(json_object *row);
+void json_list_add(json_object *row);
 void json_list_end(void);
-void table_add(struct table *table, json_object *record);
+void table_add(struct table *table, json_object *row);
 void table_print(struct table *table);
 
 #endif /* IBCM_H */

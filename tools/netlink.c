@@ -18,7 +18,7 @@ struct family {
 };
 
 struct reader {
-	record_fn each;
+	row_fn each;
 	void *context;
 	bool interrupted;
 };
@@ -130,25 +130,25 @@ static struct family find_family(void)
 	     "`modinfo -n ib_cm` names the one that the next boot will load");
 }
 
-static void read_record(const struct nlmsghdr *message, void *context)
+static void read_row(const struct nlmsghdr *message, void *context)
 {
-	json_object *record = record_from(message);
+	json_object *row = row_from(message);
 	struct reader *reader = context;
 
 	reader->interrupted |= message->nlmsg_flags & NLM_F_DUMP_INTR;
-	if (filter_passes(record))
-		reader->each(record, reader->context);
-	json_object_put(record);
+	if (filter_passes(row))
+		reader->each(row, reader->context);
+	json_object_put(row);
 }
 
-/* Calls @each for the records that pass the filters. */
-void netlink_dump(enum ib_cm_nl_command command, record_fn each, void *context)
+/* Calls @each for the rows that pass the filters. */
+void netlink_dump(enum ib_cm_nl_command command, row_fn each, void *context)
 {
 	struct reader reader = { .each = each, .context = context };
 	struct family family = find_family();
 
 	errno = netlink_ask(family.socket, begin_request(family.id, command, NLM_F_DUMP),
-			    read_record, &reader);
+			    read_row, &reader);
 	if (errno)
 		err(STATUS_FAILED, "cannot read from the CM");
 	if (reader.interrupted)
@@ -193,7 +193,7 @@ static bool announces_removal(const struct nlmsghdr *message, uint16_t id)
 }
 
 /* Returns when the CM is unloaded. */
-void netlink_monitor(record_fn each, void (*missed)(void))
+void netlink_monitor(row_fn each, void (*missed)(void))
 {
 	struct reader reader = { .each = each };
 	struct family family = find_family();
@@ -207,7 +207,7 @@ void netlink_monitor(record_fn each, void (*missed)(void))
 				err(STATUS_FAILED, "cannot read the CM's events");
 			missed();
 		} else if (buffer.first.nlmsg_type == family.id) {
-			read_record(&buffer.first, &reader);
+			read_row(&buffer.first, &reader);
 		} else if (announces_removal(&buffer.first, family.id)) {
 			return;
 		}

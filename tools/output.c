@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Prints records, as JSON or as a table. */
+/* Prints rows, as JSON or as a table. */
 #include <stdarg.h>
 #include <time.h>
 
@@ -35,49 +35,49 @@ const char *cell(const char *format, ...)
 	return text;
 }
 
-const char *port_cell(json_object *record)
+const char *port_cell(json_object *row)
 {
-	if (!field(record, "port"))
-		return text_of(record, "device");
-	return cell("%s/%s", text_of(record, "device"), text_of(record, "port"));
+	if (!field(row, "port"))
+		return text_of(row, "device");
+	return cell("%s/%s", text_of(row, "device"), text_of(row, "port"));
 }
 
-const char *peer_cell(json_object *record)
+const char *peer_cell(json_object *row)
 {
-	if (field(record, "peer") || !field(record, "peer_lid"))
-		return text_of(record, "peer");
-	return cell("LID %s", text_of(record, "peer_lid"));
+	if (field(row, "peer") || !field(row, "peer_lid"))
+		return text_of(row, "peer");
+	return cell("LID %s", text_of(row, "peer_lid"));
 }
 
-/* The record's time in the local zone, as strftime() would @format it */
-const char *time_cell(json_object *record, const char *format)
+/* The row's time in the local zone, as strftime() would @format it */
+const char *time_cell(json_object *row, const char *format)
 {
 	struct tm utc = {};
 	time_t seconds;
 	char text[32];
 
-	strptime(text_of(record, "time"), "%FT%T", &utc);
+	strptime(text_of(row, "time"), "%FT%T", &utc);
 	seconds = timegm(&utc);
 	strftime(text, sizeof(text), format, localtime(&seconds));
 	return cell("%s", text);
 }
 
-static const char *json_text(json_object *record)
+static const char *json_text(json_object *row)
 {
 	int flags = options.pretty ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
 
-	return json_object_to_json_string_ext(record, flags | JSON_C_TO_STRING_NOSLASHESCAPE);
+	return json_object_to_json_string_ext(row, flags | JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
-void json_line(json_object *record)
+void json_line(json_object *row)
 {
-	puts(json_text(record));
+	puts(json_text(row));
 }
 
 /* A list is printed as it grows, so that a long one takes no memory. */
-void json_list_add(json_object *record)
+void json_list_add(json_object *row)
 {
-	printf("%s\n%s", list_begun ? "," : "[", json_text(record));
+	printf("%s\n%s", list_begun ? "," : "[", json_text(row));
 	list_begun = true;
 }
 
@@ -124,13 +124,13 @@ static void print_block(struct table *table)
 	scols_table_enable_noheadings(table->text, true);
 }
 
-void table_add(struct table *table, json_object *record)
+void table_add(struct table *table, json_object *row)
 {
 	struct libscols_line *line;
 	size_t shown = 0;
 
 	if (options.json) {
-		json_list_add(record);
+		json_list_add(row);
 		return;
 	}
 	if (!table->text)
@@ -144,7 +144,7 @@ void table_add(struct table *table, json_object *record)
 
 		if (!is_shown(column))
 			continue;
-		text = column->format ? column->format(record) : text_of(record, column->field);
+		text = column->format ? column->format(row) : text_of(row, column->field);
 		set_cell(table, line, shown++, text ?: "-");
 	}
 }

@@ -122,53 +122,53 @@ static void read_device(const struct nlmsghdr *message, void *unused)
 			ask_core(RDMA_NLDEV_CMD_RES_CM_ID_GET, attr, read_ids);
 }
 
-static json_object *rdma_cm_user(json_object *record)
+static json_object *rdma_cm_user(json_object *row)
 {
-	const char *device = text_of(record, "device");
+	const char *device = text_of(row, "device");
 	json_object *user;
 
 	if (!users) {
 		users = need(json_object_new_object());
 		ask_core(RDMA_NLDEV_CMD_GET, NULL, read_device);
 	}
-	user = field(users, qp_key(device, number_of(record, "qpn")));
-	if (user || text_is(record, "role", "active"))
+	user = field(users, qp_key(device, number_of(row, "qpn")));
+	if (user || text_is(row, "role", "active"))
 		return user;
 	/* A request that has no QP yet is its listener's. */
-	return field(users, listener_key(device, text_of(record, "service_id") ?: ""));
+	return field(users, listener_key(device, text_of(row, "service_id") ?: ""));
 }
 
-static void add_process(json_object *record, uint64_t pid)
+static void add_process(json_object *row, uint64_t pid)
 {
 	FILE *file = fopen(cell("/proc/%" PRIu64 "/comm", pid), "r");
 	char name[64];
 	size_t length;
 
-	set_number(record, "pid", pid);
+	set_number(row, "pid", pid);
 	if (!file)
 		return;
 	length = fread(name, 1, sizeof(name), file);
 	fclose(file);
 	if (length) {
 		name[length - 1] = '\0';
-		set_text(record, "process", name);
+		set_text(row, "process", name);
 	}
 }
 
 /* Adds "pid" and "process", or "kernel_user". */
-void add_owner(json_object *record)
+void add_owner(json_object *row)
 {
 	json_object *user = NULL;
 
 	/* Any other module's ids are made by whichever process happens to call. */
-	if (text_is(record, "module", "ib_ucm"))
-		user = field(record, "creator");
-	else if (text_is(record, "module", "rdma_cm"))
-		user = rdma_cm_user(record);
+	if (text_is(row, "module", "ib_ucm"))
+		user = field(row, "creator");
+	else if (text_is(row, "module", "rdma_cm"))
+		user = rdma_cm_user(row);
 
 	if (json_object_is_type(user, json_type_string))
-		json_object_object_add(record, "kernel_user", json_object_get(user));
+		json_object_object_add(row, "kernel_user", json_object_get(user));
 	else if (user)
-		add_process(record, json_object_get_uint64(user));
-	json_object_object_del(record, "creator");
+		add_process(row, json_object_get_uint64(user));
+	json_object_object_del(row, "creator");
 }

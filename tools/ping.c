@@ -56,9 +56,9 @@ static struct target parse_target(void)
 	return target;
 }
 
-static void set_ms(json_object *record, const char *name, double ms)
+static void set_ms(json_object *row, const char *name, double ms)
 {
-	json_object_object_add(record, name, need(json_object_new_double_s(ms, cell("%.3f", ms))));
+	json_object_object_add(row, name, need(json_object_new_double_s(ms, cell("%.3f", ms))));
 }
 
 static void note_probe(json_object *result, struct tally *tally, const char *answer, double ms)

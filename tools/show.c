@@ -4,9 +4,9 @@
 
 #define EXACT_MASK "0xffffffffffffffff"
 
-static const char *age_cell(json_object *record)
+static const char *age_cell(json_object *row)
 {
-	unsigned int seconds = number_of(record, "age");
+	unsigned int seconds = number_of(row, "age");
 	unsigned int minutes = seconds / 60, hours = minutes / 60;
 
 	if (hours >= 24)
@@ -16,54 +16,54 @@ static const char *age_cell(json_object *record)
 	return minutes ? cell("%um%02us", minutes, seconds % 60) : cell("%us", seconds);
 }
 
-static const char *labelled(json_object *record, const char *label, const char *name)
+static const char *labelled(json_object *row, const char *label, const char *name)
 {
-	return field(record, name) ? cell(",%s=%s", label, text_of(record, name)) : "";
+	return field(row, name) ? cell(",%s=%s", label, text_of(row, name)) : "";
 }
 
-static const char *path_cell(json_object *record)
+static const char *path_cell(json_object *row)
 {
-	if (text_is(record, "link", "roce"))
-		return cell("src=%s%s", text_of(record, "local"), labelled(record, "mtu", "mtu"));
-	if (!field(record, "link"))
+	if (text_is(row, "link", "roce"))
+		return cell("src=%s%s", text_of(row, "local"), labelled(row, "mtu", "mtu"));
+	if (!field(row, "link"))
 		return NULL;
-	return cell("sl=%s%s%s%s%s", text_of(record, "sl"), labelled(record, "lid", "peer_lid"),
-		    labelled(record, "alt", "alternate_lid"), labelled(record, "pkey", "pkey"),
-		    labelled(record, "mtu", "mtu"));
+	return cell("sl=%s%s%s%s%s", text_of(row, "sl"), labelled(row, "lid", "peer_lid"),
+		    labelled(row, "alt", "alternate_lid"), labelled(row, "pkey", "pkey"),
+		    labelled(row, "mtu", "mtu"));
 }
 
-static const char *owner_cell(json_object *record)
+static const char *owner_cell(json_object *row)
 {
-	const char *module = text_of(record, "kernel_user") ?: text_of(record, "module");
+	const char *module = text_of(row, "kernel_user") ?: text_of(row, "module");
 
-	if (field(record, "pid"))
-		return cell("%s(%s)", text_of(record, "process") ?: "", text_of(record, "pid"));
+	if (field(row, "pid"))
+		return cell("%s(%s)", text_of(row, "process") ?: "", text_of(row, "pid"));
 	return module ? cell("[%s]", module) : NULL;
 }
 
-static const char *mask_cell(json_object *record)
+static const char *mask_cell(json_object *row)
 {
-	return text_is(record, "service_mask", EXACT_MASK) ? "exact" :
-	       text_of(record, "service_mask");
+	return text_is(row, "service_mask", EXACT_MASK) ? "exact" :
+	       text_of(row, "service_mask");
 }
 
 /* Data and mask in hex, without the bytes at the end that do not count */
-static const char *compare_cell(json_object *record)
+static const char *compare_cell(json_object *row)
 {
-	const char *mask = text_of(record, "compare_mask");
+	const char *mask = text_of(row, "compare_mask");
 	int length;
 
 	if (!mask)
-		return field(record, "compares") ? "hidden" : NULL;
+		return field(row, "compares") ? "hidden" : NULL;
 	for (length = strlen(mask); length && !strncmp(mask + length - 2, "00", 2);)
 		length -= 2;
-	return cell("%.*s/%.*s", length, text_of(record, "compare_data"), length, mask);
+	return cell("%.*s/%.*s", length, text_of(row, "compare_data"), length, mask);
 }
 
-static void add_row(json_object *record, void *table)
+static void add_row(json_object *row, void *table)
 {
-	add_owner(record);
-	table_add(table, record);
+	add_owner(row);
+	table_add(table, row);
 }
 
 static enum status list(enum ib_cm_nl_command command, const struct column *columns,

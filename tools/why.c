@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* ibcm why: puts the CM's record of failures into words. */
+/* ibcm why: puts the CM's log of failures into words. */
 #include <inttypes.h>
 
 #include "ibcm.h"
@@ -10,7 +10,7 @@ enum { SIDR_UNSUPPORTED = 1, SIDR_REJECT = 2 };
 
 /*
  * The first cause applies whose conditions all hold. In the texts, {name} stands
- * for a field of the record.
+ * for a field of the row.
  */
 static const struct cause {
 	const char *name;

@@ -19,7 +19,7 @@ struct ucm_event {
 	struct ucm_id *id;		/* for a request, the new id */
 	struct list_head id_node;
 	struct list_head queue_node;	/* empty while held back */
-	struct ucm_record record;
+	struct ucm_user_event user;
 };
 
 static struct ucm_event *ucm_event_alloc(const struct ib_cm_event *cm_event,
@@ -29,7 +29,7 @@ static struct ucm_event *ucm_event_alloc(const struct ib_cm_event *cm_event,
 
 	if (event) {
 		INIT_LIST_HEAD(&event->queue_node);
-		ucm_record_fill(&event->record, cm_event);
+		ucm_user_event_fill(&event->user, cm_event);
 	}
 	return event;
 }
@@ -259,7 +259,7 @@ static int ucm_event_deliver(struct ucm_file *file,
 	__must_hold(&file->queue_lock)
 {
 	struct ucm_id *id, *account;
-	struct ucm_record *record;
+	struct ucm_user_event *user;
 	struct ucm_event *event;
 
 	if (!file->ibdev)
@@ -268,21 +268,21 @@ static int ucm_event_deliver(struct ucm_file *file,
 		return -EAGAIN;
 
 	event = list_first_entry(&file->queue, struct ucm_event, queue_node);
-	record = &event->record;
-	if (get->data_len < record->data_len ||
-	    get->info_len < record->info_len)
+	user = &event->user;
+	if (get->data_len < user->data_len ||
+	    get->info_len < user->info_len)
 		return -ENOMEM;
 
 	id = event->id;
 	account = id->listener ?: id;
-	record->resp.id = id->handle;
-	record->resp.uid = account->uid;
-	if (!ucm_store_nofault(get->data, record->payload, record->data_len,
+	user->resp.id = id->handle;
+	user->resp.uid = account->uid;
+	if (!ucm_store_nofault(get->data, user->payload, user->data_len,
 			       missed) ||
-	    !ucm_store_nofault(get->info, record->payload + record->data_len,
-			       record->info_len, missed) ||
-	    !ucm_store_nofault(get->response, &record->resp,
-			       sizeof(record->resp), missed))
+	    !ucm_store_nofault(get->info, user->payload + user->data_len,
+			       user->info_len, missed) ||
+	    !ucm_store_nofault(get->response, &user->resp,
+			       sizeof(user->resp), missed))
 		return -EFAULT;
 
 	account->events_reported++;

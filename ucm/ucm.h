@@ -7,7 +7,7 @@
  *   ucm/send.c		the commands that send a message
  *   ucm/id.c		handles, and the life of an id
  *   ucm/event.c	the event queue
- *   ucm/record.c	an event as user space sees it
+ *   ucm/user_event.c	an event as user space sees it
  *   ucm/path.c		a user's path record as the CM needs it
  *   ucm/service.c	who may use which service IDs and masks
  *
@@ -113,7 +113,7 @@ struct ucm_id {
 /* The RTU's private data is the most that any message has of data and info. */
 #define UCM_PAYLOAD_SIZE IB_CM_RTU_PRIVATE_DATA_SIZE
 
-struct ucm_record {
+struct ucm_user_event {
 	struct ib_ucm_event_resp resp;
 	u8 data_len;
 	u8 info_len;
@@ -187,9 +187,9 @@ extern const struct attribute_group ucm_limits_group;
 bool ucm_limit_hit(struct ucm_device *device, enum ucm_limit limit,
 		   unsigned int used);
 
-/* ucm/record.c */
-void ucm_record_fill(struct ucm_record *record,
-		     const struct ib_cm_event *event);
+/* ucm/user_event.c */
+void ucm_user_event_fill(struct ucm_user_event *user,
+			 const struct ib_cm_event *event);
 
 /* ucm/path.c */
 int ucm_path_get(struct ucm_file *file, const struct ib_user_path_rec *user,

@@ -56,8 +56,8 @@ static void apply(struct world *world, struct end *end, const struct cm_rule *ru
 		end->state = rule->to;
 	if (cm_state_in(end->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
 		end->owns_qpn = false;
-	if (end->record_type && (rule->send == CM_MSG_REJ || rule->send == CM_MSG_SIDR_REP))
-		end->last_word = message;
+	if (end->seen_type && (rule->send == CM_MSG_REJ || rule->send == CM_MSG_SIDR_REP))
+		end->final_reply = message;
 	if (rule->flags & CM_REPORT)
 		check_event(world, end, rule->event);
 }
@@ -79,7 +79,7 @@ bool give_input(struct world *world, struct end *end, enum cm_input input)
 		   (input == CM_GIVE_UP && cm_state_in(end->state, CM_AWAITING_RTU)) ||
 		   input == CM_EXPIRE) {
 		/* The peer's next try is a new request. */
-		end->record_type = CM_MSG_NONE;
+		end->seen_type = CM_MSG_NONE;
 		world->announced[host_of(id)] &= ~BIT(end->remote_id);
 	}
 	if (input == CM_CALL_DESTROY || input == CM_CALL_ABANDON) {
@@ -139,30 +139,30 @@ static void answer_without_id(struct world *world, struct message message,
 	});
 }
 
-/* The latest, since a new record pushes out a retired one. */
-static struct end *find_record(struct world *world, int host, int remote_id)
+/* The latest, since a new entry pushes out a retired one. */
+static struct end *find_seen(struct world *world, int host, int remote_id)
 {
 	struct end *end, *found = NULL;
 
 	for_each_end_on(end, world, host)
-		if (end->record_type && end->remote_id == remote_id)
+		if (end->seen_type && end->remote_id == remote_id)
 			found = end;
 	return found;
 }
 
-static bool is_live(const struct end *record)
+static bool is_live(const struct end *seen)
 {
-	return record && !cm_state_in(record->state, CM_ENDED | CM_IN(DREQ_RCVD));
+	return seen && !cm_state_in(seen->state, CM_ENDED | CM_IN(DREQ_RCVD));
 }
 
 static bool answer_copy(struct world *world, int host, struct message message)
 {
-	struct end *record = find_record(world, host, message.from);
+	struct end *seen = find_seen(world, host, message.from);
 	struct message reply;
 
-	if (!record || is_live(record) || record->record_type != message.type)
+	if (!seen || is_live(seen) || seen->seen_type != message.type)
 		return false;
-	reply = record->last_word;
+	reply = seen->final_reply;
 	if (message.type == CM_MSG_REQ)
 		reply.about = CM_ABOUT_REQ;
 	if (reply.type)
@@ -207,7 +207,7 @@ static void bind_end(struct world *world, struct end *end, struct message messag
 	end->remote_id = message.from;
 	end->remote_qpn = message.detail;
 	end->owns_qpn = message.detail;
-	end->record_type = message.type;
+	end->seen_type = message.type;
 	end->passive = message.type != CM_MSG_REP;
 	end->crossing = false;
 	apply(world, end, rule);
@@ -215,7 +215,7 @@ static void bind_end(struct world *world, struct end *end, struct message messag
 
 static void receive_request(struct world *world, int host, struct message message)
 {
-	struct end *end = find_record(world, host, message.from);
+	struct end *end = find_seen(world, host, message.from);
 
 	if (is_live(end)) {
 		give_input(world, end, CM_GOT_REQ_AGAIN);
@@ -315,7 +315,7 @@ void receive(struct world *world, struct message message)
 		return;
 	}
 	if (message.why == WHY_TIMEOUT) {
-		end = find_record(world, host, message.from);
+		end = find_seen(world, host, message.from);
 		end = is_live(end) ? end : NULL;
 	} else {
 		end = message.to ? &world->ends[message.to - 1] : NULL;
@@ -339,7 +339,7 @@ void receive(struct world *world, struct message message)
 			answer_copy(world, host, message);
 	} else if (input != CM_GOT_REP) {
 		apply(world, end, rule);
-	} else if (!is_live(find_record(world, host, message.from)) &&
+	} else if (!is_live(find_seen(world, host, message.from)) &&
 		   !refuse_stale(world, host, message)) {
 		bind_end(world, end, message, input);
 	}

@@ -28,13 +28,13 @@ struct message {
 	u16 detail:2;
 };
 
-/* An id, with the record of its peer's request, which outlives it */
+/* An id, with what it has seen of its peer's request, which outlives it */
 struct end {
 	u8 state;
 	u8 remote_id;
 	u8 qpn:2, remote_qpn:2, laps_sent:2, last_lap:2;
-	u8 passive:1, owns_qpn:1, crossing:1, destroyed:1, record_type:4;
-	struct message last_word;
+	u8 passive:1, owns_qpn:1, crossing:1, destroyed:1, seen_type:4;
+	struct message final_reply;
 	u8 laps_got;
 	/* For the checks: what its consumer has been told */
 	u8 laps_reported;

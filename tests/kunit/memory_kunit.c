@@ -81,7 +81,7 @@ static void story_of_a_connection(void)
 	HEAR(client, TIMEWAIT_EXIT);
 }
 
-static void story_of_a_farewell(void)
+static void story_of_a_destroy(void)
 {
 	PERSIST(ib_send_cm_req(client.id, &req_param));
 	HEAR(server, REQ_RECEIVED);
@@ -173,7 +173,7 @@ static const struct story {
 	{ "connection", story_of_a_connection },
 	{ "connection on RoCE", story_of_a_connection, .roce = true },
 	{ "alternate path", story_of_an_alternate_path },
-	{ "farewell", story_of_a_farewell },
+	{ "destroy", story_of_a_destroy },
 	{ "rejection", story_of_a_rejection },
 	{ "silent peer", story_of_a_silent_peer },
 	{ "failed send", story_of_a_failed_send },

@@ -142,7 +142,7 @@ int await_event(struct end *end, u32 limit_ms)
 
 struct cm_port *first_port(int host)
 {
-	struct cm_device *dev = cm_device_get(sim.hosts[host]);
+	struct cm_device *dev = cm_device_find(sim.hosts[host]);
 
 	cm_device_put(dev);
 	return cm_device_port(dev, 1);
@@ -241,7 +241,7 @@ void timeline_end(struct kunit *test)
 	clear_stage();
 	cm_params = default_params;
 	expect_nothing_left(test);
-	/* Once the records have expired, no timer is left either. */
+	/* Once nothing is remembered, no timer is left either. */
 	sim_pass(FOREVER_MS);
 	KUNIT_EXPECT_FALSE(test, sim_pass_to_timer(S32_MAX));
 }

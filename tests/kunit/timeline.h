@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "conn/step.h"
 #include "diag/stats.h"
-#include "diag/view.h"
+#include "diag/snapshot.h"
 #include "sim.h"
 
 enum { CLIENT_HOST, SERVER_HOST, THIRD_HOST };

@@ -71,7 +71,7 @@ enum ib_cm_nl_attribute {
 	IB_CM_NLA_REASON,		/* string */
 	IB_CM_NLA_CODE,			/* u32: a REJ's reason, a SIDR_REP's status */
 	IB_CM_NLA_CODE_TEXT,		/* string: the former in words */
-	IB_CM_NLA_COUNT,		/* u64: failures that one record stands for */
+	IB_CM_NLA_COUNT,		/* u64: failures that one entry stands for */
 	IB_CM_NLA_COUNTER,		/* nest, repeated: GROUP, NAME and VALUE */
 	IB_CM_NLA_LIMIT,		/* nest, repeated: NAME, VALUE and MAXIMUM */
 	IB_CM_NLA_GROUP,		/* string */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Turns the kernel's messages into records. */
+/* Turns the kernel's messages into rows. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -60,29 +60,29 @@ static const struct {
 	[IB_CM_NLA_MAXIMUM] = { "maximum", U64 },
 };
 
-json_object *field(json_object *record, const char *name)
+json_object *field(json_object *row, const char *name)
 {
-	return json_object_object_get(record, name);
+	return json_object_object_get(row, name);
 }
 
-/* NULL if the record has no such field. */
-const char *text_of(json_object *record, const char *name)
+/* NULL if the row has no such field. */
+const char *text_of(json_object *row, const char *name)
 {
-	return json_object_get_string(field(record, name));
+	return json_object_get_string(field(row, name));
 }
 
-uint64_t number_of(json_object *record, const char *name)
+uint64_t number_of(json_object *row, const char *name)
 {
-	return json_object_get_uint64(field(record, name));
+	return json_object_get_uint64(field(row, name));
 }
 
-bool text_is(json_object *record, const char *name, const char *text)
+bool text_is(json_object *row, const char *name, const char *text)
 {
-	return !strcmp(text_of(record, name) ?: "", text);
+	return !strcmp(text_of(row, name) ?: "", text);
 }
 
 /* Users choose the names of processes, so all but plain ASCII becomes \xNN. */
-void set_text(json_object *record, const char *name, const char *text)
+void set_text(json_object *row, const char *name, const char *text)
 {
 	char *safe = need(malloc(strlen(text) * 4 + 1));
 	char *end = safe;
@@ -92,16 +92,16 @@ void set_text(json_object *record, const char *name, const char *text)
 			*end++ = *byte;
 		else
 			end += sprintf(end, "\\x%02x", *byte);
-	json_object_object_add(record, name, need(json_object_new_string_len(safe, end - safe)));
+	json_object_object_add(row, name, need(json_object_new_string_len(safe, end - safe)));
 	free(safe);
 }
 
-void set_number(json_object *record, const char *name, uint64_t number)
+void set_number(json_object *row, const char *name, uint64_t number)
 {
-	json_object_object_add(record, name, need(json_object_new_uint64(number)));
+	json_object_object_add(row, name, need(json_object_new_uint64(number)));
 }
 
-void set_formatted(json_object *record, const char *name, const char *format, ...)
+void set_formatted(json_object *row, const char *name, const char *format, ...)
 {
 	va_list arguments;
 	char *text;
@@ -110,11 +110,11 @@ void set_formatted(json_object *record, const char *name, const char *format, ..
 	if (vasprintf(&text, format, arguments) < 0)
 		need(NULL);
 	va_end(arguments);
-	json_object_object_add(record, name, need(json_object_new_string(text)));
+	json_object_object_add(row, name, need(json_object_new_string(text)));
 	free(text);
 }
 
-static void set_bytes(json_object *record, const char *name, const struct nlattr *attr)
+static void set_bytes(json_object *row, const char *name, const struct nlattr *attr)
 {
 	const uint8_t *bytes = mnl_attr_get_payload(attr);
 	size_t length = mnl_attr_get_payload_len(attr);
@@ -122,24 +122,24 @@ static void set_bytes(json_object *record, const char *name, const struct nlattr
 
 	for (size_t i = 0; i < length; i++)
 		sprintf(hex + 2 * i, "%02x", bytes[i]);
-	set_text(record, name, hex);
+	set_text(row, name, hex);
 	free(hex);
 }
 
 /* RFC 3339, in UTC, so that the texts sort as the times do. */
-static void set_time(json_object *record, const char *name, uint64_t ns)
+static void set_time(json_object *row, const char *name, uint64_t ns)
 {
 	time_t seconds = ns / NS_PER_SECOND;
 	char text[32];
 
 	strftime(text, sizeof(text), "%FT%T", gmtime(&seconds));
-	set_formatted(record, name, "%s.%06uZ", text, (unsigned int)(ns % NS_PER_SECOND / 1000));
+	set_formatted(row, name, "%s.%06uZ", text, (unsigned int)(ns % NS_PER_SECOND / 1000));
 }
 
-static void add_attribute(json_object *record, const struct nlattr *attr);
+static void add_attribute(json_object *row, const struct nlattr *attr);
 
-/* A counter becomes record[group][name], and a limit record.limits[name]. */
-static void add_figure(json_object *record, const char *name, const struct nlattr *nest)
+/* A counter becomes row[group][name], and a limit row.limits[name]. */
+static void add_figure(json_object *row, const char *name, const struct nlattr *nest)
 {
 	json_object *figure = need(json_object_new_object());
 	bool counter = mnl_attr_get_type(nest) == IB_CM_NLA_COUNTER;
@@ -149,15 +149,15 @@ static void add_figure(json_object *record, const char *name, const struct nlatt
 	mnl_attr_for_each_nested(attr, nest)
 		add_attribute(figure, attr);
 	group = counter ? text_of(figure, "group") : name;
-	if (!field(record, group))
-		json_object_object_add(record, group, need(json_object_new_object()));
-	json_object_object_add(field(record, group), text_of(figure, "name"),
+	if (!field(row, group))
+		json_object_object_add(row, group, need(json_object_new_object()));
+	json_object_object_add(field(row, group), text_of(figure, "name"),
 			       json_object_get(counter ? field(figure, "used") : figure));
 	json_object_object_del(figure, "name");
 	json_object_put(figure);
 }
 
-static void add_attribute(json_object *record, const struct nlattr *attr)
+static void add_attribute(json_object *row, const struct nlattr *attr)
 {
 	unsigned int type = mnl_attr_get_type(attr);
 	const char *name = type < COUNT(attributes) ? attributes[type].name : NULL;
@@ -166,51 +166,51 @@ static void add_attribute(json_object *record, const struct nlattr *attr)
 		return;
 	switch (attributes[type].kind) {
 	case TEXT:
-		set_text(record, name, mnl_attr_get_str(attr));
+		set_text(row, name, mnl_attr_get_str(attr));
 		break;
 	case U32:
-		set_number(record, name, mnl_attr_get_u32(attr));
+		set_number(row, name, mnl_attr_get_u32(attr));
 		break;
 	case U64:
-		set_number(record, name, mnl_attr_get_u64(attr));
+		set_number(row, name, mnl_attr_get_u64(attr));
 		break;
 	case FLAG:
-		json_object_object_add(record, name, need(json_object_new_boolean(true)));
+		json_object_object_add(row, name, need(json_object_new_boolean(true)));
 		break;
 	case HEX16:
-		set_formatted(record, name, "0x%04x", mnl_attr_get_u32(attr));
+		set_formatted(row, name, "0x%04x", mnl_attr_get_u32(attr));
 		break;
 	case HEX32:
-		set_formatted(record, name, "0x%08x", mnl_attr_get_u32(attr));
+		set_formatted(row, name, "0x%08x", mnl_attr_get_u32(attr));
 		break;
 	case SERVICE:
-		set_text(record, "service", service_text(mnl_attr_get_u64(attr)));
-		set_formatted(record, name, "0x%016" PRIx64, mnl_attr_get_u64(attr));
+		set_text(row, "service", service_text(mnl_attr_get_u64(attr)));
+		set_formatted(row, name, "0x%016" PRIx64, mnl_attr_get_u64(attr));
 		break;
 	case HEX64:
-		set_formatted(record, name, "0x%016" PRIx64, mnl_attr_get_u64(attr));
+		set_formatted(row, name, "0x%016" PRIx64, mnl_attr_get_u64(attr));
 		break;
 	case BYTES:
-		set_bytes(record, name, attr);
+		set_bytes(row, name, attr);
 		break;
 	case GID:
-		set_text(record, name, gid_text(mnl_attr_get_payload(attr)));
+		set_text(row, name, gid_text(mnl_attr_get_payload(attr)));
 		break;
 	case TIME:
-		set_time(record, name, mnl_attr_get_u64(attr));
+		set_time(row, name, mnl_attr_get_u64(attr));
 		break;
 	case FIGURE:
-		add_figure(record, name, attr);
+		add_figure(row, name, attr);
 		break;
 	}
 }
 
-json_object *record_from(const struct nlmsghdr *message)
+json_object *row_from(const struct nlmsghdr *message)
 {
-	json_object *record = need(json_object_new_object());
+	json_object *row = need(json_object_new_object());
 	const struct nlattr *attr;
 
 	mnl_attr_for_each(attr, message, GENL_HDRLEN)
-		add_attribute(record, attr);
-	return record;
+		add_attribute(row, attr);
+	return row;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Snapshots for user space. They hold nothing, so they can be kept or queued. */
-#ifndef CM_VIEW_H
-#define CM_VIEW_H
+#ifndef CM_SNAPSHOT_H
+#define CM_SNAPSHOT_H
 
 #include <net/netlink.h>
 #include <uapi/rdma/ib_cm_netlink.h>
@@ -9,7 +9,7 @@
 #include "conn/id.h"
 
 /**
- * struct cm_view - an id or a message, and what has happened to it
+ * struct cm_snapshot - an id or a message, and what has happened to it
  * @net_cookie: Names the namespace that may see it.
  * @device: The device's name.
  * @peer_gid: The peer's GID or IP address.
@@ -26,7 +26,7 @@
  * @event: Its kind, for monitors.
  * @link: "roce" or "infiniband".
  * @old_state: The id's state before.
- * @state: The id's state; NULL in the view of a message.
+ * @state: The id's state; NULL in the snapshot of a message.
  * @input: What led from the one to the other.
  * @code_text: @code in words.
  * @local_gid: Our GID or IP address.
@@ -43,7 +43,7 @@
  * What is unknown is zero. The strings are constants. One failure repeats another
  * if all before @time is the same, so that part must have no padding.
  */
-struct cm_view {
+struct cm_snapshot {
 	u64 net_cookie;
 	char device[IB_DEVICE_NAME_MAX];
 	union ib_gid peer_gid;
@@ -80,17 +80,17 @@ extern const char *const cm_input_names[CM_INPUT_COUNT];
 extern const char *const cm_message_names[CM_MSG_TYPES];
 extern const char *const cm_reason_names[CM_REASONS];
 
-/* Under RCU. Each returns the view's namespace, or NULL if the device is gone. */
-struct net *cm_view_device(struct cm_view *view, struct cm_device *dev,
-			   const struct ib_gid_attr *sgid_attr);
-struct net *cm_view_port(struct cm_view *view, struct cm_port *port,
-			 const struct cm_address *address);
-struct net *cm_view_id(struct cm_view *view, struct cm_id *id);
-struct net *cm_view_message(struct cm_view *view, struct cm_port *port,
-			    const struct cm_address *peer, const struct ib_mad *msg);
+/* Under RCU. Each returns the snapshot's namespace, or NULL if the device is gone. */
+struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,
+			       const struct ib_gid_attr *sgid_attr);
+struct net *cm_snapshot_port(struct cm_snapshot *snap, struct cm_port *port,
+			     const struct cm_address *address);
+struct net *cm_snapshot_id(struct cm_snapshot *snap, struct cm_id *id);
+struct net *cm_snapshot_message(struct cm_snapshot *snap, struct cm_port *port,
+				const struct cm_address *peer, const struct ib_mad *msg);
 
-void cm_view_add_message(struct cm_view *view, const struct ib_mad *msg);
-void cm_view_add_refusal(struct cm_view *view, const struct ib_mad *msg);
-int cm_view_put(struct sk_buff *skb, const struct cm_view *view, bool admin);
+void cm_snapshot_add_message(struct cm_snapshot *snap, const struct ib_mad *msg);
+void cm_snapshot_add_refusal(struct cm_snapshot *snap, const struct ib_mad *msg);
+int cm_snapshot_put(struct sk_buff *skb, const struct cm_snapshot *snap, bool admin);
 
-#endif /* CM_VIEW_H */
+#endif /* CM_SNAPSHOT_H */

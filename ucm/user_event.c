@@ -27,8 +27,8 @@ static const u8 ucm_data_sizes[IB_CM_SIDR_REP_RECEIVED + 1] = {
 	[IB_CM_SIDR_REP_RECEIVED]	= IB_CM_SIDR_REP_PRIVATE_DATA_SIZE,
 };
 
-static void ucm_record_req(struct ib_ucm_event_resp *resp,
-			   const struct ib_cm_req_event_param *req)
+static void ucm_fill_req(struct ib_ucm_event_resp *resp,
+			 const struct ib_cm_req_event_param *req)
 {
 	struct ib_ucm_req_event_resp *out = &resp->u.req_resp;
 
@@ -55,8 +55,8 @@ static void ucm_record_req(struct ib_ucm_event_resp *resp,
 	out->port = req->port;
 }
 
-static void ucm_record_rep(struct ib_ucm_rep_event_resp *out,
-			   const struct ib_cm_rep_event_param *rep)
+static void ucm_fill_rep(struct ib_ucm_rep_event_resp *out,
+			 const struct ib_cm_rep_event_param *rep)
 {
 	out->remote_ca_guid = rep->remote_ca_guid;
 	out->remote_qkey = rep->remote_qkey;
@@ -72,43 +72,43 @@ static void ucm_record_rep(struct ib_ucm_rep_event_resp *out,
 }
 
 /* The peer chose @len, and this copy must be safe whatever the CM lets by. */
-static void ucm_record_info(struct ucm_record *record, const void *info, u8 len)
+static void ucm_fill_info(struct ucm_user_event *user, const void *info, u8 len)
 {
 	if (!len)
 		return;
 	len = min_t(u8, len, UCM_INFO_SIZE);
-	memcpy(record->payload + record->data_len, info, len);
-	record->info_len = len;
-	record->resp.present |= IB_UCM_PRES_INFO;
+	memcpy(user->payload + user->data_len, info, len);
+	user->info_len = len;
+	user->resp.present |= IB_UCM_PRES_INFO;
 }
 
-/* @record must be zeroed. Its id and uid are set on delivery. */
-void ucm_record_fill(struct ucm_record *record, const struct ib_cm_event *event)
+/* @user must be zeroed. Its id and uid are set on delivery. */
+void ucm_user_event_fill(struct ucm_user_event *user, const struct ib_cm_event *event)
 {
-	struct ib_ucm_event_resp *resp = &record->resp;
+	struct ib_ucm_event_resp *resp = &user->resp;
 	const typeof(event->param) *param = &event->param;
 
 	resp->event = event->event;
-	record->data_len = ucm_data_sizes[event->event];
-	if (record->data_len) {
-		memcpy(record->payload, event->private_data, record->data_len);
+	user->data_len = ucm_data_sizes[event->event];
+	if (user->data_len) {
+		memcpy(user->payload, event->private_data, user->data_len);
 		resp->present = IB_UCM_PRES_DATA;
 	}
 
 	switch (event->event) {
 	case IB_CM_REQ_RECEIVED:
-		ucm_record_req(resp, &param->req_rcvd);
+		ucm_fill_req(resp, &param->req_rcvd);
 		break;
 	case IB_CM_REP_RECEIVED:
-		ucm_record_rep(&resp->u.rep_resp, &param->rep_rcvd);
+		ucm_fill_rep(&resp->u.rep_resp, &param->rep_rcvd);
 		break;
 	case IB_CM_MRA_RECEIVED:
 		resp->u.mra_resp.timeout = param->mra_rcvd.service_timeout;
 		break;
 	case IB_CM_REJ_RECEIVED:
 		resp->u.rej_resp.reason = param->rej_rcvd.reason;
-		ucm_record_info(record, param->rej_rcvd.ari,
-				param->rej_rcvd.ari_length);
+		ucm_fill_info(user, param->rej_rcvd.ari,
+			      param->rej_rcvd.ari_length);
 		break;
 	case IB_CM_LAP_RECEIVED:
 		ib_copy_path_rec_to_user(&resp->u.lap_resp.path,
@@ -117,8 +117,8 @@ void ucm_record_fill(struct ucm_record *record, const struct ib_cm_event *event)
 		break;
 	case IB_CM_APR_RECEIVED:
 		resp->u.apr_resp.status = param->apr_rcvd.ap_status;
-		ucm_record_info(record, param->apr_rcvd.apr_info,
-				param->apr_rcvd.info_len);
+		ucm_fill_info(user, param->apr_rcvd.apr_info,
+			      param->apr_rcvd.info_len);
 		break;
 	case IB_CM_SIDR_REQ_RECEIVED:
 		resp->u.sidr_req_resp.pkey = param->sidr_req_rcvd.pkey;
@@ -128,8 +128,8 @@ void ucm_record_fill(struct ucm_record *record, const struct ib_cm_event *event)
 		resp->u.sidr_rep_resp.status = param->sidr_rep_rcvd.status;
 		resp->u.sidr_rep_resp.qkey = param->sidr_rep_rcvd.qkey;
 		resp->u.sidr_rep_resp.qpn = param->sidr_rep_rcvd.qpn;
-		ucm_record_info(record, param->sidr_rep_rcvd.info,
-				param->sidr_rep_rcvd.info_len);
+		ucm_fill_info(user, param->sidr_rep_rcvd.info,
+			      param->sidr_rep_rcvd.info_len);
 		break;
 	case IB_CM_REQ_ERROR:
 	case IB_CM_REP_ERROR:

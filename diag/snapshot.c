@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Takes snapshots of ids and messages, and writes them as netlink attributes. */
+#include <rdma/ib_cache.h>
+
+#include "conn/alt.h"
+#include "snapshot.h"
+
+#define CM_STATE_NAME(name, public, resends)	#name,
+#define CM_INPUT_NAME(name)			#name,
+#define CM_REASON_NAME(NAME, name)		#name,
+
+/* In the order of their enums. CM_SAME_STATE and CM_REASON_NONE have no name. */
+const char *const cm_state_names[CM_STATE_COUNT] = { NULL, CM_STATES(CM_STATE_NAME) };
+const char *const cm_input_names[CM_INPUT_COUNT] = { CM_INPUTS(CM_INPUT_NAME) };
+
+const char *const cm_reason_names[CM_REASONS] = {
+	NULL,
+	CM_DROPS(CM_REASON_NAME)
+	CM_REJECTS(CM_REASON_NAME)
+	CM_ODDITIES(CM_REASON_NAME)
+};
+
+const char *const cm_message_names[CM_MSG_TYPES] = {
+	[CM_MSG_REQ] = "REQ",
+	[CM_MSG_MRA] = "MRA",
+	[CM_MSG_REJ] = "REJ",
+	[CM_MSG_REP] = "REP",
+	[CM_MSG_RTU] = "RTU",
+	[CM_MSG_DREQ] = "DREQ",
+	[CM_MSG_DREP] = "DREP",
+	[CM_MSG_SIDR_REQ] = "SIDR_REQ",
+	[CM_MSG_SIDR_REP] = "SIDR_REP",
+	[CM_MSG_LAP] = "LAP",
+	[CM_MSG_APR] = "APR",
+};
+
+/* What has lost its network device falls to the RDMA device's namespace. */
+struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,
+			       const struct ib_gid_attr *sgid_attr)
+{
+	struct net_device *ndev = NULL;
+	struct net *net;
+
+	if (cm_device_removed(dev))
+		return NULL;
+	memset(snap, 0, sizeof(*snap));
+	strscpy_pad(snap->device, dev->ib->name, sizeof(snap->device));
+	if (sgid_attr) {
+		snap->local_gid = sgid_attr->gid;
+		ndev = rcu_dereference(sgid_attr->ndev);
+	}
+	net = ndev ? dev_net(ndev) : read_pnet(&dev->ib->coredev.rdma_net);
+	snap->net_cookie = net->net_cookie;
+	return net;
+}
+
+struct net *cm_snapshot_port(struct cm_snapshot *snap, struct cm_port *port,
+			     const struct cm_address *address)
+{
+	const struct ib_gid_attr *entry = NULL;
+	struct net *net;
+
+	if (address && port->roce && !cm_device_removed(port->dev))
+		entry = cm_address_get_gid(address, port);
+	net = cm_snapshot_device(snap, port->dev, entry);
+	if (entry)
+		rdma_put_gid_attr(entry);
+	if (address)
+		snap->local_gid = address->local_gid;
+	snap->port = port->num;
+	snap->link = port->roce ? "roce" : "infiniband";
+	return net;
+}
+
+static struct net *cm_snapshot_connection(struct cm_snapshot *snap, struct cm_id *id)
+{
+	struct cm_port *port = id->av.peer->port;
+	struct net *net = cm_snapshot_port(snap, port, &id->av.peer->address);
+
+	snap->role = id->passive ? "passive" : "active";
+	snap->peer_gid = id->av.attr.grh.dgid;
+	if (!port->roce)
+		snap->peer_lid = rdma_ah_get_dlid(&id->av.attr);
+	if (id->alt && id->alt->loaded)
+		snap->alternate_lid = rdma_ah_get_dlid(&id->alt->av.attr);
+	snap->pkey = id->av.pkey;
+	snap->sl = id->av.attr.sl;
+	snap->mtu = id->mtu;
+	snap->local_qpn = id->local_qpn;
+	snap->peer_qpn = id->remote_qpn;
+	snap->retries = id->retry.retries;
+	return net;
+}
+
+struct net *cm_snapshot_id(struct cm_snapshot *snap, struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	struct net *net = id->av.peer ? cm_snapshot_connection(snap, id) :
+					cm_snapshot_device(snap, id->dev, NULL);
+
+	snap->state = cm_state_names[id->state];
+	snap->service_id = be64_to_cpu(id->public.service_id);
+	snap->local_id = be32_to_cpu(id->public.local_id);
+	snap->peer_id = be32_to_cpu(id->public.remote_id);
+	snap->age = (u32)ktime_get_seconds() - id->created;
+	return net;
+}
+
+/* With no GRH a peer is known by its LID, but a REQ has its GID too. */
+static void cm_snapshot_gid_from_req(struct cm_snapshot *snap, const struct ib_mad *req)
+{
+	if (CM_GET(REQ_PRIMARY_LOCAL_PORT_LID, req) == snap->peer_lid)
+		memcpy(&snap->peer_gid, CM_BYTES(REQ_PRIMARY_LOCAL_PORT_GID, req),
+		       sizeof(snap->peer_gid));
+	else if (CM_GET(REQ_PRIMARY_REMOTE_PORT_LID, req) == snap->peer_lid)
+		memcpy(&snap->peer_gid, CM_BYTES(REQ_PRIMARY_REMOTE_PORT_GID, req),
+		       sizeof(snap->peer_gid));
+}
+
+struct net *cm_snapshot_message(struct cm_snapshot *snap, struct cm_port *port,
+				const struct cm_address *peer, const struct ib_mad *msg)
+{
+	struct net *net = cm_snapshot_port(snap, port, peer);
+
+	cm_snapshot_add_message(snap, msg);
+	if (!peer)
+		return net;
+	snap->peer_gid = peer->gid;
+	snap->peer_lid = peer->lid;
+	if (snap->peer_lid && cm_msg_type(msg) == CM_MSG_REQ)
+		cm_snapshot_gid_from_req(snap, msg);
+	/* The message may be coming or going, so either id may be ours. */
+	if (!snap->service_id)
+		snap->service_id = cm_id_service(CM_GET(ANY_LOCAL_COMM_ID, msg), peer) ?:
+				   cm_id_service(cm_msg_receiver_id(msg), peer);
+	return net;
+}
+
+void cm_snapshot_add_message(struct cm_snapshot *snap, const struct ib_mad *msg)
+{
+	enum cm_msg_type type = cm_msg_type(msg);
+
+	snap->message = cm_message_names[type];
+	if (type == CM_MSG_REQ) {
+		snap->service_id = CM_GET(REQ_SERVICE_ID, msg);
+		snap->pkey = CM_GET(REQ_PARTITION_KEY, msg);
+	} else if (type == CM_MSG_SIDR_REQ) {
+		snap->service_id = CM_GET(SIDR_REQ_SERVICE_ID, msg);
+		snap->pkey = CM_GET(SIDR_REQ_PARTITION_KEY, msg);
+	}
+}
+
+/* Adds the cause that a REJ or SIDR_REP gives. Other messages add nothing. */
+void cm_snapshot_add_refusal(struct cm_snapshot *snap, const struct ib_mad *msg)
+{
+	enum cm_msg_type type = cm_msg_type(msg);
+
+	if (type == CM_MSG_REJ) {
+		snap->code = CM_GET(REJ_REASON, msg);
+		snap->code_text = ibcm_reject_msg(snap->code);
+	} else if (type == CM_MSG_SIDR_REP) {
+		snap->code = CM_GET(SIDR_REP_STATUS, msg);
+	}
+}
+
+/* These four leave out what is zero. */
+static int cm_put_text(struct sk_buff *skb, int type, const char *text)
+{
+	return text ? nla_put_string(skb, type, text) : 0;
+}
+
+static int cm_put_u32(struct sk_buff *skb, int type, u32 value)
+{
+	return value ? nla_put_u32(skb, type, value) : 0;
+}
+
+static int cm_put_u64(struct sk_buff *skb, int type, u64 value)
+{
+	return value ? nla_put_u64_64bit(skb, type, value, IB_CM_NLA_PAD) : 0;
+}
+
+static int cm_put_gid(struct sk_buff *skb, int type, const union ib_gid *gid)
+{
+	return memchr_inv(gid, 0, sizeof(*gid)) ? nla_put(skb, type, sizeof(*gid), gid) : 0;
+}
+
+static int cm_snapshot_put_id(struct sk_buff *skb, const struct cm_snapshot *snap, bool admin)
+{
+	return nla_put_string(skb, IB_CM_NLA_STATE, snap->state) ?:
+	       nla_put_u32(skb, IB_CM_NLA_AGE, snap->age) ?:
+	       cm_put_u32(skb, IB_CM_NLA_LOCAL_ID, admin ? snap->local_id : 0) ?:
+	       cm_put_u32(skb, IB_CM_NLA_PEER_ID, admin ? snap->peer_id : 0);
+}
+
+static int cm_snapshot_put_connection(struct sk_buff *skb, const struct cm_snapshot *snap)
+{
+	return nla_put_u32(skb, IB_CM_NLA_SL, snap->sl) ?:
+	       nla_put_u32(skb, IB_CM_NLA_RETRIES, snap->retries) ?:
+	       cm_put_u32(skb, IB_CM_NLA_MTU, max(ib_mtu_enum_to_int(snap->mtu), 0)) ?:
+	       cm_put_u32(skb, IB_CM_NLA_ALTERNATE_LID, snap->alternate_lid) ?:
+	       cm_put_u32(skb, IB_CM_NLA_LOCAL_QPN, snap->local_qpn) ?:
+	       cm_put_u32(skb, IB_CM_NLA_PEER_QPN, snap->peer_qpn);
+}
+
+int cm_snapshot_put(struct sk_buff *skb, const struct cm_snapshot *snap, bool admin)
+{
+	int ret;
+
+	ret = cm_put_u64(skb, IB_CM_NLA_TIME, snap->time) ?:
+	      cm_put_text(skb, IB_CM_NLA_EVENT, snap->event) ?:
+	      cm_put_text(skb, IB_CM_NLA_DEVICE, snap->device) ?:
+	      cm_put_u32(skb, IB_CM_NLA_PORT, snap->port) ?:
+	      cm_put_text(skb, IB_CM_NLA_LINK, snap->link) ?:
+	      cm_put_text(skb, IB_CM_NLA_ROLE, snap->role) ?:
+	      cm_put_gid(skb, IB_CM_NLA_LOCAL_GID, &snap->local_gid) ?:
+	      cm_put_gid(skb, IB_CM_NLA_PEER_GID, &snap->peer_gid) ?:
+	      cm_put_u32(skb, IB_CM_NLA_PEER_LID, snap->peer_lid) ?:
+	      cm_put_u64(skb, IB_CM_NLA_SERVICE_ID, snap->service_id) ?:
+	      cm_put_u32(skb, IB_CM_NLA_PKEY, snap->pkey) ?:
+	      cm_put_text(skb, IB_CM_NLA_OLD_STATE, snap->old_state) ?:
+	      cm_put_text(skb, IB_CM_NLA_INPUT, snap->input) ?:
+	      cm_put_text(skb, IB_CM_NLA_MESSAGE, snap->message) ?:
+	      cm_put_text(skb, IB_CM_NLA_REASON, snap->reason) ?:
+	      cm_put_u32(skb, IB_CM_NLA_CODE, snap->code) ?:
+	      cm_put_text(skb, IB_CM_NLA_CODE_TEXT, snap->code_text) ?:
+	      cm_put_u64(skb, IB_CM_NLA_COUNT, snap->count);
+	if (ret || !snap->state)
+		return ret;
+	ret = cm_snapshot_put_id(skb, snap, admin);
+	if (ret || !snap->role)
+		return ret;
+	return cm_snapshot_put_connection(skb, snap);
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What peers have asked of us, so that a copy is not taken for a new request. */
+#ifndef CM_SEEN_H
+#define CM_SEEN_H
+
+#include "cm_msgs.h"
+#include "peer.h"
+
+/**
+ * struct cm_seen - a received REQ, REP or SIDR_REQ; it outlives its id
+ * @node: In the table.
+ * @key: Stands for the source and the sender's id.
+ * @digest: Stands for the bytes, since stock reuses an id for a new request.
+ * @kept: It is retired, and counts against max_remembered.
+ * @expires: 0 while the exchange lasts; then when copies become new again.
+ * @owner: The local id, while the exchange lasts. A late reader may find part of
+ *   @retired here, but no id then points back at the entry.
+ * @confirmed: When the connection was established, or 0. It lasts as @owner does.
+ * @retired: On the list that the sweeper goes through.
+ *
+ * This is all that an end in timewait costs, so it has no rcu_head of its own,
+ * and no room for the reply that only a few have.
+ */
+struct cm_seen {
+	struct rhash_head node;
+	u64 key;
+	u32 digest:31, kept:1;
+	u32 expires;
+	union {
+		struct {
+			u32 owner;
+			u32 confirmed;
+		};
+		struct llist_node retired;
+	};
+};
+
+int cm_seen_start(void);
+void cm_seen_stop(void);
+unsigned int cm_seen_remembered(void);
+
+u64 cm_seen_key(const struct cm_port *port, const struct cm_address *source, u64 guid,
+		u32 id, bool sidr);
+u32 cm_digest(const struct ib_mad *msg);
+
+struct cm_seen *cm_seen_find(u64 key);
+struct cm_seen *cm_seen_create(u64 key, const struct ib_mad *msg, u32 owner);
+void cm_seen_confirm(struct cm_seen *seen);
+u32 cm_seen_left_ms(const struct cm_seen *seen, u32 timewait);
+bool cm_seen_retire(struct cm_seen *seen, u32 keep_ms, struct ib_mad *reply);
+bool cm_seen_is_copy(const struct cm_seen *seen, const struct ib_mad *msg);
+const struct ib_mad *cm_seen_reply(const struct cm_seen *seen);
+
+static inline bool cm_seen_is_live(const struct cm_seen *seen)
+{
+	/* Pairs with cm_seen_retire(). */
+	return !smp_load_acquire(&seen->expires);
+}
+
+#endif /* CM_SEEN_H */
