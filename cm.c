@@ -11,6 +11,7 @@
 #include <linux/random.h>
 
 #include "base/work.h"
+#include "base/names.h"
 #include "conn/alt.h"
 #include "conn/crossing.h"
 #include "conn/encode.h"
@@ -94,14 +95,13 @@ EXPORT_SYMBOL(ib_send_cm_rep);
  * any, the id can build the message whenever it needs it, and keeps no copy.
  */
 static int cm_give_private_data(struct cm_step *step, struct ib_mad *msg,
-				enum cm_msg_type type, enum cm_field field,
-				const void *private_data, u8 length)
+				enum cm_msg_type type, const void *private_data, u8 length)
 {
 	if (!private_data || !length)
 		return 0;
 	step->msg = msg;
 	cm_msg_init(msg, type);
-	return cm_field_set_bytes(field, msg, private_data, length);
+	return cm_field_set_bytes(cm_msg_private_data(type), msg, private_data, length);
 }
 
 int ib_send_cm_rtu(struct ib_cm_id *cm_id, const void *private_data,
@@ -110,8 +110,7 @@ int ib_send_cm_rtu(struct ib_cm_id *cm_id, const void *private_data,
 	struct cm_step step = { .input = CM_CALL_RTU };
 	struct ib_mad msg;
 
-	return cm_give_private_data(&step, &msg, CM_MSG_RTU, CM_FIELD_RTU_PRIVATE_DATA,
-				    private_data, private_data_len) ?:
+	return cm_give_private_data(&step, &msg, CM_MSG_RTU, private_data, private_data_len) ?:
 	       cm_step_call(to_cm_id(cm_id), &step);
 }
 EXPORT_SYMBOL(ib_send_cm_rtu);
@@ -127,8 +126,7 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 	struct ib_mad msg;
 	int ret;
 
-	ret = cm_give_private_data(&step, &msg, CM_MSG_MRA, CM_FIELD_MRA_PRIVATE_DATA,
-				   private_data, private_data_len);
+	ret = cm_give_private_data(&step, &msg, CM_MSG_MRA, private_data, private_data_len);
 	if (ret)
 		return ret;
 
@@ -167,8 +165,7 @@ int ib_send_cm_dreq(struct ib_cm_id *cm_id, const void *private_data,
 	struct ib_mad msg;
 	int ret;
 
-	ret = cm_give_private_data(&step, &msg, CM_MSG_DREQ, CM_FIELD_DREQ_PRIVATE_DATA,
-				   private_data, private_data_len);
+	ret = cm_give_private_data(&step, &msg, CM_MSG_DREQ, private_data, private_data_len);
 	if (ret)
 		return ret;
 
@@ -188,8 +185,7 @@ int ib_send_cm_drep(struct ib_cm_id *cm_id, const void *private_data,
 	struct cm_step step = { .input = CM_CALL_DREP };
 	struct ib_mad msg;
 
-	return cm_give_private_data(&step, &msg, CM_MSG_DREP, CM_FIELD_DREP_PRIVATE_DATA,
-				    private_data, private_data_len) ?:
+	return cm_give_private_data(&step, &msg, CM_MSG_DREP, private_data, private_data_len) ?:
 	       cm_step_call(to_cm_id(cm_id), &step);
 }
 EXPORT_SYMBOL(ib_send_cm_drep);
@@ -237,47 +233,7 @@ EXPORT_SYMBOL(ib_cm_init_qp_attr);
 
 const char *__attribute_const__ ibcm_reject_msg(int reason)
 {
-	static const char * const texts[] = {
-		[IB_CM_REJ_NO_QP] = "no QP available",
-		[IB_CM_REJ_NO_EEC] = "no EE context available",
-		[IB_CM_REJ_NO_RESOURCES] = "no resources available",
-		[IB_CM_REJ_TIMEOUT] = "the peer stopped waiting",
-		[IB_CM_REJ_UNSUPPORTED] = "unsupported request",
-		[IB_CM_REJ_INVALID_COMM_ID] = "invalid communication ID",
-		[IB_CM_REJ_INVALID_COMM_INSTANCE] = "invalid communication instance",
-		[IB_CM_REJ_INVALID_SERVICE_ID] = "invalid service ID",
-		[IB_CM_REJ_INVALID_TRANSPORT_TYPE] = "invalid transport service type",
-		[IB_CM_REJ_STALE_CONN] = "stale connection",
-		[IB_CM_REJ_RDC_NOT_EXIST] = "RDC does not exist",
-		[IB_CM_REJ_INVALID_GID] = "primary GID or P_Key rejected",
-		[IB_CM_REJ_INVALID_LID] = "primary LID rejected",
-		[IB_CM_REJ_INVALID_SL] = "primary SL rejected",
-		[IB_CM_REJ_INVALID_TRAFFIC_CLASS] = "primary traffic class rejected",
-		[IB_CM_REJ_INVALID_HOP_LIMIT] = "primary hop limit rejected",
-		[IB_CM_REJ_INVALID_PACKET_RATE] = "primary packet rate rejected",
-		[IB_CM_REJ_INVALID_ALT_GID] = "alternate GID rejected",
-		[IB_CM_REJ_INVALID_ALT_LID] = "alternate LID rejected",
-		[IB_CM_REJ_INVALID_ALT_SL] = "alternate SL rejected",
-		[IB_CM_REJ_INVALID_ALT_TRAFFIC_CLASS] = "alternate traffic class rejected",
-		[IB_CM_REJ_INVALID_ALT_HOP_LIMIT] = "alternate hop limit rejected",
-		[IB_CM_REJ_INVALID_ALT_PACKET_RATE] = "alternate packet rate rejected",
-		[IB_CM_REJ_PORT_CM_REDIRECT] = "redirected to another port and CM",
-		[IB_CM_REJ_PORT_REDIRECT] = "redirected to another port",
-		[IB_CM_REJ_INVALID_MTU] = "invalid path MTU",
-		[IB_CM_REJ_INSUFFICIENT_RESP_RESOURCES] = "too few responder resources",
-		[IB_CM_REJ_CONSUMER_DEFINED] = "rejected by the consumer",
-		[IB_CM_REJ_INVALID_RNR_RETRY] = "RNR retry count rejected",
-		[IB_CM_REJ_DUPLICATE_LOCAL_COMM_ID] = "duplicate communication ID",
-		[IB_CM_REJ_INVALID_CLASS_VERSION] = "unsupported class version",
-		[IB_CM_REJ_INVALID_FLOW_LABEL] = "primary flow label rejected",
-		[IB_CM_REJ_INVALID_ALT_FLOW_LABEL] = "alternate flow label rejected",
-		[IB_CM_REJ_VENDOR_OPTION_NOT_SUPPORTED] = "unsupported vendor option",
-	};
-	size_t index = reason;
-
-	if (index >= ARRAY_SIZE(texts) || !texts[index])
-		return "unknown reason";
-	return texts[index];
+	return cm_rej_text(reason);
 }
 EXPORT_SYMBOL(ibcm_reject_msg);
 

@@ -8,24 +8,36 @@
 #include <rdma/ib_cm.h>
 
 #define CM_CLASS_VERSION	2
-#define CM_FIRST_ATTR_ID	0x10
 
-/* In the order of their attribute IDs. */
+/*
+ * M(NAME, name, attribute ID, is it resent until it is answered?), and the table of
+ * the standard that has its fields. Names, counters and traces come from here.
+ */
+#define CM_MESSAGES(M)							\
+	M(REQ,		req,		0x10, true)	/* Table 106 */	\
+	M(MRA,		mra,		0x11, false)	/* Table 107 */	\
+	M(REJ,		rej,		0x12, false)	/* Table 108 */	\
+	M(REP,		rep,		0x13, true)	/* Table 110 */	\
+	M(RTU,		rtu,		0x14, false)	/* Table 111 */	\
+	M(DREQ,		dreq,		0x15, true)	/* Table 112 */	\
+	M(DREP,		drep,		0x16, false)	/* Table 113 */	\
+	M(SIDR_REQ,	sidr_req,	0x17, true)	/* Table 119 */	\
+	M(SIDR_REP,	sidr_rep,	0x18, false)	/* Table 120 */	\
+	M(LAP,		lap,		0x19, true)	/* Table 115 */	\
+	M(APR,		apr,		0x1a, false)	/* Table 116 */
+
+#define CM_MSG_CONSTANT(NAME, name, attribute, resent) CM_MSG_##NAME,
 enum cm_msg_type {
 	CM_MSG_NONE,
-	CM_MSG_REQ,
-	CM_MSG_MRA,
-	CM_MSG_REJ,
-	CM_MSG_REP,
-	CM_MSG_RTU,
-	CM_MSG_DREQ,
-	CM_MSG_DREP,
-	CM_MSG_SIDR_REQ,
-	CM_MSG_SIDR_REP,
-	CM_MSG_LAP,
-	CM_MSG_APR,
+	CM_MESSAGES(CM_MSG_CONSTANT)
 	CM_MSG_TYPES
 };
+
+#define CM_FIRST_ATTR_ID 0x10
+#define CM_MSG_CHECK(NAME, name, attribute, resent)			\
+	static_assert(CM_MSG_##NAME - CM_MSG_REQ == (attribute) - CM_FIRST_ATTR_ID, \
+		      #NAME " is not in the order of the attribute IDs");
+CM_MESSAGES(CM_MSG_CHECK)
 
 /* The message that an MRA or a REJ is about. An MRA's "other" is a LAP. */
 enum cm_subject {
@@ -292,10 +304,21 @@ static inline enum cm_msg_type cm_msg_type(const struct ib_mad *msg)
 	return CM_MSG_REQ + index;
 }
 
+#define CM_MSG_RESENT(NAME, name, attribute, resent) (resent) << CM_MSG_##NAME |
+
 static inline bool cm_msg_awaits_answer(enum cm_msg_type type)
 {
-	return BIT(type) & (BIT(CM_MSG_REQ) | BIT(CM_MSG_REP) | BIT(CM_MSG_DREQ) |
-			    BIT(CM_MSG_LAP) | BIT(CM_MSG_SIDR_REQ));
+	return BIT(type) & (CM_MESSAGES(CM_MSG_RESENT) 0);
+}
+
+#define CM_MSG_DATA(NAME, name, attribute, resent) \
+	[CM_MSG_##NAME] = CM_FIELD_##NAME##_PRIVATE_DATA,
+
+static inline enum cm_field cm_msg_private_data(enum cm_msg_type type)
+{
+	static const enum cm_field fields[] = { CM_MESSAGES(CM_MSG_DATA) };
+
+	return fields[type];
 }
 
 /* The receiver's communication ID, or 0 in a request for a new one. */

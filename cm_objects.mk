@@ -8,7 +8,7 @@ CM_OBJECTS := cm_ext.o \
 		listen.o path.o qp.o step.o timer.o) \
 	$(addprefix mad/,address.o av.o handle.o park.o peer.o port.o \
 		reply.o route.o seen.o send.o) \
-	$(addprefix base/,limits.o match.o retry.o state.o work.o) \
+	$(addprefix base/,limits.o match.o names.o retry.o state.o work.o) \
 	$(addprefix diag/,failures.o monitor.o netlink.o netlink_ids.o \
 		netlink_ports.o snapshot.o stats.o)
 

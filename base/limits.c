@@ -9,53 +9,28 @@
 /* In the last quarter of a limit, a source gets this part of what is free. */
 #define CM_SHARE_DIVISOR 256
 
+#define CM_LIMIT_DEFAULT(name, initial, text) .name = initial,
+
 struct cm_params cm_params __read_mostly = {
 	.fast_retry = true,
 	.check_source = true,
-	.max_port_requests = 131072,
-	.max_source_requests = 32768,
-	.max_port_replies = 131072,
-	.max_source_replies = 32768,
-	.max_early_resends = 256,
-	.max_port_early_resends = 2048,
-	.max_port_sends = 262144,
-	.max_port_peers = 65536,
-	.max_closing = 131072,
-	.max_remembered = 262144,
 	.max_peer_timeout_ms = 300000,
+	CM_LIMITS(CM_LIMIT_DEFAULT)
 };
 
-#define CM_DEFINE_PARAM(name, type, text)			\
-	module_param_named(name, cm_params.name, type, 0644);	\
+#define CM_DEFINE_PARAM(name, type, mode, text)			\
+	module_param_named(name, cm_params.name, type, mode);	\
 	MODULE_PARM_DESC(name, text)
+#define CM_DEFINE_LIMIT(name, initial, text) CM_DEFINE_PARAM(name, uint, 0644, text);
 
-CM_DEFINE_PARAM(fast_retry, bool,
+CM_DEFINE_PARAM(fast_retry, bool, 0644,
 		"Send early copies of a message, ahead of its first retry");
-/* It is part of the keys that find requests and QPs. */
-module_param_named(check_source, cm_params.check_source, bool, 0444);
-MODULE_PARM_DESC(check_source, "Accept a connection's messages only from its peer");
-CM_DEFINE_PARAM(max_port_requests, uint,
-		"Requests that one port may have unfinished");
-CM_DEFINE_PARAM(max_source_requests, uint,
-		"Requests that one source may have unfinished");
-CM_DEFINE_PARAM(max_port_replies, uint,
-		"Refusals and repeated answers that a port sends in a second");
-CM_DEFINE_PARAM(max_source_replies, uint,
-		"Refusals and repeated answers to one source in a second");
-CM_DEFINE_PARAM(max_early_resends, uint,
-		"Early copies to one peer in a second");
-CM_DEFINE_PARAM(max_port_early_resends, uint,
-		"Early copies that a port sends in a second");
-CM_DEFINE_PARAM(max_port_sends, uint,
-		"Messages that may wait to leave one port");
-CM_DEFINE_PARAM(max_port_peers, uint,
-		"Sources with no connection that one port knows before it drops new ones");
-CM_DEFINE_PARAM(max_closing, uint,
-		"Destroyed connections of one device that may resend a DREQ");
-CM_DEFINE_PARAM(max_remembered, uint,
-		"Finished requests that are remembered to recognise copies");
-CM_DEFINE_PARAM(max_peer_timeout_ms, uint,
+/* Read-only, since it is part of the keys that find requests and QPs */
+CM_DEFINE_PARAM(check_source, bool, 0444,
+		"Accept a connection's messages only from its peer");
+CM_DEFINE_PARAM(max_peer_timeout_ms, uint, 0644,
 		"The longest single wait that a peer may ask for");
+CM_LIMITS(CM_DEFINE_LIMIT)
 
 /*
  * As cm_quota_take(), for a limit that all sources share. One that has @held places

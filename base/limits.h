@@ -5,21 +5,37 @@
 
 #include <linux/atomic.h>
 
+/* L(name, default, what it limits): a parameter each, which netlink shows with its use. */
+#define CM_LIMITS(L)									\
+	L(max_port_requests, 131072,							\
+	  "Requests that one port may have unfinished")					\
+	L(max_source_requests, 32768,							\
+	  "Requests that one source may have unfinished")				\
+	L(max_port_replies, 131072,							\
+	  "Refusals and repeated answers that a port sends in a second")		\
+	L(max_source_replies, 32768,							\
+	  "Refusals and repeated answers to one source in a second")			\
+	L(max_early_resends, 256,							\
+	  "Early copies to one peer in a second")					\
+	L(max_port_early_resends, 2048,							\
+	  "Early copies that a port sends in a second")					\
+	L(max_port_sends, 262144,							\
+	  "Messages that may wait to leave one port")					\
+	L(max_port_peers, 65536,							\
+	  "Sources with no connection that one port knows before it drops new ones")	\
+	L(max_closing, 131072,								\
+	  "Destroyed connections of one device that may resend a DREQ")			\
+	L(max_remembered, 262144,							\
+	  "Finished requests that are remembered to recognise copies")
+
+#define CM_LIMIT_MEMBER(name, initial, text) unsigned int name;
+
 /* All but @check_source may be written at any moment: read with CM_PARAM(). */
 struct cm_params {
 	bool fast_retry;
 	bool check_source;
-	unsigned int max_port_requests;
-	unsigned int max_source_requests;
-	unsigned int max_port_replies;
-	unsigned int max_source_replies;
-	unsigned int max_early_resends;
-	unsigned int max_port_early_resends;
-	unsigned int max_port_sends;
-	unsigned int max_port_peers;
-	unsigned int max_closing;
-	unsigned int max_remembered;
 	unsigned int max_peer_timeout_ms;
+	CM_LIMITS(CM_LIMIT_MEMBER)
 };
 
 extern struct cm_params cm_params;

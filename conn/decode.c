@@ -30,8 +30,8 @@ u32 cm_rep_qpn(const struct ib_mad *rep, enum ib_qp_type our_type)
 					    CM_GET(REP_LOCAL_QPN, rep);
 }
 
-static void *cm_decode_req(struct cm_event *event, const struct cm_id *id,
-			   const struct cm_step *step)
+static void cm_decode_req(struct cm_event *event, const struct cm_id *id,
+			  const struct cm_step *step)
 {
 	struct ib_cm_req_event_param *req = &event->public.param.req_rcvd;
 	const struct ib_mad *msg = step->rx->msg;
@@ -56,11 +56,10 @@ static void *cm_decode_req(struct cm_event *event, const struct cm_id *id,
 	req->srq = CM_GET(REQ_SRQ, msg);
 	req->ece.vendor_id = CM_GET(REQ_VENDOR_ID, msg);
 	req->ece.attr_mod = be32_to_cpu(msg->mad_hdr.attr_mod);
-	return CM_BYTES(REQ_PRIVATE_DATA, msg);
 }
 
-static void *cm_decode_rep(struct ib_cm_rep_event_param *rep,
-			   const struct cm_id *id, const struct ib_mad *msg)
+static void cm_decode_rep(struct ib_cm_rep_event_param *rep,
+			  const struct cm_id *id, const struct ib_mad *msg)
 {
 	rep->remote_ca_guid = cpu_to_be64(CM_GET(REP_LOCAL_CA_GUID, msg));
 	rep->remote_qkey = CM_GET(REP_LOCAL_Q_KEY, msg);
@@ -77,31 +76,28 @@ static void *cm_decode_rep(struct ib_cm_rep_event_param *rep,
 			     CM_GET(REP_VENDOR_ID_M, msg) << 8 |
 			     CM_GET(REP_VENDOR_ID_L, msg);
 	rep->ece.attr_mod = be32_to_cpu(msg->mad_hdr.attr_mod);
-	return CM_BYTES(REP_PRIVATE_DATA, msg);
 }
 
-static void *cm_decode_rej(struct ib_cm_rej_event_param *rej,
-			   const struct ib_mad *msg)
+static void cm_decode_rej(struct ib_cm_rej_event_param *rej,
+			  const struct ib_mad *msg)
 {
 	rej->reason = CM_GET(REJ_REASON, msg);
 	rej->ari = CM_BYTES(REJ_ARI, msg);
 	rej->ari_length = min_t(u8, CM_GET(REJ_REJECTED_INFO_LENGTH, msg),
 				CM_SIZE(REJ_ARI));
-	return CM_BYTES(REJ_PRIVATE_DATA, msg);
 }
 
-static void *cm_decode_apr(struct ib_cm_apr_event_param *apr,
-			   const struct ib_mad *msg)
+static void cm_decode_apr(struct ib_cm_apr_event_param *apr,
+			  const struct ib_mad *msg)
 {
 	apr->ap_status = CM_GET(APR_AP_STATUS, msg);
 	apr->apr_info = CM_BYTES(APR_ADDITIONAL_INFORMATION, msg);
 	apr->info_len = min_t(u8, CM_GET(APR_ADDITIONAL_INFORMATION_LENGTH, msg),
 			      CM_SIZE(APR_ADDITIONAL_INFORMATION));
-	return CM_BYTES(APR_PRIVATE_DATA, msg);
 }
 
-static void *cm_decode_sidr_req(struct ib_cm_sidr_req_event_param *req,
-				const struct cm_step *step)
+static void cm_decode_sidr_req(struct ib_cm_sidr_req_event_param *req,
+			       const struct cm_step *step)
 {
 	const struct ib_mad *msg = step->rx->msg;
 
@@ -110,11 +106,10 @@ static void *cm_decode_sidr_req(struct ib_cm_sidr_req_event_param *req,
 	req->bth_pkey = step->rx->from.pkey;
 	req->port = step->rx->port->num;
 	req->pkey = CM_GET(SIDR_REQ_PARTITION_KEY, msg);
-	return CM_BYTES(SIDR_REQ_PRIVATE_DATA, msg);
 }
 
-static void *cm_decode_sidr_rep(struct ib_cm_sidr_rep_event_param *rep,
-				const struct ib_mad *msg)
+static void cm_decode_sidr_rep(struct ib_cm_sidr_rep_event_param *rep,
+			       const struct ib_mad *msg)
 {
 	rep->status = CM_GET(SIDR_REP_STATUS, msg);
 	rep->qkey = CM_GET(SIDR_REP_Q_KEY, msg);
@@ -122,41 +117,41 @@ static void *cm_decode_sidr_rep(struct ib_cm_sidr_rep_event_param *rep,
 	rep->info = CM_BYTES(SIDR_REP_ADDITIONAL_INFORMATION, msg);
 	rep->info_len = min_t(u8, CM_GET(SIDR_REP_ADDITIONAL_INFORMATION_LENGTH, msg),
 			      CM_SIZE(SIDR_REP_ADDITIONAL_INFORMATION));
-	return CM_BYTES(SIDR_REP_PRIVATE_DATA, msg);
 }
 
-/* Returns the private data. */
-static void *cm_decode_param(struct cm_event *event, const struct cm_id *id,
-			     const struct cm_step *step)
+static void cm_decode_param(struct cm_event *event, const struct cm_id *id,
+			    const struct cm_step *step)
 {
 	typeof(event->public.param) *param = &event->public.param;
 	const struct ib_mad *msg = step->rx->msg;
 
 	switch (step->rx->type) {
 	case CM_MSG_REQ:
-		return cm_decode_req(event, id, step);
+		cm_decode_req(event, id, step);
+		break;
 	case CM_MSG_MRA:
 		param->mra_rcvd.service_timeout = CM_GET(MRA_SERVICE_TIMEOUT, msg);
-		return CM_BYTES(MRA_PRIVATE_DATA, msg);
+		break;
 	case CM_MSG_REJ:
-		return cm_decode_rej(&param->rej_rcvd, msg);
+		cm_decode_rej(&param->rej_rcvd, msg);
+		break;
 	case CM_MSG_REP:
-		return cm_decode_rep(&param->rep_rcvd, id, msg);
-	case CM_MSG_RTU:
-		return CM_BYTES(RTU_PRIVATE_DATA, msg);
-	case CM_MSG_DREQ:
-		return CM_BYTES(DREQ_PRIVATE_DATA, msg);
-	case CM_MSG_DREP:
-		return CM_BYTES(DREP_PRIVATE_DATA, msg);
+		cm_decode_rep(&param->rep_rcvd, id, msg);
+		break;
 	case CM_MSG_SIDR_REQ:
-		return cm_decode_sidr_req(&param->sidr_req_rcvd, step);
+		cm_decode_sidr_req(&param->sidr_req_rcvd, step);
+		break;
 	case CM_MSG_SIDR_REP:
-		return cm_decode_sidr_rep(&param->sidr_rep_rcvd, msg);
+		cm_decode_sidr_rep(&param->sidr_rep_rcvd, msg);
+		break;
 	case CM_MSG_LAP:
 		param->lap_rcvd.alternate_path = &event->paths[0];
-		return CM_BYTES(LAP_PRIVATE_DATA, msg);
+		break;
+	case CM_MSG_APR:
+		cm_decode_apr(&param->apr_rcvd, msg);
+		break;
 	default:
-		return cm_decode_apr(&param->apr_rcvd, msg);
+		break;
 	}
 }
 
@@ -183,5 +178,7 @@ void cm_decode(struct cm_event *event, struct cm_id *id,
 
 	for (i = 0; i < step->path_count; i++)
 		event->paths[i] = step->paths[i];
-	event->public.private_data = cm_decode_param(event, id, step);
+	cm_decode_param(event, id, step);
+	event->public.private_data = cm_field_bytes(cm_msg_private_data(step->rx->type),
+						    step->rx->msg);
 }

@@ -89,11 +89,11 @@ void cm_encode_default(struct ib_mad *msg, const struct cm_id *id,
 		CM_SET(SIDR_REP_STATUS, msg, IB_SIDR_REJECT);
 	} else if (rule->send == CM_MSG_APR) {
 		CM_SET(APR_AP_STATUS, msg, IB_CM_APR_REJECT);
-	} else if (rule->reason == CM_REASON_ID_DESTROYED) {
-		CM_SET(REJ_REASON, msg, IB_CM_REJ_CONSUMER_DEFINED);
 	} else if (rule->send == CM_MSG_REJ) {
+		CM_SET(REJ_REASON, msg, cm_reasons[rule->reason].rej);
+		if (cm_reasons[rule->reason].rej != IB_CM_REJ_TIMEOUT)
+			return;
 		/* We may not know the peer's id, so it finds ours by the GUID. */
-		CM_SET(REJ_REASON, msg, IB_CM_REJ_TIMEOUT);
 		CM_SET(REJ_REJECTED_INFO_LENGTH, msg, sizeof(id->dev->guid));
 		CM_SET_BYTES(REJ_ARI, msg, &id->dev->guid, sizeof(id->dev->guid));
 	}

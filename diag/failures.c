@@ -104,12 +104,12 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 	case CM_GIVE_UP:
 		/* A send that failed has been noted as a message. */
 		if (step->status == IB_WC_RESP_TIMEOUT_ERR)
-			cm_failures_note_id(id, cm_reason_names[CM_REASON_NO_ANSWER],
+			cm_failures_note_id(id, cm_reasons[CM_REASON_NO_ANSWER].name,
 					    cm_state_resends(from), NULL);
 		break;
 	default:
 		if (step->rule->reason)
-			cm_failures_note_id(id, cm_reason_names[step->rule->reason],
+			cm_failures_note_id(id, cm_reasons[step->rule->reason].name,
 					    cm_state_resends(from), NULL);
 	}
 }
@@ -129,7 +129,7 @@ void cm_failures_note_message(struct cm_port *port, const struct cm_address *pee
 
 	rcu_read_lock();
 	if (cm_snapshot_message(&snap, port, peer, msg)) {
-		snap.reason = cm_reason_names[reason];
+		snap.reason = cm_reasons[reason].name;
 		cm_failures_add(&snap);
 	}
 	rcu_read_unlock();
@@ -151,9 +151,7 @@ void cm_failures_note_path(struct cm_device *dev, const struct ib_mad *request,
 		snap.peer_gid = path->dgid;
 		if (!sa_path_is_roce(path))
 			snap.peer_lid = be32_to_cpu(sa_path_get_dlid(path));
-		snap.reason = cm_reason_names[cm_av_refusal(error, error == -ENOENT ?
-							    CM_REASON_PKEY_MISSING :
-							    CM_REASON_BAD_PATH)];
+		snap.reason = cm_reasons[cm_av_path_refusal(error)].name;
 		cm_failures_add(&snap);
 	}
 	rcu_read_unlock();

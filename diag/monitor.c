@@ -97,7 +97,7 @@ static void cm_monitor_message(const char *event, struct cm_port *port,
 	rcu_read_lock();
 	net = cm_snapshot_message(&snap, port, peer, msg);
 	snap.event = event;
-	snap.reason = cm_reason_names[reason];
+	snap.reason = cm_reasons[reason].name;
 	cm_monitor_post(net, &snap);
 	rcu_read_unlock();
 }
@@ -110,7 +110,7 @@ void cm_monitor_resend(struct cm_peer *peer, const struct ib_mad *msg)
 void cm_monitor_refusal(struct cm_port *port, const struct cm_address *peer,
 			const struct ib_mad *msg, enum cm_reason reason)
 {
-	cm_monitor_message(cm_reason_is_drop(reason) ? "drop" : "reject", port, peer,
+	cm_monitor_message(cm_reasons[reason].kind == CM_DROP ? "drop" : "reject", port, peer,
 			   msg, reason);
 }
 

@@ -7,11 +7,9 @@
 #include "stats.h"
 #include "snapshot.h"
 
-/* The most that any one of a port's peers uses of each limit */
-struct cm_peer_use {
-	unsigned int requests;
-	unsigned int replies;
-	unsigned int early_resends;
+/* How much of each limit is used. For a limit on each peer, it is the busiest one's. */
+struct cm_use {
+	CM_LIMITS(CM_LIMIT_MEMBER)
 };
 
 static DEFINE_MUTEX(cm_ports_mutex);
@@ -54,6 +52,11 @@ static int cm_put_counters(struct sk_buff *skb, struct cm_port *port)
 		[CM_RX_MSGS] = "received",
 		[CM_RX_DUPLICATES] = "duplicates",
 	};
+	static const char *const kinds[] = {
+		[CM_DROP] = "drops",
+		[CM_REJECT] = "rejects",
+		[CM_ODDITY] = "oddities",
+	};
 	unsigned int group, type, reason;
 
 	for (group = 0; group < CM_COUNTER_GROUPS; group++)
@@ -62,18 +65,15 @@ static int cm_put_counters(struct sk_buff *skb, struct cm_port *port)
 					  cm_stats_messages(port, group, type), 0))
 				return -EMSGSIZE;
 
-	for (reason = CM_REASON_NONE + 1; reason < CM_REASONS; reason++)
-		if (cm_put_figure(skb, cm_reason_is_drop(reason) ? "drops" :
-				       cm_reason_is_oddity(reason) ? "oddities" : "rejects",
-				  cm_reason_names[reason],
+	for (reason = CM_REASON_NONE + 1; reason < CM_REASON_COUNT; reason++)
+		if (cm_put_figure(skb, kinds[cm_reasons[reason].kind], cm_reasons[reason].name,
 				  cm_stats_refusals(port, reason), 0))
 			return -EMSGSIZE;
 	return 0;
 }
 
-static struct cm_peer_use cm_busiest_peers(struct cm_port *port)
+static void cm_add_peers_use(struct cm_use *use, struct cm_port *port)
 {
-	struct cm_peer_use most = {};
 	struct rhashtable_iter iter;
 	struct cm_peer *peer;
 
@@ -82,33 +82,34 @@ static struct cm_peer_use cm_busiest_peers(struct cm_port *port)
 	while ((peer = rhashtable_walk_next(&iter))) {
 		if (IS_ERR(peer))
 			continue;
-		most.requests = max_t(u32, most.requests, atomic_read(&peer->requests));
-		most.replies = max(most.replies, cm_rate_used(&peer->replies));
-		most.early_resends = max(most.early_resends,
-					 cm_rate_used(&peer->early_resends));
+		use->max_source_requests = max_t(u32, use->max_source_requests,
+						 atomic_read(&peer->requests));
+		use->max_source_replies = max(use->max_source_replies,
+					      cm_rate_used(&peer->replies));
+		use->max_early_resends = max(use->max_early_resends,
+					     cm_rate_used(&peer->early_resends));
 	}
 	rhashtable_walk_stop(&iter);
 	rhashtable_walk_exit(&iter);
-	return most;
 }
 
-#define cm_put_limit(skb, name, used) \
-	cm_put_figure(skb, NULL, #name, used, CM_PARAM(name))
+#define CM_PUT_LIMIT(name, initial, text) \
+	cm_put_figure(skb, NULL, #name, use.name, CM_PARAM(name)) ?:
 
 static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
 {
-	struct cm_peer_use peer = cm_busiest_peers(port);
+	struct cm_use use = {
+		.max_port_requests = atomic_read(&port->requests),
+		.max_port_replies = cm_rate_used(&port->replies),
+		.max_port_early_resends = cm_rate_used(&port->early_resends),
+		.max_port_sends = atomic_read(&port->sends),
+		.max_port_peers = atomic_read(&port->unproven_peers),
+		.max_closing = atomic_read(&port->dev->closing),
+		.max_remembered = cm_seen_remembered(),
+	};
 
-	return cm_put_limit(skb, max_port_requests, atomic_read(&port->requests)) ?:
-	       cm_put_limit(skb, max_source_requests, peer.requests) ?:
-	       cm_put_limit(skb, max_port_replies, cm_rate_used(&port->replies)) ?:
-	       cm_put_limit(skb, max_source_replies, peer.replies) ?:
-	       cm_put_limit(skb, max_early_resends, peer.early_resends) ?:
-	       cm_put_limit(skb, max_port_early_resends, cm_rate_used(&port->early_resends)) ?:
-	       cm_put_limit(skb, max_port_sends, atomic_read(&port->sends)) ?:
-	       cm_put_limit(skb, max_port_peers, atomic_read(&port->unproven_peers)) ?:
-	       cm_put_limit(skb, max_closing, atomic_read(&port->dev->closing)) ?:
-	       cm_put_limit(skb, max_remembered, cm_seen_remembered()) ?:
+	cm_add_peers_use(&use, port);
+	return CM_LIMITS(CM_PUT_LIMIT)
 	       cm_put_figure(skb, NULL, "listen_masks",
 			     READ_ONCE(port->dev->listens.masks), CM_MATCH_MAX_MASKS);
 }

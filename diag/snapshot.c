@@ -5,35 +5,6 @@
 #include "conn/alt.h"
 #include "snapshot.h"
 
-#define CM_STATE_NAME(name, public, resends)	#name,
-#define CM_INPUT_NAME(name)			#name,
-#define CM_REASON_NAME(NAME, name)		#name,
-
-/* In the order of their enums. CM_SAME_STATE and CM_REASON_NONE have no name. */
-const char *const cm_state_names[CM_STATE_COUNT] = { NULL, CM_STATES(CM_STATE_NAME) };
-const char *const cm_input_names[CM_INPUT_COUNT] = { CM_INPUTS(CM_INPUT_NAME) };
-
-const char *const cm_reason_names[CM_REASONS] = {
-	NULL,
-	CM_DROPS(CM_REASON_NAME)
-	CM_REJECTS(CM_REASON_NAME)
-	CM_ODDITIES(CM_REASON_NAME)
-};
-
-const char *const cm_message_names[CM_MSG_TYPES] = {
-	[CM_MSG_REQ] = "REQ",
-	[CM_MSG_MRA] = "MRA",
-	[CM_MSG_REJ] = "REJ",
-	[CM_MSG_REP] = "REP",
-	[CM_MSG_RTU] = "RTU",
-	[CM_MSG_DREQ] = "DREQ",
-	[CM_MSG_DREP] = "DREP",
-	[CM_MSG_SIDR_REQ] = "SIDR_REQ",
-	[CM_MSG_SIDR_REP] = "SIDR_REP",
-	[CM_MSG_LAP] = "LAP",
-	[CM_MSG_APR] = "APR",
-};
-
 /* What has lost its network device falls to the RDMA device's namespace. */
 struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,
 			       const struct ib_gid_attr *sgid_attr)
@@ -157,7 +128,7 @@ void cm_snapshot_add_refusal(struct cm_snapshot *snap, const struct ib_mad *msg)
 
 	if (type == CM_MSG_REJ) {
 		snap->code = CM_GET(REJ_REASON, msg);
-		snap->code_text = ibcm_reject_msg(snap->code);
+		snap->code_text = cm_rej_text(snap->code);
 	} else if (type == CM_MSG_SIDR_REP) {
 		snap->code = CM_GET(SIDR_REP_STATUS, msg);
 	}

@@ -6,6 +6,7 @@
 #include <net/netlink.h>
 #include <uapi/rdma/ib_cm_netlink.h>
 
+#include "base/names.h"
 #include "conn/id.h"
 
 /**
@@ -74,11 +75,6 @@ struct cm_snapshot {
 	u8 sl;
 	u8 retries;
 };
-
-extern const char *const cm_state_names[CM_STATE_COUNT];
-extern const char *const cm_input_names[CM_INPUT_COUNT];
-extern const char *const cm_message_names[CM_MSG_TYPES];
-extern const char *const cm_reason_names[CM_REASONS];
 
 /* Under RCU. Each returns the snapshot's namespace, or NULL if the device is gone. */
 struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,

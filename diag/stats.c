@@ -67,7 +67,7 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
 	cm_report_refusal(id->av.peer->port, &id->av.peer->address, &msg, reason);
 	if (reason == CM_REASON_BACKLOG_FULL || reason == CM_REASON_REQUEST_EXPIRED)
-		cm_failures_note_id(id, cm_reason_names[reason],
+		cm_failures_note_id(id, cm_reasons[reason].name,
 				    id->state == CM_SIDR_REQ_RCVD ? CM_MSG_SIDR_REQ : CM_MSG_REQ,
 				    NULL);
 }
@@ -112,9 +112,11 @@ unsigned long cm_stats_refusals(struct cm_port *port, enum cm_reason reason)
 	return cm_stats_sum(&port->counters->refusals[reason]);
 }
 
+/* @index is a message's type in @group, or else a reason. */
 struct cm_counter_file {
 	struct ib_port_attribute attr;
-	size_t offset;
+	enum cm_counter_group group;
+	unsigned int index;
 };
 
 static ssize_t cm_counter_show(struct ib_device *ib, u32 port_num,
@@ -126,49 +128,62 @@ static ssize_t cm_counter_show(struct ib_device *ib, u32 port_num,
 	ssize_t ret = -ENODEV;
 
 	if (port)
-		ret = sysfs_emit(buf, "%lu\n",
-				 cm_stats_sum((void __percpu *)port->counters +
-					      file->offset));
+		ret = sysfs_emit(buf, "%lu\n", file->group == CM_COUNTER_GROUPS ?
+				 cm_stats_refusals(port, file->index) :
+				 cm_stats_messages(port, file->group, file->index));
 	if (dev)
 		cm_device_put(dev);
 	return ret;
 }
 
-#define CM_FILE(name, counter)						\
-	(&((struct cm_counter_file) {					\
-		.attr = __ATTR(name, 0444, cm_counter_show, NULL),	\
-		.offset = offsetof(struct cm_counters, counter),	\
-	}).attr.attr)
+#define CM_FILE(name, group, index)					\
+	&((struct cm_counter_file) {					\
+		__ATTR(name, 0444, cm_counter_show, NULL), group, index	\
+	}).attr.attr,
 
-#define CM_GROUP(group_name, ...)					\
-	(&(const struct attribute_group) {				\
-		.name = group_name,					\
-		.attrs = (struct attribute *[]) { __VA_ARGS__ },	\
-	})
+#define CM_SENT_FILE(NAME, name, ...)	  CM_FILE(name, CM_TX_MSGS, CM_MSG_##NAME)
+#define CM_RESENT_FILE(NAME, name, ...)	  CM_FILE(name, CM_TX_RETRIES, CM_MSG_##NAME)
+#define CM_RECEIVED_FILE(NAME, name, ...) CM_FILE(name, CM_RX_MSGS, CM_MSG_##NAME)
+#define CM_COPY_FILE(NAME, name, ...)	  CM_FILE(name, CM_RX_DUPLICATES, CM_MSG_##NAME)
+#define CM_REASON_FILE(NAME, name, ...)	  CM_FILE(name, CM_COUNTER_GROUPS, CM_REASON_##NAME)
 
-#define CM_MESSAGE_GROUP(name, group) CM_GROUP(name,			\
-	CM_FILE(req, messages[group][CM_MSG_REQ]),			\
-	CM_FILE(mra, messages[group][CM_MSG_MRA]),			\
-	CM_FILE(rej, messages[group][CM_MSG_REJ]),			\
-	CM_FILE(rep, messages[group][CM_MSG_REP]),			\
-	CM_FILE(rtu, messages[group][CM_MSG_RTU]),			\
-	CM_FILE(dreq, messages[group][CM_MSG_DREQ]),			\
-	CM_FILE(drep, messages[group][CM_MSG_DREP]),			\
-	CM_FILE(sidr_req, messages[group][CM_MSG_SIDR_REQ]),		\
-	CM_FILE(sidr_rep, messages[group][CM_MSG_SIDR_REP]),		\
-	CM_FILE(lap, messages[group][CM_MSG_LAP]),			\
-	CM_FILE(apr, messages[group][CM_MSG_APR]), NULL)
+static struct attribute *cm_reason_files[] = { CM_REASONS(CM_REASON_FILE) NULL };
 
-#define CM_REASON_FILE(NAME, name) CM_FILE(name, refusals[CM_REASON_##NAME]),
+static umode_t cm_mode_among(enum cm_reason_kind kind, struct attribute *attr)
+{
+	struct cm_counter_file *file = container_of(attr, typeof(*file), attr.attr);
+
+	return cm_reasons[file->index].kind == kind ? attr->mode : 0;
+}
+
+static umode_t cm_drop_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	return cm_mode_among(CM_DROP, attr);
+}
+
+static umode_t cm_reject_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	return cm_mode_among(CM_REJECT, attr);
+}
+
+static umode_t cm_oddity_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	return cm_mode_among(CM_ODDITY, attr);
+}
+
+#define CM_MESSAGE_GROUP(group_name, FILE) (&(const struct attribute_group) { \
+	.name = group_name, .attrs = (struct attribute *[]) { CM_MESSAGES(FILE) NULL } })
+#define CM_REASON_GROUP(group_name, mode) (&(const struct attribute_group) { \
+	.name = group_name, .attrs = cm_reason_files, .is_visible = mode })
 
 static const struct attribute_group *cm_counter_groups[] = {
-	CM_MESSAGE_GROUP("cm_tx_msgs", CM_TX_MSGS),
-	CM_MESSAGE_GROUP("cm_tx_retries", CM_TX_RETRIES),
-	CM_MESSAGE_GROUP("cm_rx_msgs", CM_RX_MSGS),
-	CM_MESSAGE_GROUP("cm_rx_duplicates", CM_RX_DUPLICATES),
-	CM_GROUP("cm_drops", CM_DROPS(CM_REASON_FILE) NULL),
-	CM_GROUP("cm_rejects", CM_REJECTS(CM_REASON_FILE) NULL),
-	CM_GROUP("cm_oddities", CM_ODDITIES(CM_REASON_FILE) NULL),
+	CM_MESSAGE_GROUP("cm_tx_msgs", CM_SENT_FILE),
+	CM_MESSAGE_GROUP("cm_tx_retries", CM_RESENT_FILE),
+	CM_MESSAGE_GROUP("cm_rx_msgs", CM_RECEIVED_FILE),
+	CM_MESSAGE_GROUP("cm_rx_duplicates", CM_COPY_FILE),
+	CM_REASON_GROUP("cm_drops", cm_drop_mode),
+	CM_REASON_GROUP("cm_rejects", cm_reject_mode),
+	CM_REASON_GROUP("cm_oddities", cm_oddity_mode),
 	NULL
 };
 

@@ -19,7 +19,7 @@ enum cm_counter_group {
 
 struct cm_counters {
 	unsigned long messages[CM_COUNTER_GROUPS][CM_MSG_TYPES];
-	unsigned long refusals[CM_REASONS];
+	unsigned long refusals[CM_REASON_COUNT];
 };
 
 int cm_stats_start(struct cm_port *port);

@@ -13,29 +13,24 @@
 /* Tools that read the format files need the numbers behind the names. */
 #define CM_EXPORT_STATE(name, public, resends)	TRACE_DEFINE_ENUM(CM_##name);
 #define CM_EXPORT_INPUT(name)			TRACE_DEFINE_ENUM(CM_##name);
-#define CM_EXPORT_REASON(NAME, name)	TRACE_DEFINE_ENUM(CM_REASON_##NAME);
+#define CM_EXPORT_REASON(NAME, name, kind, rej)	TRACE_DEFINE_ENUM(CM_REASON_##NAME);
 CM_STATES(CM_EXPORT_STATE)
 CM_INPUTS(CM_EXPORT_INPUT)
-CM_DROPS(CM_EXPORT_REASON)
-CM_REJECTS(CM_EXPORT_REASON)
+CM_REASONS(CM_EXPORT_REASON)
 
 #define CM_STATE_SYMBOL(name, public, resends)	{ CM_##name, #name },
 #define CM_INPUT_SYMBOL(name)			{ CM_##name, #name },
-#define CM_REASON_SYMBOL(NAME, name)	{ CM_REASON_##NAME, " reason=" #name },
+#define CM_REASON_SYMBOL(NAME, name, kind, rej)	{ CM_REASON_##NAME, " reason=" #name },
+#define CM_MSG_SYMBOL(NAME, name, attribute, resent) { attribute, #NAME },
 
 #define cm_show_state(state) \
 	__print_symbolic(state, CM_STATES(CM_STATE_SYMBOL) { 0, "none" })
 #define cm_show_input(input) \
 	__print_symbolic(input, CM_INPUTS(CM_INPUT_SYMBOL) { 255, "none" })
-#define cm_show_reason(reason)						\
-	__print_symbolic(reason, CM_DROPS(CM_REASON_SYMBOL)		\
-			 CM_REJECTS(CM_REASON_SYMBOL) { 0, "" })
-#define cm_show_attribute(attribute)					\
-	__print_symbolic(attribute, { 0x01, "ClassPortInfo" },		\
-			 { 0x10, "REQ" }, { 0x11, "MRA" }, { 0x12, "REJ" }, \
-			 { 0x13, "REP" }, { 0x14, "RTU" }, { 0x15, "DREQ" }, \
-			 { 0x16, "DREP" }, { 0x17, "SIDR_REQ" },	\
-			 { 0x18, "SIDR_REP" }, { 0x19, "LAP" }, { 0x1a, "APR" })
+#define cm_show_reason(reason) \
+	__print_symbolic(reason, CM_REASONS(CM_REASON_SYMBOL) { 0, "" })
+#define cm_show_attribute(attribute) \
+	__print_symbolic(attribute, CM_MESSAGES(CM_MSG_SYMBOL) { 0x01, "ClassPortInfo" })
 
 DECLARE_EVENT_CLASS(ib_cm_message,
 	TP_PROTO(const struct cm_port *port, const struct cm_address *peer,

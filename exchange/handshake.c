@@ -247,8 +247,7 @@ static enum cm_reason cm_read_req_paths(struct cm_incoming *in)
 	data_dlid = cm_read_req_path(&paths[0], CM_REQ_PRIMARY_PATH, rx);
 	ret = cm_av_from_request(&in->av, &rx->from, &paths[0]);
 	if (ret)
-		return cm_av_refusal(ret, ret == -ENOENT ? CM_REASON_PKEY_MISSING :
-							   CM_REASON_BAD_PATH);
+		return cm_av_path_refusal(ret);
 	cm_av_set_data_dlid(&in->av, data_dlid);
 	cm_hide_opa_gid(&paths[0], &in->av);
 

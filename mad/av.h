@@ -56,6 +56,12 @@ u64 cm_av_host(const struct cm_av *av, const union ib_gid *gid);
 bool cm_av_is_source(const struct cm_av *av, const struct cm_port *port,
 		     const struct cm_address *source);
 
+/* For an error in making the address of a primary path */
+static inline enum cm_reason cm_av_path_refusal(int error)
+{
+	return cm_av_refusal(error, error == -ENOENT ? CM_REASON_PKEY_MISSING : CM_REASON_BAD_PATH);
+}
+
 static inline bool cm_av_has_grh(const struct cm_av *av)
 {
 	return av->attr.ah_flags & IB_AH_GRH;

@@ -74,30 +74,6 @@ static void cm_reply_init(struct ib_mad *reply, enum cm_msg_type type,
 	}
 }
 
-/* Returns 0 for the reasons that the peer is not told. */
-static enum ib_cm_rej_reason cm_rej_reason(enum cm_reason reason)
-{
-	switch (reason) {
-	case CM_REASON_NO_LISTENER:
-		return IB_CM_REJ_INVALID_SERVICE_ID;
-	case CM_REASON_STALE_QPN:
-		return IB_CM_REJ_STALE_CONN;
-	case CM_REASON_BAD_TRANSPORT:
-		return IB_CM_REJ_INVALID_TRANSPORT_TYPE;
-	case CM_REASON_BAD_PATH:
-	case CM_REASON_PKEY_MISSING:
-		return IB_CM_REJ_INVALID_GID;
-	case CM_REASON_BAD_ALTERNATE_PATH:
-		return IB_CM_REJ_INVALID_ALT_GID;
-	case CM_REASON_NO_CONNECTION:
-		return IB_CM_REJ_INVALID_COMM_ID;
-	case CM_REASON_SELF_CONNECTION:
-		return IB_CM_REJ_INVALID_COMM_INSTANCE;
-	default:
-		return 0;
-	}
-}
-
 static void cm_build_rej(struct ib_mad *rej, const struct cm_rx *rx,
 			 enum ib_cm_rej_reason reason)
 {
@@ -141,7 +117,7 @@ static void cm_send_reject(struct cm_rx *rx, enum cm_reason reason)
 		rx->reply_flags |= CM_SEND_AGAIN;
 		break;
 	default:
-		cm_build_rej(reply, rx, cm_rej_reason(reason));
+		cm_build_rej(reply, rx, cm_reasons[reason].rej);
 	}
 }
 
@@ -165,7 +141,7 @@ void cm_refuse(struct cm_rx *rx, enum cm_reason reason)
 		return;
 
 	cm_report_refusal(rx->port, &rx->source, rx->msg, reason);
-	if (cm_rej_reason(reason))
+	if (cm_reasons[reason].rej)
 		cm_send_reject(rx, reason);
 }
 

@@ -192,6 +192,8 @@ def test_every_cause_is_tested_and_every_reason_documented():
         assert re.search(rf"\b{cause}=", tests)
         assert f"``{cause}``" in page
     manual = (ROOT / "tools/ibcm.8").read_text()
-    for reason in re.findall(r"R\((?!NAME)\w+, (\w+)\)",
-                             (ROOT / "base/reasons.h").read_text()):
+    reasons = re.findall(r"\tR\(\w+, (\w+),",
+                         (ROOT / "base/reasons.h").read_text())
+    assert len(reasons) > 50
+    for reason in reasons:
         assert re.search(rf"\b{reason}\b", manual)
