@@ -10,17 +10,11 @@
 #include <linux/module.h>
 #include <linux/random.h>
 
-#include "base/work.h"
+#include "cm_device.h"
 #include "base/names.h"
-#include "conn/alt.h"
-#include "conn/crossing.h"
-#include "conn/encode.h"
-#include "conn/listen.h"
-#include "conn/qp.h"
-#include "conn/step.h"
-#include "diag/netlink.h"
-#include "exchange/connect.h"
-#include "mad/seen.h"
+#include "base/work.h"
+#include "diag/diag.h"
+#include "exchange/exchange.h"
 
 struct ib_cm_id *ib_create_cm_id(struct ib_device *device,
 				 ib_cm_handler cm_handler, void *context)
@@ -74,17 +68,11 @@ int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 {
 	struct cm_id *id = to_cm_id(cm_id);
 	struct ib_mad msg;
-	struct cm_step step = { .input = CM_CALL_REP, .msg = &msg };
+	struct cm_step step = { .input = CM_CALL_REP, .msg = &msg, .rep = param };
 	int ret;
 
 	cm_step_lock(id, &step);
 	ret = cm_encode_rep(&msg, id, param) ?: cm_step(id, &step);
-	if (!ret) {
-		id->local_qpn = param->qp_num & cm_field_max(CM_FIELD_REP_LOCAL_QPN);
-		id->rq_psn = CM_GET(REP_STARTING_PSN, &msg);
-		id->responder_resources = param->responder_resources;
-		id->initiator_depth = param->initiator_depth;
-	}
 	cm_step_unlock(id, &step);
 	return ret;
 }
@@ -118,26 +106,15 @@ EXPORT_SYMBOL(ib_send_cm_rtu);
 int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 		   const void *private_data, u8 private_data_len)
 {
-	struct cm_id *id = to_cm_id(cm_id);
 	struct cm_step step = {
 		.input = CM_CALL_MRA,
+		.service_timeout = service_timeout,
 		.hold = service_timeout & IB_CM_MRA_FLAG_DELAY,
 	};
 	struct ib_mad msg;
-	int ret;
 
-	ret = cm_give_private_data(&step, &msg, CM_MSG_MRA, private_data, private_data_len);
-	if (ret)
-		return ret;
-
-	cm_step_lock(id, &step);
-	ret = cm_step_prepare(id, &step);
-	if (!ret) {
-		id->service_timeout = service_timeout;
-		ret = cm_step_commit(id, &step);
-	}
-	cm_step_unlock(id, &step);
-	return ret;
+	return cm_give_private_data(&step, &msg, CM_MSG_MRA, private_data, private_data_len) ?:
+	       cm_step_call(to_cm_id(cm_id), &step);
 }
 EXPORT_SYMBOL(ib_send_cm_mra);
 
@@ -217,8 +194,8 @@ int ib_cm_notify(struct ib_cm_id *cm_id, enum ib_event_type event)
 	if (event == IB_EVENT_COMM_EST)
 		ret = cm_device_removed(id->dev) ? -ENODEV :
 		      cm_step_input(id, CM_CALL_COMM_EST);
-	else if (event == IB_EVENT_PATH_MIG)
-		ret = cm_alt_migrate(id);
+	else if (event == IB_EVENT_PATH_MIG && cm_alt_for_qp(id))
+		ret = cm_step_input(id, CM_CALL_PATH_MIG);
 	spin_unlock_irqrestore(&id->lock, flags);
 	return ret;
 }

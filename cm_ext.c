@@ -5,10 +5,7 @@
  */
 #include <linux/export.h>
 
-#include "conn/alt.h"
-#include "conn/listen.h"
-#include "conn/step.h"
-#include "exchange/connect.h"
+#include "exchange/exchange.h"
 
 int ib_cm_listen_match(struct ib_cm_id *cm_id, __be64 service_id,
 		       __be64 service_mask,
@@ -41,7 +38,7 @@ int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 		return ret;
 
 	/* The answer may come, and its handler destroy the id, before we return. */
-	refcount_inc(&id->refs);
+	cm_id_get(id);
 	ret = cm_send_lap(id, alternate_path, &msg);
 	cm_device_leave(id->dev);
 	cm_id_put(id);
@@ -53,24 +50,14 @@ int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
 		   const void *info, u8 info_length, const void *private_data,
 		   u8 private_data_len)
 {
-	struct cm_id *id = to_cm_id(cm_id);
 	struct ib_mad msg;
 	struct cm_step step = { .input = CM_CALL_APR, .msg = &msg };
-	int ret;
 
 	cm_msg_init(&msg, CM_MSG_APR);
 	CM_SET(APR_AP_STATUS, &msg, status);
 	CM_SET(APR_ADDITIONAL_INFORMATION_LENGTH, &msg, info ? info_length : 0);
-	ret = CM_SET_BYTES(APR_ADDITIONAL_INFORMATION, &msg, info, info_length) ?:
-	      CM_SET_BYTES(APR_PRIVATE_DATA, &msg, private_data, private_data_len);
-	if (ret)
-		return ret;
-
-	cm_step_lock(id, &step);
-	ret = cm_step(id, &step);
-	if (!ret)
-		cm_alt_conclude(id, CM_GET(APR_AP_STATUS, &msg));
-	cm_step_unlock(id, &step);
-	return ret;
+	return CM_SET_BYTES(APR_ADDITIONAL_INFORMATION, &msg, info, info_length) ?:
+	       CM_SET_BYTES(APR_PRIVATE_DATA, &msg, private_data, private_data_len) ?:
+	       cm_step_call(to_cm_id(cm_id), &step);
 }
 EXPORT_SYMBOL(ib_send_cm_apr);

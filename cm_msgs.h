@@ -336,6 +336,12 @@ static inline u32 cm_msg_receiver_id(const struct ib_mad *msg)
 	}
 }
 
+/* Its sender may not know the receiver's id, and so names its own GUID. */
+static inline bool cm_msg_is_timeout_rej(const struct ib_mad *msg)
+{
+	return cm_msg_type(msg) == CM_MSG_REJ && CM_GET(REJ_REASON, msg) == IB_CM_REJ_TIMEOUT;
+}
+
 /* Leaves a header with no transaction ID, and a body of zeros. */
 static inline void cm_msg_init(struct ib_mad *msg, enum cm_msg_type type)
 {

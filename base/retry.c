@@ -89,17 +89,14 @@ void cm_retry_postpone(struct cm_retry *retry, u32 elapsed)
 	cm_retry_plan_early(retry, elapsed);
 }
 
-/* The early copy is being sent. Returns false if it is one that was owed. */
-bool cm_retry_take_early(struct cm_retry *retry)
+/* The early copy is being sent, or the send that was owed in its place. */
+void cm_retry_take_early(struct cm_retry *retry)
 {
-	bool extra = !retry->owed;
-
 	retry->early = 0;
 	retry->doublings++;
-	retry->copies += extra;
-	retry->in_flight = !extra;
+	retry->copies += !retry->owed;
+	retry->in_flight = retry->owed;
 	retry->owed = false;
-	return extra;
 }
 
 void cm_retry_stop_early(struct cm_retry *retry)

@@ -85,7 +85,7 @@ void cm_retry_left(struct cm_retry *retry, u32 elapsed);
 void cm_retry_plan_early(struct cm_retry *retry, u32 elapsed);
 void cm_retry_unsent(struct cm_retry *retry, u32 elapsed, bool early);
 void cm_retry_postpone(struct cm_retry *retry, u32 elapsed);
-bool cm_retry_take_early(struct cm_retry *retry);
+void cm_retry_take_early(struct cm_retry *retry);
 void cm_retry_stop_early(struct cm_retry *retry);
 void cm_retry_resent(struct cm_retry *retry, u32 elapsed);
 void cm_retry_acked(struct cm_retry *retry, u32 elapsed, u32 wait);

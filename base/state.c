@@ -23,6 +23,19 @@
 #define REFUSE(why)	WHY(why), .flags = CM_REFUSE
 #define DROP_COPY	WHY(DUPLICATE), .flags = CM_REFUSE | CM_DUPLICATE
 #define IGNORE		.flags = CM_REFUSE
+#define NOTE		.flags = CM_NOTE
+
+#define NOTE_IN(states) \
+	((const struct cm_rule[]) { { states, NOTE }, { OTHERWISE, IGNORE } })
+
+static const struct cm_rule cm_resend_rules[] = {
+	{ CM_AWAITING_REP,		RESEND(REQ) },
+	{ CM_AWAITING_RTU,		RESEND(REP) },
+	{ CM_AWAITING_APR,		RESEND(LAP) },
+	{ IN(DREQ_SENT) | IN(CLOSING),	RESEND(DREQ) },
+	{ IN(SIDR_REQ_SENT),		RESEND(SIDR_REQ) },
+	{ OTHERWISE,			IGNORE },
+};
 
 /* For each input, the first rule that names the state applies. */
 static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
@@ -139,6 +152,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	},
 	[CM_PEER_FORGOT] = (const struct cm_rule[]) {
 		{ CM_CONNECTED,		TO(DREQ_SENT), SEND(DREQ) },
+		{ IN(DREQ_SENT),	NOTE },
 		/* Some firmware would take our DREQ for its new connection's. */
 		{ IN(CLOSING),		TO(DESTROYED) },
 		{ OTHERWISE,		IGNORE },
@@ -226,15 +240,17 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ OTHERWISE,		REFUSE(UNKNOWN_ID) },
 	},
 
+	/* Timing */
+	[CM_MESSAGE_LEFT] = NOTE_IN(CM_RESENDING),
+	[CM_MESSAGE_UNSENT] = NOTE_IN(CM_RESENDING),
+	[CM_SKIP_COPY] = NOTE_IN(CM_RESENDING),
+	[CM_STOP_COPIES] = NOTE_IN(CM_RESENDING),
+	[CM_KEEP_WAITING] = NOTE_IN(CM_TIMED),
+	[CM_STILL_ASKED] = NOTE_IN(CM_UNANSWERED),
+
 	/* No answer */
-	[CM_RESEND] = (const struct cm_rule[]) {
-		{ CM_AWAITING_REP,	RESEND(REQ) },
-		{ CM_AWAITING_RTU,	RESEND(REP) },
-		{ CM_AWAITING_APR,	RESEND(LAP) },
-		{ IN(DREQ_SENT) | IN(CLOSING), RESEND(DREQ) },
-		{ IN(SIDR_REQ_SENT),	RESEND(SIDR_REQ) },
-		{ OTHERWISE,		IGNORE },
-	},
+	[CM_COPY_EARLY] = cm_resend_rules,
+	[CM_RESEND] = cm_resend_rules,
 	[CM_GIVE_UP] = (const struct cm_rule[]) {
 		{ CM_AWAITING_REP,	TO(IDLE), REJ(OTHER, NO_ANSWER),
 					REPORT(REQ_ERROR) },

@@ -55,6 +55,9 @@ enum cm_state {
 #define CM_QUIET		(CM_IN(ESTABLISHED) | CM_IN(LAP_IDLE))
 #define CM_CONNECTED		(CM_QUIET | CM_AWAITING_APR | CM_OWING_APR)
 #define CM_ENDED		(CM_IN(IDLE) | CM_IN(TIMEWAIT) | CM_IN(DESTROYED))
+#define CM_RESENDING		(CM_AWAITING_REP | CM_AWAITING_RTU | CM_AWAITING_APR | \
+				 CM_IN(DREQ_SENT) | CM_IN(CLOSING) | CM_IN(SIDR_REQ_SENT))
+#define CM_TIMED		(CM_RESENDING | CM_UNANSWERED | CM_IN(TIMEWAIT))
 #define CM_OWNERLESS		(CM_IN(CLOSING) | CM_IN(DESTROYED))
 
 static inline bool cm_state_in(enum cm_state state, u32 set)
@@ -81,8 +84,13 @@ static inline bool cm_state_in(enum cm_state state, u32 set)
 	I(GOT_STRAY)							\
 	/* The peer has reused our other end's QP, or its id */		\
 	I(PEER_FORGOT)							\
-	/* Timers and failures */					\
-	I(RESEND) I(GIVE_UP) I(EXPIRE) I(DREQ_NOT_SENT) I(TIMEWAIT_OVER)
+	/* It is still asking for what our consumer has not answered */	\
+	I(STILL_ASKED)							\
+	/* What became of a send */					\
+	I(MESSAGE_LEFT) I(MESSAGE_UNSENT) I(DREQ_NOT_SENT)		\
+	/* Timers */							\
+	I(COPY_EARLY) I(SKIP_COPY) I(STOP_COPIES) I(KEEP_WAITING)	\
+	I(RESEND) I(GIVE_UP) I(EXPIRE) I(TIMEWAIT_OVER)
 
 #define CM_INPUT_CONSTANT(name) CM_##name,
 enum cm_input {
@@ -102,6 +110,8 @@ enum cm_input {
 #define CM_REPORT	BIT(4)
 /* The input is not accepted: a call fails, a message is dropped or refused. */
 #define CM_REFUSE	BIT(5)
+/* The input changes only the id's timer, or what it knows. */
+#define CM_NOTE		BIT(6)
 
 /**
  * struct cm_rule - the outcome of an input in a set of states

@@ -3,21 +3,22 @@
 #include "work.h"
 
 /*
- * Storage reconnects during reclaim, so each queue needs a rescuer. But handlers
- * and drivers, written for a queue that had none, flush ordinary work from ours.
- * The legacy flag is how a queue has a rescuer without forbidding that.
- *
- * Unbound queues share their threads with ib_mad's completions, which saves a
- * context switch for each event.
+ * Storage reconnects during reclaim, so each queue needs a rescuer. Unbound queues
+ * share their threads with ib_mad's completions, which saves a context switch for
+ * each event.
  */
-#define CM_QUEUE_FLAGS (WQ_UNBOUND | WQ_MEM_RECLAIM | __WQ_LEGACY)
+#define CM_QUEUE_FLAGS (WQ_UNBOUND | WQ_MEM_RECLAIM)
 
 struct workqueue_struct *cm_handler_queue;
 struct workqueue_struct *cm_service_queue;
 
 int cm_work_start(void)
 {
-	cm_handler_queue = alloc_workqueue("ib_cm", CM_QUEUE_FLAGS, WQ_MAX_ACTIVE);
+	/*
+	 * Handlers were written for a queue with no rescuer, and flush ordinary work.
+	 * The legacy flag is how a queue has one without forbidding that.
+	 */
+	cm_handler_queue = alloc_workqueue("ib_cm", CM_QUEUE_FLAGS | __WQ_LEGACY, WQ_MAX_ACTIVE);
 	if (!cm_handler_queue)
 		return -ENOMEM;
 	cm_service_queue = alloc_workqueue("ib_cm_service", CM_QUEUE_FLAGS, 0);

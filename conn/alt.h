@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Alternate paths: loading one with LAP and APR, and migrating to it. */
+/* What an id knows of alternate paths, and of its peer's LAPs. */
 #ifndef CM_ALT_H
 #define CM_ALT_H
 
-#include "exchange/recv.h"
+#include "id.h"
 
 /* A late copy of one of the peer's last so many LAPs is known for what it is. */
 #define CM_LAPS_REMEMBERED 8
@@ -42,6 +42,7 @@ struct cm_alt {
 	bool loaded;
 };
 
+int cm_alt_create(struct cm_alt **alt);
 int cm_alt_from_path(struct cm_alt **alt, struct cm_device *dev,
 		     struct sa_path_rec *path, bool unsolicited);
 void cm_alt_disown(struct cm_alt *alt);
@@ -51,11 +52,10 @@ void cm_alt_free(struct cm_alt *alt);
 struct cm_av *cm_alt_for_qp(struct cm_id *id);
 bool cm_alt_is_source(const struct cm_id *id, const struct cm_rx *rx);
 
-int cm_send_lap(struct cm_id *id, const struct sa_path_rec *path,
-		struct ib_mad *lap);
-void cm_recv_lap(struct cm_id *id, struct cm_rx *rx);
 void cm_alt_conclude(struct cm_id *id, enum ib_cm_apr_status status);
-int cm_alt_migrate(struct cm_id *id);
+void cm_alt_migrate(struct cm_id *id);
+void cm_alt_remember_lap(struct cm_alt *alt, const struct ib_mad *lap);
+int cm_alt_lap_age(const struct cm_alt *alt, const struct ib_mad *lap);
 
 /* The path that the id's messages take */
 static inline struct cm_av *cm_alt_for_messages(struct cm_id *id)

@@ -28,7 +28,7 @@ static u64 cm_crossing_key(u64 host, const struct ib_mad *req)
 
 /* @host is from cm_av_host(), and @req is the REQ that the id is to send. */
 int cm_crossing_add(struct cm_id *id, u64 host, const struct ib_mad *req)
-	__must_hold(&id->index_lock)
+	__must_hold(&id->index.lock)
 {
 	struct cm_crossing *crossing;
 
@@ -41,18 +41,18 @@ int cm_crossing_add(struct cm_id *id, u64 host, const struct ib_mad *req)
 		kfree(crossing);
 		return -ENOMEM;
 	}
-	WRITE_ONCE(id->crossing, crossing);
+	WRITE_ONCE(id->index.crossing, crossing);
 	return 0;
 }
 
 /* Under the index lock, or on the last reference. */
 void cm_crossing_remove(struct cm_id *id)
 {
-	struct cm_crossing *crossing = id->crossing;
+	struct cm_crossing *crossing = id->index.crossing;
 
 	if (!crossing)
 		return;
-	WRITE_ONCE(id->crossing, NULL);
+	WRITE_ONCE(id->index.crossing, NULL);
 	rhltable_remove(&cm_crossings, &crossing->node, cm_crossing_params);
 	kfree_rcu(crossing, rcu);
 }
@@ -84,20 +84,20 @@ static enum cm_reason cm_crossing_compare(const struct cm_id *id,
 	u32 their_qpn = CM_GET(REQ_LOCAL_QPN, rx->msg);
 	u64 our_guid = be64_to_cpu(id->dev->guid);
 
-	if (!id->crossing || id->state != CM_REQ_SENT)
+	if (!id->index.crossing || id->state != CM_REQ_SENT)
 		return CM_REASON_CROSSED;
 	if (CM_PARAM(check_source) && !cm_av_is_source(&id->av, rx->port, &rx->source))
 		return CM_REASON_WRONG_SOURCE;
-	if (our_guid == their_guid && id->local_qpn == their_qpn)
+	if (our_guid == their_guid && id->qp.local_qpn == their_qpn)
 		return CM_REASON_SELF_CONNECTION;
-	if (our_guid == their_guid ? id->local_qpn > their_qpn : our_guid > their_guid)
+	if (our_guid == their_guid ? id->qp.local_qpn > their_qpn : our_guid > their_guid)
 		return CM_REASON_CROSSED;
 	return CM_REASON_NONE;
 }
 
 /* The larger end stays active. Returns no reason if the id is to turn passive. */
 enum cm_reason cm_crossing_yields(struct cm_id *id, const struct cm_rx *rx)
-	__must_hold(&id->index_lock)
+	__must_hold(&id->index.lock)
 {
 	enum cm_reason reason;
 

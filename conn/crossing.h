@@ -3,7 +3,7 @@
 #ifndef CM_CROSSING_H
 #define CM_CROSSING_H
 
-#include "exchange/recv.h"
+#include "id.h"
 
 int cm_crossings_start(void);
 void cm_crossings_stop(void);

@@ -3,7 +3,6 @@
  * Events give the receiver's view. So the sender's initiator depth becomes our
  * responder resources, and its local timeout our remote one.
  */
-#include "exchange/recv.h"
 #include "decode.h"
 #include "step.h"
 
@@ -36,7 +35,7 @@ static void cm_decode_req(struct cm_event *event, const struct cm_id *id,
 	struct ib_cm_req_event_param *req = &event->public.param.req_rcvd;
 	const struct ib_mad *msg = step->rx->msg;
 
-	req->listen_id = step->listener ? &step->listener->public : NULL;
+	req->listen_id = step->listener ? &step->listener->id->public : NULL;
 	req->bth_pkey = step->rx->from.pkey;
 	req->port = id->av.attr.port_num;
 	req->primary_path = &event->paths[0];
@@ -63,7 +62,7 @@ static void cm_decode_rep(struct ib_cm_rep_event_param *rep,
 {
 	rep->remote_ca_guid = cpu_to_be64(CM_GET(REP_LOCAL_CA_GUID, msg));
 	rep->remote_qkey = CM_GET(REP_LOCAL_Q_KEY, msg);
-	rep->remote_qpn = cm_rep_qpn(msg, id->qp_type);
+	rep->remote_qpn = cm_rep_qpn(msg, id->qp.type);
 	rep->starting_psn = CM_GET(REP_STARTING_PSN, msg);
 	rep->responder_resources = CM_GET(REP_INITIATOR_DEPTH, msg);
 	rep->initiator_depth = CM_GET(REP_RESPONDER_RESOURCES, msg);
@@ -101,7 +100,7 @@ static void cm_decode_sidr_req(struct ib_cm_sidr_req_event_param *req,
 {
 	const struct ib_mad *msg = step->rx->msg;
 
-	req->listen_id = &step->listener->public;
+	req->listen_id = &step->listener->id->public;
 	req->service_id = cpu_to_be64(CM_GET(SIDR_REQ_SERVICE_ID, msg));
 	req->bth_pkey = step->rx->from.pkey;
 	req->port = step->rx->port->num;

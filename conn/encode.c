@@ -61,7 +61,7 @@ void cm_encode_header(struct ib_mad *msg, struct cm_id *id,
 	switch (rule->send) {
 	case CM_MSG_MRA:
 		CM_SET(MRA_MESSAGE_MRAED, msg, rule->about);
-		CM_SET(MRA_SERVICE_TIMEOUT, msg, id->service_timeout);
+		CM_SET(MRA_SERVICE_TIMEOUT, msg, id->timeouts.service);
 		break;
 	case CM_MSG_REJ:
 		CM_SET(REJ_MESSAGE_REJECTED, msg, rule->about);
@@ -70,11 +70,11 @@ void cm_encode_header(struct ib_mad *msg, struct cm_id *id,
 			CM_SET(REJ_LOCAL_COMM_ID, msg, 0);
 		break;
 	case CM_MSG_DREQ:
-		CM_SET(DREQ_REMOTE_QPN_EECN, msg, id->remote_qpn);
+		CM_SET(DREQ_REMOTE_QPN_EECN, msg, id->qp.remote_qpn);
 		break;
 	case CM_MSG_LAP:
-		CM_SET(LAP_REMOTE_QPN_EECN, msg, id->remote_qpn);
-		CM_SET(LAP_REMOTE_CM_RESPONSE_TIMEOUT, msg, id->our_timeout);
+		CM_SET(LAP_REMOTE_QPN_EECN, msg, id->qp.remote_qpn);
+		CM_SET(LAP_REMOTE_CM_RESPONSE_TIMEOUT, msg, id->timeouts.ours);
 		break;
 	}
 	msg->mad_hdr.tid = cm_encode_tid(msg, id);
@@ -175,7 +175,7 @@ int cm_encode_rep(struct ib_mad *msg, const struct cm_id *id,
 	CM_SET(REP_RNR_RETRY_COUNT, msg, param->rnr_retry_count);
 	CM_SET(REP_LOCAL_CA_GUID, msg, be64_to_cpu(id->dev->guid));
 
-	if (id->qp_type == IB_QPT_XRC_TGT) {
+	if (id->qp.type == IB_QPT_XRC_TGT) {
 		CM_SET(REP_LOCAL_EE_CONTEXT_NUMBER, msg, param->qp_num);
 		CM_SET(REP_SRQ, msg, 1);
 	} else {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Events, and their delivery to consumers. */
+/* An id's queue of events. */
 #ifndef CM_EVENT_H
 #define CM_EVENT_H
 
@@ -13,7 +13,7 @@ struct cm_step;
  * @wc: The message that it points into, or NULL.
  * @peer: Held while the handler runs, so that the device outlasts it; or NULL.
  * @sgid_attr: Held likewise, or NULL.
- * @listener: Held, if this announces a new id; or NULL.
+ * @listener: With its id held, if this announces a new id; or NULL.
  * @dropped: The request that it announces is over, and is not to be delivered.
  * @turn: Its place at @listener.
  * @public: What the handler gets.
@@ -24,7 +24,7 @@ struct cm_event {
 	struct ib_mad_recv_wc *wc;
 	struct cm_peer *peer;
 	const struct ib_gid_attr *sgid_attr;
-	struct cm_id *listener;
+	struct cm_listener *listener;
 	bool dropped;
 	struct cm_turn turn;
 	struct ib_cm_event public;
@@ -32,9 +32,9 @@ struct cm_event {
 };
 
 struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths);
+void cm_event_free(struct cm_event *event);
 void cm_event_queue(struct cm_id *id, struct cm_step *step);
 void cm_events_schedule(struct cm_id *id);
-void cm_events_deliver(struct work_struct *work);
 void cm_events_discard(struct cm_event *events);
 void cm_events_drop_request(struct cm_id *id, enum cm_input cause);
 

@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The life of an id, and the tables that find it. */
+/* An id's memory and number, and the tables that find it. */
 #include <linux/random.h>
 #include <linux/rhashtable.h>
 
-#include "base/clock.h"
-#include "base/work.h"
-#include "diag/stats.h"
-#include "mad/send.h"
 #include "alt.h"
 #include "crossing.h"
-#include "event.h"
-#include "listen.h"
-#include "step.h"
+#include "base/clock.h"
+#include "base/work.h"
 
 #define CM_ID_ROUNDS 6
 
@@ -24,7 +19,7 @@ static atomic_t cm_id_counter;
 static DEFINE_RWLOCK(cm_id_walk_lock);
 
 static const struct rhashtable_params cm_id_params = {
-	.head_offset = offsetof(struct cm_id, id_node),
+	.head_offset = offsetof(struct cm_id, index.node),
 	.key_offset = offsetof(struct cm_id, public.local_id),
 	.key_len = sizeof(__be32),
 	.hashfn = cm_hash_secret_key,
@@ -32,8 +27,8 @@ static const struct rhashtable_params cm_id_params = {
 };
 
 static const struct rhashtable_params cm_qpn_params = {
-	.head_offset = offsetof(struct cm_id, qpn_node),
-	.key_offset = offsetof(struct cm_id, qpn_key),
+	.head_offset = offsetof(struct cm_id, index.qpn_node),
+	.key_offset = offsetof(struct cm_id, index.qpn_key),
 	.key_len = sizeof(u64),
 	.hashfn = cm_hash_secret_key,
 	.automatic_shrinking = true,
@@ -62,22 +57,19 @@ static int cm_id_number(struct cm_id *id)
 		WRITE_ONCE(id->public.local_id, cpu_to_be32(cm_id_next_number()));
 		/* On the wire, 0 stands for an id not yet known. */
 		ret = !id->public.local_id ? -EEXIST :
-		      rhashtable_lookup_insert_fast(&cm_ids, &id->id_node,
+		      rhashtable_lookup_insert_fast(&cm_ids, &id->index.node,
 						    cm_id_params);
 	} while (ret == -EEXIST);
 	return ret ? -ENOMEM : 0;
 }
 
-/* Returns NULL if there is no memory. */
-struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
-			   void *context, gfp_t gfp)
+/* Makes an idle id with no handler, or returns NULL. cm_id_create() completes it. */
+struct cm_id *cm_id_alloc(struct cm_device *dev, gfp_t gfp)
 {
 	struct cm_id *id = kmem_cache_zalloc(cm_id_cache, gfp);
 
 	if (!id)
 		return NULL;
-	id->public.cm_handler = handler;
-	id->public.context = context;
 	id->public.device = dev->ib;
 	id->public.remote_cm_qpn = CM_GSI_QPN;
 	id->dev = dev;
@@ -85,16 +77,14 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	id->creator = current->tgid;
 	id->state = CM_IDLE;
 	refcount_set(&id->refs, 1);
-	spin_lock_init(&id->index_lock);
+	spin_lock_init(&id->index.lock);
 	spin_lock_init(&id->lock);
-	timer_setup(&id->timer, cm_timer_fired, 0);
-	INIT_WORK(&id->work, cm_events_deliver);
 
 	if (cm_id_number(id)) {
 		kmem_cache_free(cm_id_cache, id);
 		return NULL;
 	}
-	refcount_inc(&dev->refs);
+	cm_device_get(dev);
 	return id;
 }
 
@@ -114,7 +104,7 @@ void cm_id_settle_charge(struct cm_id *id)
 		cm_id_uncharge(id);
 }
 
-static void cm_id_release_paths(struct cm_id *id)
+void cm_id_release_paths(struct cm_id *id)
 {
 	cm_id_uncharge(id);
 	cm_av_release(&id->av);
@@ -144,7 +134,7 @@ static void cm_id_forget_peer(struct cm_id *id)
  * Return: 0, -EINVAL if it is not idle, or -ENOMEM.
  */
 int cm_id_reuse(struct cm_id *id)
-	__must_hold(&id->index_lock)
+	__must_hold(&id->index.lock)
 {
 	bool idle, used;
 	int ret;
@@ -162,7 +152,7 @@ int cm_id_reuse(struct cm_id *id)
 	if (!used)
 		return 0;
 	read_lock(&cm_id_walk_lock);
-	rhashtable_remove_fast(&cm_ids, &id->id_node, cm_id_params);
+	rhashtable_remove_fast(&cm_ids, &id->index.node, cm_id_params);
 	ret = cm_id_number(id);
 	read_unlock(&cm_id_walk_lock);
 	return ret;
@@ -178,102 +168,16 @@ void cm_id_put(struct cm_id *id)
 	if (!refcount_dec_and_test(&id->refs))
 		return;
 
-	cm_timer_shutdown(&id->timer);
-	rhashtable_remove_fast(&cm_ids, &id->id_node, cm_id_params);
-	if (id->qpn_key)
-		rhashtable_remove_fast(&cm_remote_qps, &id->qpn_node, cm_qpn_params);
+	cm_timer_shutdown(&id->timer.list);
+	rhashtable_remove_fast(&cm_ids, &id->index.node, cm_id_params);
+	if (id->index.qpn_key)
+		rhashtable_remove_fast(&cm_remote_qps, &id->index.qpn_node, cm_qpn_params);
 	cm_crossing_remove(id);
 	cm_id_forget_peer(id);
-	if (id->listens)
+	if (id->index.listens)
 		kfree(id->listener);
 	cm_device_put(id->dev);
 	call_rcu(&id->rcu, cm_id_free);
-}
-
-static bool cm_id_in_handler(struct cm_id *id)
-{
-	bool in_handler;
-
-	spin_lock_irq(&id->lock);
-	in_handler = id->in_handler;
-	spin_unlock_irq(&id->lock);
-	return in_handler;
-}
-
-static void cm_id_close(struct cm_id *id, struct cm_step *step, int handler_error)
-	__must_hold(&id->lock)
-{
-	if (id->state == CM_REQ_RCVD && handler_error == -ENOMEM) {
-		/* With no REJ the peer tries again, when there may be room. */
-		cm_report_limit(id, CM_REASON_BACKLOG_FULL);
-	} else if (id->qp_type != IB_QPT_XRC_TGT ||
-		   !cm_state_in(id->state, CM_CONNECTED)) {
-		/* An XRC target's QP may outlive the id that connected it. */
-		cm_step(id, step);
-		if (id->state != CM_CLOSING)
-			return;
-		if (atomic_read(&id->dev->closing) > CM_PARAM(max_closing))
-			cm_report_limit(id, CM_REASON_CLOSING_LIMIT);
-		else if (!cm_device_removed(id->dev))
-			return;
-	}
-	cm_step_input(id, CM_CALL_ABANDON);
-}
-
-/* Once destroy has returned, our address may be taken away, and given back. */
-static void cm_id_disown(struct cm_id *id)
-{
-	struct cm_peer *peer;
-
-	spin_lock_irq(&id->lock);
-	peer = cm_peer_get(cm_alt_for_messages(id)->peer);
-	cm_av_disown(&id->av);
-	if (id->alt)
-		cm_alt_disown(id->alt);
-	spin_unlock_irq(&id->lock);
-	if (!peer)
-		return;
-	cm_send_flush(peer);
-	cm_handle_unshare(peer);
-	cm_peer_put(peer);
-}
-
-/**
- * cm_id_destroy - end the consumer's ownership of an id
- * @id: The id.
- * @handler_error: What its handler returned, if that is the cause; else 0.
- *
- * Context: Sleeps until a running handler has returned and the id's last message is
- * posted. It waits for no neighbour, completion or answer.
- */
-void cm_id_destroy(struct cm_id *id, int handler_error)
-{
-	struct cm_step step = { .send_flags = CM_SEND_MAY_SLEEP };
-	struct cm_event *events = NULL;
-	bool in_handler;
-
-	if (id->listens && !cm_listen_stop(id))
-		return;
-
-	/* A request that meets a full backlog most likely sends nothing. */
-	step.input = handler_error == -ENOMEM ? CM_CALL_ABANDON : CM_CALL_DESTROY;
-	cm_step_lock(id, &step);
-	step.input = CM_CALL_DESTROY;
-	/* A handler has asked for what another thread is already doing. */
-	if (cm_state_in(id->state, CM_OWNERLESS)) {
-		cm_step_unlock(id, &step);
-		return;
-	}
-	cm_id_close(id, &step, handler_error);
-	swap(id->events, events);
-	in_handler = id->in_handler && !handler_error;
-	cm_step_unlock(id, &step);
-
-	cm_events_discard(events);
-	if (in_handler)
-		wait_var_event(id, !cm_id_in_handler(id));
-	cm_id_disown(id);
-	cm_id_put(id);
 }
 
 /* Both lookups return a held id, or NULL. Check it again under its lock. */
@@ -296,7 +200,7 @@ struct cm_id *cm_id_find_by_qpn(u64 key)
 
 	rcu_read_lock();
 	id = rhashtable_lookup(&cm_remote_qps, &key, cm_qpn_params);
-	if (id && !((READ_ONCE(id->owns_qpn) || READ_ONCE(id->state) == CM_CLOSING) &&
+	if (id && !((READ_ONCE(id->index.owns_qpn) || READ_ONCE(id->state) == CM_CLOSING) &&
 		    refcount_inc_not_zero(&id->refs)))
 		id = NULL;
 	rcu_read_unlock();
@@ -337,41 +241,29 @@ u64 cm_qpn_key(u64 host, u64 guid, u32 qpn)
  * Return: 0, -EEXIST if the QP has a connection, or -ENOMEM.
  */
 int cm_id_claim_qpn(struct cm_id *id, u64 key)
-	__must_hold(&id->index_lock)
+	__must_hold(&id->index.lock)
 {
 	struct cm_id *old;
 
-	if (id->qpn_key)
-		rhashtable_remove_fast(&cm_remote_qps, &id->qpn_node, cm_qpn_params);
-	WRITE_ONCE(id->qpn_key, key);
+	if (id->index.qpn_key)
+		rhashtable_remove_fast(&cm_remote_qps, &id->index.qpn_node, cm_qpn_params);
+	WRITE_ONCE(id->index.qpn_key, key);
 
 	for (;;) {
 		old = rhashtable_lookup_get_insert_fast(&cm_remote_qps,
-							&id->qpn_node,
+							&id->index.qpn_node,
 							cm_qpn_params);
 		if (IS_ERR_OR_NULL(old))
 			return old ? -ENOMEM : 0;
-		if (READ_ONCE(old->owns_qpn))
+		if (READ_ONCE(old->index.owns_qpn))
 			return -EEXIST;
-		rhashtable_remove_fast(&cm_remote_qps, &old->qpn_node,
+		rhashtable_remove_fast(&cm_remote_qps, &old->index.qpn_node,
 				       cm_qpn_params);
 	}
 }
 
-static void cm_id_detach(struct cm_id *id)
-{
-	spin_lock_irq(&id->lock);
-	if (id->state == CM_CLOSING)
-		cm_step_input(id, CM_CALL_ABANDON);
-	cm_id_release_paths(id);
-	spin_unlock_irq(&id->lock);
-}
-
-/*
- * Makes every id let go of a removed device. Ids that their consumers still
- * have go on without it: their sends fail, and their timers run out.
- */
-void cm_ids_detach(struct cm_device *dev)
+/* Visits each of a device's ids, holding it. @visit must not sleep. */
+void cm_ids_for_each(struct cm_device *dev, void (*visit)(struct cm_id *id))
 {
 	struct rhashtable_iter iter;
 	struct cm_id *id;
@@ -383,7 +275,7 @@ void cm_ids_detach(struct cm_device *dev)
 	while ((id = rhashtable_walk_next(&iter))) {
 		if (IS_ERR(id) || id->dev != dev || !refcount_inc_not_zero(&id->refs))
 			continue;
-		cm_id_detach(id);
+		visit(id);
 		cm_id_put(id);
 	}
 	rhashtable_walk_stop(&iter);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Listeners, and the turns that their requests take at the handler. */
-#include "base/work.h"
+/* Listeners, and finding the one that wants a request. */
 #include "listen.h"
 #include "step.h"
 
@@ -34,25 +33,13 @@ static int cm_listen_start(struct cm_id *id, struct cm_listener *listener,
 			   const struct cm_match_key *mask)
 	__must_hold(&id->dev->listens.update_lock)
 {
-	struct cm_step step = { .input = CM_CALL_LISTEN };
-	int ret;
+	struct cm_step step = { .input = CM_CALL_LISTEN, .listener = listener };
+	int ret = -EINVAL;
 
 	spin_lock(&id->lock);
-	ret = cm_step_prepare(id, &step);
-	if (ret)
-		goto unlock;
-
-	/* A request may find the pattern at once, and does not take our lock. */
-	id->listener = listener;
-	ret = cm_match_insert(&id->dev->listens, &listener->pattern, mask);
-	if (ret) {
-		id->tid = 0;
-		goto unlock;
-	}
-	id->listens = true;
-	id->public.service_id = cpu_to_be64(listener->pattern.key.word[0]);
-	cm_step_commit(id, &step);
-unlock:
+	if (cm_step_is_allowed(id, step.input))
+		ret = cm_match_insert(&id->dev->listens, &listener->pattern, mask) ?:
+		      cm_step(id, &step);
 	spin_unlock(&id->lock);
 	return ret;
 }
@@ -72,9 +59,7 @@ static int cm_listen_locked(struct cm_id *id, __be64 service_id,
 		return -ENOMEM;
 	listener->id = id;
 	listener->users = 1;
-	listener->share = share;
-	spin_lock_init(&listener->lock);
-	INIT_LIST_HEAD(&listener->waiting);
+	cm_turns_init(&listener->turns, share);
 
 	ret = cm_listen_make_pattern(&listener->pattern.key, &mask, service_id,
 				     service_mask, compare) ?:
@@ -130,12 +115,12 @@ struct cm_id *cm_listen_shared(struct cm_id *id, __be64 service_id)
 	return ret ? ERR_PTR(ret == -EBUSY ? -EINVAL : ret) : id;
 }
 
-/* Returns a held id, or NULL. @private_data has at least 64 bytes. */
-struct cm_id *cm_listen_find(struct cm_device *dev, u64 service_id,
-			     const u8 *private_data)
+/* Returns a listener whose id is held, or NULL. @private_data has at least 64 bytes. */
+struct cm_listener *cm_listen_find(struct cm_device *dev, u64 service_id,
+				   const u8 *private_data)
 {
+	struct cm_listener *listener = NULL;
 	struct cm_pattern *pattern;
-	struct cm_id *id = NULL;
 	struct cm_match_key key;
 	unsigned long flags;
 
@@ -143,86 +128,11 @@ struct cm_id *cm_listen_find(struct cm_device *dev, u64 service_id,
 	read_lock_irqsave(&dev->listens.lookup_lock, flags);
 	pattern = cm_match_find(&dev->listens, &key);
 	if (pattern) {
-		id = cm_listener_of(pattern)->id;
-		refcount_inc(&id->refs);
+		listener = cm_listener_of(pattern);
+		cm_id_get(listener->id);
 	}
 	read_unlock_irqrestore(&dev->listens.lookup_lock, flags);
-	return id;
-}
-
-static void cm_listen_give_turn(struct cm_listener *listener, struct cm_turn *turn)
-	__must_hold(&listener->lock)
-{
-	list_del_init(&turn->link);
-	listener->turns++;
-	queue_work(cm_handler_queue, turn->work);
-}
-
-static void cm_listen_give_turns(struct cm_listener *listener)
-	__must_hold(&listener->lock)
-{
-	while (!list_empty(&listener->waiting) && listener->turns < listener->share)
-		cm_listen_give_turn(listener, list_first_entry(&listener->waiting,
-							       struct cm_turn, link));
-}
-
-void cm_listen_await_turn(struct cm_listener *listener, struct cm_turn *turn)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&listener->lock, flags);
-	list_add_tail(&turn->link, &listener->waiting);
-	cm_listen_give_turns(listener);
-	spin_unlock_irqrestore(&listener->lock, flags);
-}
-
-/* For a request that will not call the handler, and so need not keep to the share. */
-void cm_listen_skip_queue(struct cm_listener *listener, struct cm_turn *turn)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&listener->lock, flags);
-	if (!list_empty(&turn->link))
-		cm_listen_give_turn(listener, turn);
-	spin_unlock_irqrestore(&listener->lock, flags);
-}
-
-/* Returns false if the request must be rejected without its handler. */
-bool cm_listen_begin_turn(struct cm_listener *listener)
-{
-	bool begun;
-
-	spin_lock_irq(&listener->lock);
-	begun = !listener->stopped && !cm_device_removed(listener->id->dev);
-	listener->in_handler += begun;
-	spin_unlock_irq(&listener->lock);
-	return begun;
-}
-
-void cm_listen_end_turn(struct cm_listener *listener, bool begun)
-{
-	bool stopped;
-
-	spin_lock_irq(&listener->lock);
-	listener->in_handler -= begun;
-	listener->turns--;
-	cm_listen_give_turns(listener);
-	stopped = listener->stopped;
-	spin_unlock_irq(&listener->lock);
-	if (stopped)
-		cm_wake_waiter(listener);
-}
-
-/* Stops new handlers from starting, and says whether the last has returned. */
-static bool cm_listen_quiesce(struct cm_listener *listener)
-{
-	bool quiet;
-
-	spin_lock_irq(&listener->lock);
-	listener->stopped = true;
-	quiet = !listener->in_handler;
-	spin_unlock_irq(&listener->lock);
-	return quiet;
+	return listener;
 }
 
 /**
@@ -248,6 +158,6 @@ bool cm_listen_stop(struct cm_id *id)
 	spin_unlock_irq(&table->update_lock);
 
 	if (last)
-		wait_var_event(listener, cm_listen_quiesce(listener));
+		cm_turns_stop(&listener->turns);
 	return last;
 }

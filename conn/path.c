@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Path records, as REQ and LAP carry them. */
-#include "exchange/recv.h"
 #include "path.h"
+#include "mad/mad.h"
 
 #define CM_PERMISSIVE_LID be16_to_cpu(IB_LID_PERMISSIVE)
 

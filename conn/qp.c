@@ -16,7 +16,7 @@ static int cm_qp_init(struct cm_id *id, struct ib_qp_attr *attr)
 	if (ret)
 		return ret;
 	attr->qp_access_flags = IB_ACCESS_REMOTE_WRITE;
-	if (id->responder_resources)
+	if (id->qp.responder_resources)
 		attr->qp_access_flags |= IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |
 					 cm_compat_flush_access(id->dev->ib);
 	attr->pkey_index = id->av.pkey_index;
@@ -66,12 +66,12 @@ static int cm_qp_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 	if (id->av.peer->port->roce && !cm_ah_has_mac(&id->av.attr))
 		return -EHOSTUNREACH;
 	cm_qp_address(&id->av, &attr->ah_attr);
-	attr->path_mtu = id->mtu;
-	attr->dest_qp_num = id->remote_qpn;
-	attr->rq_psn = id->rq_psn;
-	if (id->qp_type == IB_QPT_RC || id->qp_type == IB_QPT_XRC_TGT) {
+	attr->path_mtu = id->qp.mtu;
+	attr->dest_qp_num = id->qp.remote_qpn;
+	attr->rq_psn = id->qp.rq_psn;
+	if (id->qp.type == IB_QPT_RC || id->qp.type == IB_QPT_XRC_TGT) {
 		mask |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
-		attr->max_dest_rd_atomic = id->responder_resources;
+		attr->max_dest_rd_atomic = id->qp.responder_resources;
 		attr->min_rnr_timer = 0;
 	}
 	return alternate ? cm_qp_alt_path(alternate, attr, mask) : mask;
@@ -88,14 +88,14 @@ static int cm_qp_rts(struct cm_id *id, struct ib_qp_attr *attr)
 		return cm_qp_alt_path(alternate ?: &id->av, attr, IB_QP_PATH_MIG_STATE);
 	}
 
-	attr->sq_psn = id->sq_psn;
-	if (id->qp_type == IB_QPT_RC || id->qp_type == IB_QPT_XRC_INI) {
+	attr->sq_psn = id->qp.sq_psn;
+	if (id->qp.type == IB_QPT_RC || id->qp.type == IB_QPT_XRC_INI) {
 		mask |= IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
-		attr->retry_cnt = id->retry_count;
-		attr->rnr_retry = id->rnr_retry_count;
-		attr->max_rd_atomic = id->initiator_depth;
+		attr->retry_cnt = id->qp.retry_count;
+		attr->rnr_retry = id->qp.rnr_retry_count;
+		attr->max_rd_atomic = id->qp.initiator_depth;
 	}
-	if (id->qp_type != IB_QPT_UC) {
+	if (id->qp.type != IB_QPT_UC) {
 		mask |= IB_QP_TIMEOUT;
 		attr->timeout = id->av.timeout;
 	}

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Carries out the table's decisions: sends, changes and events. */
-#include "diag/stats.h"
-#include "mad/seen.h"
-#include "mad/reply.h"
-#include "mad/send.h"
 #include "alt.h"
 #include "encode.h"
 #include "event.h"
-#include "step.h"
+#include "learn.h"
+#include "timer.h"
+#include "diag/diag.h"
 
 /* Where the rule's message is kept to be sent again; NULL if it is the last. */
 static struct ib_mad **cm_kept_message(struct cm_id *id, const struct cm_rule *rule)
@@ -53,9 +51,19 @@ static int cm_repeat(struct cm_id *id, const struct cm_step *step)
 	return 0;
 }
 
-/* Sends a message for the first time. Sets @copy if one must be kept. */
-static int cm_send_first(struct cm_id *id, const struct cm_step *step,
-			 struct ib_mad **copy)
+/* Returns false if a copy is needed and there is no memory. */
+static bool cm_copy_message(struct cm_id *id, struct cm_step *step, const struct ib_mad *msg)
+{
+	if (!cm_kept_message(id, step->rule)) {
+		step->final_reply = id->seen ? cm_final_reply_create(msg) : NULL;
+		return step->final_reply || !id->seen;
+	}
+	step->copy = step->msg ? kmemdup(msg, sizeof(*msg), GFP_ATOMIC | __GFP_NOWARN) : NULL;
+	return step->copy || !step->msg;
+}
+
+/* Sends a message for the first time. */
+static int cm_send_first(struct cm_id *id, struct cm_step *step)
 {
 	const struct cm_rule *rule = step->rule;
 	struct ib_mad *msg = step->msg;
@@ -67,11 +75,8 @@ static int cm_send_first(struct cm_id *id, const struct cm_step *step,
 	}
 	cm_encode_header(msg, id, rule);
 
-	if (cm_kept_message(id, rule) ? !!step->msg : !!id->seen) {
-		*copy = kmemdup(msg, sizeof(*msg), GFP_ATOMIC | __GFP_NOWARN);
-		if (!*copy && rule->flags & CM_MUST_SEND)
-			return -ENOMEM;
-	}
+	if (!cm_copy_message(id, step, msg) && rule->flags & CM_MUST_SEND)
+		return -ENOMEM;
 	if (rule->reason && id->av.peer)
 		cm_report_refusal(id->av.peer->port, &id->av.peer->address, msg, rule->reason);
 	return step->hold ? 0 : cm_transmit(id, step, msg, 0);
@@ -95,21 +100,17 @@ static u32 cm_remember_ms(const struct cm_id *id, const struct cm_step *step,
 		return cm_seen_left_ms(id->seen, timewait);
 	/* A REP is never new again, so its REJ can wait for the peer's next try. */
 	if (step->rule->send == CM_MSG_REJ)
-		return (cm_peer_time_ms(id->peer_timeout) + timewait) * 3 / 2;
+		return (cm_peer_time_ms(id->timeouts.peers) + timewait) * 3 / 2;
 	return timewait;
 }
 
-static void cm_end_exchange(struct cm_id *id, const struct cm_step *step,
-			    enum cm_state from, struct ib_mad **final_reply)
+static void cm_end_exchange(struct cm_id *id, struct cm_step *step, enum cm_state from)
 {
-	struct ib_mad *reply = NULL;
-
 	if (!id->seen)
 		return;
-	if (step->rule->send && !cm_kept_message(id, step->rule))
-		swap(reply, *final_reply);
-	if (!cm_seen_retire(id->seen, cm_remember_ms(id, step, from), reply))
+	if (!cm_seen_retire(id->seen, cm_remember_ms(id, step, from), step->final_reply))
 		cm_report_limit(id, CM_REASON_REMEMBER_LIMIT);
+	step->final_reply = NULL;
 	id->seen = NULL;
 }
 
@@ -117,7 +118,7 @@ static void cm_end_exchange(struct cm_id *id, const struct cm_step *step,
 static void cm_update_closing(struct cm_id *id, enum cm_state from)
 {
 	if (id->state == CM_CLOSING) {
-		refcount_inc(&id->refs);
+		cm_id_get(id);
 		atomic_inc(&id->dev->closing);
 	} else if (from == CM_CLOSING) {
 		atomic_dec(&id->dev->closing);
@@ -135,8 +136,7 @@ static void cm_note_established(struct cm_id *id)
 		cm_peer_connected(id->alt->av.peer);
 }
 
-static void cm_enter(struct cm_id *id, const struct cm_step *step,
-		     struct ib_mad **final_reply)
+static void cm_enter(struct cm_id *id, struct cm_step *step)
 {
 	enum cm_state from = id->state;
 
@@ -145,7 +145,7 @@ static void cm_enter(struct cm_id *id, const struct cm_step *step,
 	cm_state_publish(id->state, &id->public);
 	cm_report_transition(id, from, step);
 
-	cm_timer_update(id, step, from);
+	cm_timer_enter(id, step, from);
 	cm_update_closing(id, from);
 	cm_id_settle_charge(id);
 	if (id->state == CM_ESTABLISHED)
@@ -154,25 +154,26 @@ static void cm_enter(struct cm_id *id, const struct cm_step *step,
 		cm_events_drop_request(id, step->input);
 	/* The peer may reconnect right behind its DREQ, before our consumer has run. */
 	if (cm_state_in(id->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
-		WRITE_ONCE(id->owns_qpn, false);
+		WRITE_ONCE(id->index.owns_qpn, false);
 	if (cm_state_in(id->state, CM_ENDED | CM_IN(DREQ_RCVD)))
-		cm_end_exchange(id, step, from, final_reply);
+		cm_end_exchange(id, step, from);
 }
 
-/**
- * cm_step_prepare - decide on an input, and get the memory for its event
- * @id: The id.
- * @step: The input. If it is a packet and is refused, that is seen to.
- *
- * Return: 0 if cm_step_commit() is to follow; else the errno for a call.
- */
-int cm_step_prepare(struct cm_id *id, struct cm_step *step)
-	__must_hold(&id->lock)
+/* Gets all the memory that accepting the input needs, apart from a send's. */
+static int cm_step_allocate(struct cm_id *id, struct cm_step *step)
 {
-	const struct cm_rule *rule = cm_decide(id->state, step->input);
+	if ((step->input == CM_CALL_LAP || step->input == CM_GOT_LAP) && cm_alt_create(&id->alt))
+		return -ENOMEM;
+	if (!(step->rule->flags & CM_REPORT))
+		return 0;
+	step->event = cm_event_create(step->rule->event, step->path_count);
+	return step->event ? 0 : -ENOMEM;
+}
 
-	lockdep_assert_held(&id->lock);
-	step->rule = rule;
+static int cm_step_admit(struct cm_id *id, struct cm_step *step)
+{
+	const struct cm_rule *rule = step->rule;
+
 	if (rule->flags & CM_DUPLICATE)
 		cm_report_duplicate(step->rx->port, step->rx->msg);
 	if (rule->flags & CM_REFUSE) {
@@ -180,53 +181,69 @@ int cm_step_prepare(struct cm_id *id, struct cm_step *step)
 			cm_refuse(step->rx, rule->reason);
 		return -(rule->error ?: EINVAL);
 	}
-
-	if (rule->flags & CM_REPORT) {
-		step->event = cm_event_create(rule->event, step->path_count);
-		if (!step->event) {
-			if (step->rx)
-				cm_refuse(step->rx, CM_REASON_NO_MEMORY);
-			return -ENOMEM;
-		}
-	}
-	return 0;
+	if (!cm_step_allocate(id, step))
+		return 0;
+	if (step->rx)
+		cm_refuse(step->rx, CM_REASON_NO_MEMORY);
+	return -ENOMEM;
 }
 
-/* Returns the error of a send that no timer repeats. Rules that must send have no event. */
-int cm_step_commit(struct cm_id *id, struct cm_step *step)
-	__must_hold(&id->lock)
+/* A rule that must send has no event, so a failure leaves none behind. */
+static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 {
 	const struct cm_rule *rule = step->rule;
-	bool sends_first = rule->send && !(rule->flags & CM_REPEAT);
-	struct ib_mad *copy = NULL;
-	struct ib_mad **kept;
+	bool first = rule->send && !(rule->flags & CM_REPEAT);
 	int ret = 0;
 
-	if (sends_first)
-		ret = cm_send_first(id, step, &copy);
-	else if (rule->send)
-		ret = cm_repeat(id, step);
+	if (step->reason)
+		cm_report_limit(id, step->reason);
+	cm_learn(id, step);
+	if (rule->send)
+		ret = first ? cm_send_first(id, step) : cm_repeat(id, step);
 	if (ret < 0 && rule->flags & CM_MUST_SEND) {
-		kfree(copy);
+		cm_learn_failed(id, step);
 		return ret;
 	}
+	cm_learn_sent(id, step);
 
 	if (rule->to)
-		cm_enter(id, step, &copy);
-	kept = sends_first ? cm_kept_message(id, rule) : NULL;
-	if (kept)
-		swap(*kept, copy);
-	kfree(copy);
-
+		cm_enter(id, step);
+	if (first && cm_kept_message(id, rule))
+		swap(*cm_kept_message(id, rule), step->copy);
+	cm_timer_note(id, step);
 	if (ret && rule->send == cm_state_resends(id->state)) {
 		cm_timer_unsent(id, step->send_flags);
 		ret = 0;
 	}
-	if (rule->flags & CM_WAIT_LONGER)
-		cm_timer_wait_longer(id, step->rx->msg);
 	if (step->event)
 		cm_event_queue(id, step);
 	return min(ret, 0);
+}
+
+/**
+ * cm_step - give an id one input
+ * @id: The id.
+ * @step: The input. If it is a packet and is refused, that is seen to.
+ *
+ * Return: 0, or the errno for a call: it was refused, or its message was not sent
+ * and no timer will repeat it.
+ */
+int cm_step(struct cm_id *id, struct cm_step *step)
+	__must_hold(&id->lock)
+{
+	int ret;
+
+	step->rule = cm_decide(id->state, step->input);
+	ret = cm_step_admit(id, step) ?: cm_step_apply(id, step);
+	kfree(step->copy);
+	cm_final_reply_free(step->final_reply);
+	return ret;
+}
+
+int cm_step_input(struct cm_id *id, enum cm_input input)
+	__must_hold(&id->lock)
+{
+	return cm_step(id, &(struct cm_step){ .input = input });
 }
 
 /* First gets the handle for the step's message, which cannot be done under the lock. */

@@ -4,7 +4,7 @@
  * only raises its count, so one client that keeps retrying cannot push out the
  * rest; and each set has its own lock, so a flood meets no global one.
  */
-#include "exchange/recv.h"
+#include "diag.h"
 #include "failures.h"
 #include "snapshot.h"
 
@@ -136,9 +136,9 @@ void cm_failures_note_message(struct cm_port *port, const struct cm_address *pee
 }
 
 /* Notes a request that never left, because cm_av_from_path() gave @error. */
-void cm_failures_note_path(struct cm_device *dev, const struct ib_mad *request,
-			   struct sa_path_rec *path,
-			   const struct ib_gid_attr *sgid_attr, int error)
+void cm_report_bad_path(struct cm_device *dev, const struct ib_mad *request,
+			struct sa_path_rec *path,
+			const struct ib_gid_attr *sgid_attr, int error)
 {
 	struct cm_snapshot snap;
 

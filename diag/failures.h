@@ -3,7 +3,7 @@
 #ifndef CM_FAILURES_H
 #define CM_FAILURES_H
 
-#include "conn/step.h"
+#include "conn/conn.h"
 
 #define CM_FAILURE_SLOTS 512
 
@@ -25,9 +25,6 @@ void cm_failures_note_id(struct cm_id *id, const char *reason,
 			 enum cm_msg_type type, const struct ib_mad *refusal);
 void cm_failures_note_message(struct cm_port *port, const struct cm_address *peer,
 			      const struct ib_mad *msg, enum cm_reason reason);
-void cm_failures_note_path(struct cm_device *dev, const struct ib_mad *request,
-			   struct sa_path_rec *path,
-			   const struct ib_gid_attr *sgid_attr, int error);
 
 void cm_failures_read(unsigned int slot, struct cm_snapshot *snap);
 

@@ -5,10 +5,10 @@
  */
 #include <linux/rtnetlink.h>
 
-#include "exchange/recv.h"
 #include "monitor.h"
 #include "netlink.h"
 #include "snapshot.h"
+#include "mad/mad.h"
 
 /* Events that may wait for the worker. Monitors are told if more are lost. */
 #define CM_MONITOR_BACKLOG 8192

@@ -5,7 +5,7 @@
 
 #include <linux/jump_label.h>
 
-#include "conn/step.h"
+#include "conn/conn.h"
 
 DECLARE_STATIC_KEY_FALSE(cm_monitor_key);
 

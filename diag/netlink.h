@@ -5,7 +5,7 @@
 
 #include <net/genetlink.h>
 
-struct cm_port;
+#include "diag.h"
 
 enum cm_netlink_group {
 	CM_NETLINK_MONITOR,
@@ -13,9 +13,6 @@ enum cm_netlink_group {
 };
 
 extern struct genl_family cm_netlink_family;
-
-int cm_netlink_start(void);
-void cm_netlink_stop(void);
 
 void *cm_netlink_begin(struct sk_buff *skb, struct netlink_callback *cb);
 int cm_netlink_end(struct sk_buff *skb, void *header, int error);
@@ -33,8 +30,6 @@ int cm_netlink_dump_listeners(struct sk_buff *skb, struct netlink_callback *cb);
 int cm_netlink_end_walk(struct netlink_callback *cb);
 
 /* diag/netlink_ports.c */
-void cm_netlink_add_port(struct cm_port *port);
-void cm_netlink_remove_port(struct cm_port *port);
 int cm_netlink_start_stats(struct netlink_callback *cb);
 int cm_netlink_dump_stats(struct sk_buff *skb, struct netlink_callback *cb);
 

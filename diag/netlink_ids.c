@@ -7,9 +7,9 @@
 #include <linux/pid_namespace.h>
 #include <linux/rhashtable.h>
 
-#include "conn/listen.h"
 #include "netlink.h"
 #include "snapshot.h"
+#include "conn/conn.h"
 
 #define CM_IDS_BETWEEN_PAUSES 256
 

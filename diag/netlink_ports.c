@@ -2,10 +2,10 @@
 /* Dumps each port's counters, and its limits with their use. */
 #include <linux/rhashtable.h>
 
-#include "mad/seen.h"
+#include "diag.h"
 #include "netlink.h"
-#include "stats.h"
 #include "snapshot.h"
+#include "mad/mad.h"
 
 /* How much of each limit is used. For a limit on each peer, it is the busiest one's. */
 struct cm_use {
@@ -62,12 +62,12 @@ static int cm_put_counters(struct sk_buff *skb, struct cm_port *port)
 	for (group = 0; group < CM_COUNTER_GROUPS; group++)
 		for (type = CM_MSG_REQ; type < CM_MSG_TYPES; type++)
 			if (cm_put_figure(skb, groups[group], cm_message_names[type],
-					  cm_stats_messages(port, group, type), 0))
+					  cm_count_messages(port, group, type), 0))
 				return -EMSGSIZE;
 
 	for (reason = CM_REASON_NONE + 1; reason < CM_REASON_COUNT; reason++)
 		if (cm_put_figure(skb, kinds[cm_reasons[reason].kind], cm_reasons[reason].name,
-				  cm_stats_refusals(port, reason), 0))
+				  cm_count_reason(port, reason), 0))
 			return -EMSGSIZE;
 	return 0;
 }

@@ -2,8 +2,8 @@
 /* Takes snapshots of ids and messages, and writes them as netlink attributes. */
 #include <rdma/ib_cache.h>
 
-#include "conn/alt.h"
 #include "snapshot.h"
+#include "conn/conn.h"
 
 /* What has lost its network device falls to the RDMA device's namespace. */
 struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,
@@ -56,10 +56,10 @@ static struct net *cm_snapshot_connection(struct cm_snapshot *snap, struct cm_id
 		snap->alternate_lid = rdma_ah_get_dlid(&id->alt->av.attr);
 	snap->pkey = id->av.pkey;
 	snap->sl = id->av.attr.sl;
-	snap->mtu = id->mtu;
-	snap->local_qpn = id->local_qpn;
-	snap->peer_qpn = id->remote_qpn;
-	snap->retries = id->retry.retries;
+	snap->mtu = id->qp.mtu;
+	snap->local_qpn = id->qp.local_qpn;
+	snap->peer_qpn = id->qp.remote_qpn;
+	snap->retries = id->timer.retry.retries;
 	return net;
 }
 

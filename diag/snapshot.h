@@ -7,7 +7,7 @@
 #include <uapi/rdma/ib_cm_netlink.h>
 
 #include "base/names.h"
-#include "conn/id.h"
+#include "conn/conn.h"
 
 /**
  * struct cm_snapshot - an id or a message, and what has happened to it

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Tracepoints. Only diag/stats.c calls them. */
+/* Tracepoints. Only report.c calls them. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM ib_cm
 
@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "conn/id.h"
+#include "conn/conn.h"
 
 /* Tools that read the format files need the numbers behind the names. */
 #define CM_EXPORT_STATE(name, public, resends)	TRACE_DEFINE_ENUM(CM_##name);

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The active side's first step: a REQ or a SIDR_REQ. */
-#include "conn/alt.h"
-#include "conn/crossing.h"
-#include "conn/encode.h"
-#include "conn/step.h"
-#include "diag/failures.h"
-#include "mad/send.h"
-#include "connect.h"
+#include "exchange.h"
+#include "diag/diag.h"
 
 /**
  * struct cm_request - a request that is ready for an id to send
@@ -16,7 +11,6 @@
  * @peer_to_peer: The peer is expected to send a REQ too.
  * @av: The primary path, until the id takes it.
  * @alt: The alternate path, likewise.
- * @handle: From cm_send_prepare().
  */
 struct cm_request {
 	struct ib_mad msg;
@@ -25,86 +19,36 @@ struct cm_request {
 	bool peer_to_peer;
 	struct cm_av av;
 	struct cm_alt *alt;
-	struct cm_handle *handle;
 };
-
-/* What was cut to fit its field is read back, so that both ends agree on it. */
-static void cm_take_req_param(struct cm_id *id, const struct ib_cm_req_param *param,
-			      const struct ib_mad *req)
-{
-	id->qp_type = param->qp_type;
-	id->local_qpn = CM_GET(REQ_LOCAL_QPN, req);
-	id->rq_psn = CM_GET(REQ_STARTING_PSN, req);
-	id->mtu = CM_GET(REQ_PATH_PACKET_PAYLOAD_MTU, req);
-	id->responder_resources = param->responder_resources;
-	id->initiator_depth = param->initiator_depth;
-	id->retry_count = param->retry_count;
-	id->our_timeout = CM_GET(REQ_REMOTE_CM_RESPONSE_TIMEOUT, req);
-	id->peer_timeout = CM_GET(REQ_LOCAL_CM_RESPONSE_TIMEOUT, req);
-	id->retry.interval = 2 * cm_time_ms(param->primary_path->packet_life_time) +
-			     cm_time_ms(id->our_timeout);
-	id->retry.max_retries = CM_GET(REQ_MAX_CM_RETRIES, req);
-}
-
-static void cm_take_sidr_param(struct cm_id *id,
-			       const struct ib_cm_sidr_req_param *param)
-{
-	id->retry.interval = clamp_t(unsigned long, param->timeout_ms, 1, CM_TIME_MAX_MS);
-	id->retry.max_retries = param->max_cm_retries;
-}
-
-/* Done once to send, and once more to undo a send that failed. */
-static void cm_swap_paths(struct cm_id *id, struct cm_request *request,
-			  __be64 *service_id)
-{
-	swap(id->av, request->av);
-	swap(id->alt, request->alt);
-	swap(id->public.service_id, *service_id);
-}
-
-static int cm_send_request(struct cm_id *id, struct cm_request *request)
-	__must_hold(&id->lock)
-{
-	struct ib_cm_req_param *req = request->req;
-	__be64 service_id = req ? req->service_id : request->sidr->service_id;
-	struct cm_step step = {
-		.input = req ? CM_CALL_REQ : CM_CALL_SIDR_REQ,
-		.msg = &request->msg,
-		.handle = request->handle,
-	};
-	int ret = cm_step_prepare(id, &step);
-
-	if (ret)
-		return ret;
-	if (req)
-		cm_take_req_param(id, req, &request->msg);
-	else
-		cm_take_sidr_param(id, request->sidr);
-	cm_swap_paths(id, request, &service_id);
-	ret = cm_step_commit(id, &step);
-	if (ret)
-		cm_swap_paths(id, request, &service_id);
-	return ret;
-}
 
 static int cm_start_request(struct cm_id *id, struct cm_request *request)
 {
 	struct cm_av *av = &request->av;
+	struct cm_step step = {
+		.input = request->req ? CM_CALL_REQ : CM_CALL_SIDR_REQ,
+		.msg = &request->msg,
+		.handle = cm_send_prepare(av, CM_SEND_MAY_SLEEP),
+		.av = av,
+		.alt = &request->alt,
+	};
 	int ret;
 
-	request->handle = cm_send_prepare(av, CM_SEND_MAY_SLEEP);
-	spin_lock(&id->index_lock);
+	if (request->req)
+		step.req = request->req;
+	else
+		step.sidr = request->sidr;
+
+	spin_lock(&id->index.lock);
 	ret = cm_id_reuse(id);
 	if (!ret && request->peer_to_peer)
-		ret = cm_crossing_add(id, cm_av_host(av, &av->attr.grh.dgid),
-				      &request->msg);
+		ret = cm_crossing_add(id, cm_av_host(av, &av->attr.grh.dgid), &request->msg);
 	if (!ret) {
 		spin_lock_irq(&id->lock);
-		ret = cm_send_request(id, request);
+		ret = cm_step(id, &step);
 		spin_unlock_irq(&id->lock);
 	}
-	spin_unlock(&id->index_lock);
-	cm_handle_put(request->handle);
+	spin_unlock(&id->index.lock);
+	cm_handle_put(step.handle);
 	return ret;
 }
 
@@ -115,7 +59,7 @@ static int cm_find_primary_path(struct cm_device *dev, struct cm_request *reques
 	int ret = cm_av_from_path(&request->av, dev, path, sgid_attr, false);
 
 	if (ret)
-		cm_failures_note_path(dev, &request->msg, path, sgid_attr, ret);
+		cm_report_bad_path(dev, &request->msg, path, sgid_attr, ret);
 	return ret;
 }
 
@@ -150,7 +94,7 @@ static int cm_submit_request(struct cm_id *id, struct cm_request *request)
 		return ret;
 
 	/* The answer may come, and its handler destroy the id, before we return. */
-	refcount_inc(&id->refs);
+	cm_id_get(id);
 	ret = cm_find_paths(dev, request) ?: cm_start_request(id, request);
 	cm_av_release(&request->av);
 	cm_alt_free(request->alt);

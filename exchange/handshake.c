@@ -5,15 +5,8 @@
  */
 #include <rdma/ib_cache.h>
 
-#include "conn/alt.h"
-#include "conn/crossing.h"
-#include "conn/decode.h"
-#include "conn/path.h"
-#include "conn/step.h"
-#include "diag/stats.h"
-#include "mad/seen.h"
-#include "mad/reply.h"
 #include "handshake.h"
+#include "diag/diag.h"
 
 /**
  * struct cm_incoming - one of those messages, on its way to an id
@@ -22,7 +15,7 @@
  * @qpn_key: Names the sender's QP; 0 for a SIDR_REQ.
  * @av: A request's primary path, until the id takes it.
  * @alt: Its alternate path, likewise.
- * @paths: The two as records.
+ * @paths: The two, for the event.
  */
 struct cm_incoming {
 	struct cm_step step;
@@ -33,74 +26,12 @@ struct cm_incoming {
 	struct sa_path_rec paths[2];
 };
 
-static void cm_take_req(struct cm_id *id, const struct ib_mad *req)
-	__must_hold(&id->lock)
-{
-	id->public.service_id = cpu_to_be64(CM_GET(REQ_SERVICE_ID, req));
-	id->qp_type = cm_req_qp_type(req);
-	id->remote_qpn = CM_GET(REQ_LOCAL_QPN, req);
-	id->sq_psn = CM_GET(REQ_STARTING_PSN, req);
-	id->rq_psn = 0;
-	id->mtu = CM_GET(REQ_PATH_PACKET_PAYLOAD_MTU, req);
-	id->responder_resources = CM_GET(REQ_INITIATOR_DEPTH, req);
-	id->initiator_depth = CM_GET(REQ_RESPONDER_RESOURCES, req);
-	id->retry_count = CM_GET(REQ_RETRY_COUNT, req);
-	id->rnr_retry_count = CM_GET(REQ_RNR_RETRY_COUNT, req);
-	id->our_timeout = CM_GET(REQ_LOCAL_CM_RESPONSE_TIMEOUT, req);
-	id->peer_timeout = CM_GET(REQ_REMOTE_CM_RESPONSE_TIMEOUT, req);
-	id->peer_ack_delay = id->dev->ack_delay;
-	id->retry.interval = cm_peer_time_ms(id->our_timeout);
-	id->retry.max_retries = CM_GET(REQ_MAX_CM_RETRIES, req);
-	cm_report_peer_time(id, max_t(u8, id->av.timeout,
-				      max_t(u8, id->our_timeout, id->peer_timeout)));
-}
-
-static void cm_take_rep(struct cm_id *id, const struct ib_mad *rep)
-{
-	id->remote_qpn = cm_rep_qpn(rep, id->qp_type);
-	id->sq_psn = CM_GET(REP_STARTING_PSN, rep);
-	id->responder_resources = CM_GET(REP_INITIATOR_DEPTH, rep);
-	id->initiator_depth = CM_GET(REP_RESPONDER_RESOURCES, rep);
-	id->rnr_retry_count = CM_GET(REP_RNR_RETRY_COUNT, rep);
-	id->peer_ack_delay = CM_GET(REP_TARGET_ACK_DELAY, rep);
-	cm_av_add_ack_delay(&id->av, id->peer_ack_delay);
-	if (id->alt)
-		cm_av_add_ack_delay(&id->alt->av, id->peer_ack_delay);
-}
-
-static void cm_take_incoming(struct cm_id *id, struct cm_incoming *in)
-	__must_hold(&id->lock)
-{
-	const struct cm_rx *rx = in->step.rx;
-
-	id->public.remote_id = cpu_to_be32(CM_GET(ANY_LOCAL_COMM_ID, rx->msg));
-	id->bound = true;
-	if (!id->public.remote_id)
-		cm_report_oddity(rx->port, CM_REASON_ZERO_ID);
-	WRITE_ONCE(id->owns_qpn, !!in->qpn_key);
-	if (rx->type == CM_MSG_REP) {
-		cm_take_rep(id, rx->msg);
-		return;
-	}
-
-	id->passive = true;
-	id->tid = rx->msg->mad_hdr.tid;
-	id->charged = !!in->step.listener;
-	id->unannounced = !!in->step.listener;
-	cm_av_move(&id->av, &in->av);
-	swap(id->alt, in->alt);
-	if (rx->type == CM_MSG_REQ)
-		cm_take_req(id, rx->msg);
-	else
-		id->public.service_id = cpu_to_be64(CM_GET(SIDR_REQ_SERVICE_ID, rx->msg));
-}
-
 /*
  * Makes the sender the other end of an id that has none. Returns false if the
  * message has been refused instead.
  */
 static bool cm_bind(struct cm_id *id, struct cm_incoming *in)
-	__must_hold(&id->index_lock)
+	__must_hold(&id->index.lock)
 {
 	struct cm_step *step = &in->step;
 	struct cm_seen *seen;
@@ -116,13 +47,9 @@ static bool cm_bind(struct cm_id *id, struct cm_incoming *in)
 		cm_refuse(step->rx, ret == -EEXIST ? CM_REASON_REMOTE_ID_IN_USE :
 						     CM_REASON_NO_MEMORY);
 	} else {
+		step->seen = seen;
 		spin_lock_irq(&id->lock);
-		ret = cm_step_prepare(id, step);
-		if (!ret) {
-			id->seen = seen;
-			cm_take_incoming(id, in);
-			cm_step_commit(id, step);
-		}
+		ret = cm_step(id, step);
 		spin_unlock_irq(&id->lock);
 	}
 
@@ -145,13 +72,9 @@ static bool cm_end_stale_connection(u64 qpn_key)
 	if (!id)
 		return false;
 	spin_lock_irq(&id->lock);
-	stale = id->owns_qpn && READ_ONCE(id->qpn_key) == qpn_key;
-	if (stale || id->state == CM_CLOSING) {
+	stale = id->index.owns_qpn && READ_ONCE(id->index.qpn_key) == qpn_key;
+	if (stale || id->state == CM_CLOSING)
 		cm_step_input(id, CM_PEER_FORGOT);
-		/* The peer's next try need not wait for the disconnection. */
-		if (id->state == CM_DREQ_SENT)
-			WRITE_ONCE(id->owns_qpn, false);
-	}
 	spin_unlock_irq(&id->lock);
 	cm_id_put(id);
 	return stale;
@@ -184,8 +107,7 @@ static bool cm_sender_is_bound(struct cm_rx *rx, struct cm_seen *seen,
 	bound = id->seen == seen;
 	if (bound && step) {
 		cm_step(id, step);
-		if (cm_state_in(id->state, CM_UNANSWERED))
-			cm_timer_await_consumer(id);
+		cm_step_input(id, CM_STILL_ASKED);
 	}
 	spin_unlock_irq(&id->lock);
 	cm_id_put(id);
@@ -286,7 +208,7 @@ static enum cm_reason cm_examine_sidr_req(struct cm_incoming *in)
 
 static enum cm_reason cm_create_child(struct cm_incoming *in)
 {
-	struct cm_id *listener = in->step.listener;
+	struct cm_id *listener = in->step.listener->id;
 	struct cm_peer *peer = in->av.peer;
 	enum cm_reason reason = cm_peer_charge(peer);
 	struct cm_id *id;
@@ -303,10 +225,10 @@ static enum cm_reason cm_create_child(struct cm_incoming *in)
 
 	id->creator = listener->creator;
 	/* Once bound, it belongs to its handler, which may at once destroy it. */
-	refcount_inc(&id->refs);
-	spin_lock(&id->index_lock);
+	cm_id_get(id);
+	spin_lock(&id->index.lock);
 	bound = cm_bind(id, in);
-	spin_unlock(&id->index_lock);
+	spin_unlock(&id->index.lock);
 	if (!bound) {
 		cm_peer_uncharge(peer);
 		refcount_dec(&id->refs);
@@ -329,7 +251,7 @@ static enum cm_reason cm_offer_to_listener(struct cm_incoming *in, u64 service_i
 					     cm_examine_sidr_req(in);
 	if (!reason)
 		reason = cm_create_child(in);
-	cm_id_put(step->listener);
+	cm_id_put(step->listener->id);
 	return reason;
 }
 
@@ -337,13 +259,13 @@ static enum cm_reason cm_offer_to_crossing(struct cm_incoming *in, struct cm_id 
 {
 	enum cm_reason reason;
 
-	spin_lock(&id->index_lock);
+	spin_lock(&id->index.lock);
 	reason = cm_crossing_yields(id, in->step.rx) ?: cm_examine_req(in);
 	if (!reason) {
 		in->step.input = CM_GOT_REQ_CROSSED;
 		cm_bind(id, in);
 	}
-	spin_unlock(&id->index_lock);
+	spin_unlock(&id->index.lock);
 	cm_id_put(id);
 	return reason;
 }
@@ -375,9 +297,9 @@ static enum cm_reason cm_offer_req(struct cm_incoming *in)
 static enum cm_reason cm_offer_request(struct cm_incoming *in)
 {
 	struct cm_rx *rx = in->step.rx;
-	enum cm_reason reason = cm_recv_find_return(rx);
+	enum cm_reason reason = cm_rx_find_return(rx);
 
-	if (reason || !cm_recv_find_hop(rx))
+	if (reason || !cm_rx_find_hop(rx))
 		return reason;
 	/* The peer's worker may have taken the original since we last looked. */
 	if (rx->port->roce && cm_recv_repeated_request(rx, in->seen_key))
@@ -397,6 +319,8 @@ void cm_recv_request(struct cm_rx *rx)
 	struct cm_incoming in = {
 		.step.input = sidr ? CM_GOT_SIDR_REQ : CM_GOT_REQ,
 		.step.rx = rx,
+		.step.av = &in.av,
+		.step.alt = &in.alt,
 		.seen_key = cm_seen_key(rx->port, &rx->source,
 					sidr ? 0 : CM_GET(REQ_LOCAL_CA_GUID, rx->msg),
 					CM_GET(ANY_LOCAL_COMM_ID, rx->msg), sidr),
@@ -420,14 +344,14 @@ static bool cm_match_rep(struct cm_id *id, struct cm_incoming *in)
 	bool awaited = false;
 
 	spin_lock_irq(&id->lock);
-	if (cm_recv_match(id, step)) {
+	if (cm_step_classify(id, step)) {
 		awaited = step->input == CM_GOT_REP &&
 			  cm_state_in(id->state, CM_AWAITING_REP);
 		if (awaited)
 			in->qpn_key =
 				cm_qpn_key(cm_av_host(&id->av, &id->av.attr.grh.dgid),
 					   CM_GET(REP_LOCAL_CA_GUID, rep),
-					   cm_rep_qpn(rep, id->qp_type));
+					   cm_rep_qpn(rep, id->qp.type));
 		else
 			cm_step(id, step);
 	}
@@ -436,7 +360,7 @@ static bool cm_match_rep(struct cm_id *id, struct cm_incoming *in)
 }
 
 static void cm_offer_rep(struct cm_id *id, struct cm_incoming *in)
-	__must_hold(&id->index_lock)
+	__must_hold(&id->index.lock)
 {
 	struct cm_rx *rx = in->step.rx;
 
@@ -455,8 +379,8 @@ void cm_recv_rep(struct cm_id *id, struct cm_rx *rx)
 {
 	struct cm_incoming in = { .step.rx = rx };
 
-	spin_lock(&id->index_lock);
+	spin_lock(&id->index.lock);
 	if (cm_match_rep(id, &in))
 		cm_offer_rep(id, &in);
-	spin_unlock(&id->index_lock);
+	spin_unlock(&id->index.lock);
 }

@@ -3,7 +3,7 @@
 #ifndef CM_HANDSHAKE_H
 #define CM_HANDSHAKE_H
 
-#include "recv.h"
+#include "conn/conn.h"
 
 void cm_recv_request(struct cm_rx *rx);
 void cm_recv_rep(struct cm_id *id, struct cm_rx *rx);

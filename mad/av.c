@@ -7,9 +7,9 @@
 #include <net/inet_ecn.h>
 #include <rdma/ib_cache.h>
 
-#include "diag/stats.h"
 #include "av.h"
 #include "handle.h"
+#include "diag/diag.h"
 
 /* Takes over the reference to @peer. */
 static void cm_av_own(struct cm_av *av, struct cm_peer *peer)
@@ -103,6 +103,13 @@ void cm_av_follow_hop(struct cm_av *av, const u8 *mac, u8 hop_limit)
 	if (cm_ah_has_mac(&av->attr) && !ether_addr_equal_unaligned(av->attr.roce.dmac, mac))
 		cm_report_oddity(av->peer->port, CM_REASON_MAC_CHANGED);
 	cm_ah_set_hop(&av->attr, mac, hop_limit);
+}
+
+/* A subnet manager has given the peer a new LID. */
+void cm_av_follow_lid(struct cm_av *av, u32 lid)
+{
+	rdma_ah_set_dlid(&av->attr, lid);
+	cm_report_oddity(av->peer->port, CM_REASON_NEW_LID);
 }
 
 static int cm_av_find_peer(struct cm_av *av, struct cm_port *port,

@@ -52,6 +52,7 @@ void cm_av_set_data_dlid(struct cm_av *av, u32 dlid);
 int cm_av_refresh_pkey(struct cm_av *av);
 int cm_av_refresh_gid(struct cm_av *av);
 void cm_av_follow_hop(struct cm_av *av, const u8 *mac, u8 hop_limit);
+void cm_av_follow_lid(struct cm_av *av, u32 lid);
 u64 cm_av_host(const struct cm_av *av, const union ib_gid *gid);
 bool cm_av_is_source(const struct cm_av *av, const struct cm_port *port,
 		     const struct cm_address *source);

@@ -8,8 +8,8 @@
 #include <linux/hash.h>
 #include <linux/sched/mm.h>
 
-#include "base/work.h"
 #include "handle.h"
+#include "base/work.h"
 
 /* The parts of max_ah that are for the slots, and up to which early copies go */
 #define CM_SLOT_FRACTION	16
@@ -93,7 +93,7 @@ static bool cm_handles_unshare_all(struct cm_port *port)
 
 static void cm_handle_share(struct cm_peer *peer, struct cm_handle *handle)
 {
-	refcount_inc(&handle->refs);
+	cm_handle_get(handle);
 	cm_slot_replace(cm_handle_slot(peer), handle);
 	queue_delayed_work(cm_service_queue, &peer->port->handle_sweeper,
 			   msecs_to_jiffies(CM_HANDLE_SHARE_MS));

@@ -46,4 +46,9 @@ struct cm_handle *cm_handle_find_or_create(struct cm_peer *peer, struct rdma_ah_
 					   unsigned int flags);
 void cm_handle_put(struct cm_handle *handle);
 
+static inline void cm_handle_get(struct cm_handle *handle)
+{
+	refcount_inc(&handle->refs);
+}
+
 #endif /* CM_HANDLE_H */

@@ -7,9 +7,9 @@
 #include <linux/sched/mm.h>
 #include <net/netevent.h>
 
+#include "handle.h"
 #include "base/clock.h"
 #include "base/work.h"
-#include "handle.h"
 
 static DEFINE_HASHTABLE(cm_watchers, 10);
 static DEFINE_SPINLOCK(cm_watchers_lock);

@@ -3,8 +3,8 @@
 #include <linux/rhashtable.h>
 #include <rdma/ib_cache.h>
 
-#include "base/work.h"
 #include "peer.h"
+#include "base/work.h"
 
 #define CM_SWEEP_PERIOD		(30 * HZ)
 /* A full table asks again with every packet. */

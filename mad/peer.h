@@ -5,11 +5,11 @@
 
 #include <linux/siphash.h>
 
-#include "base/reasons.h"
-#include "base/retry.h"
 #include "address.h"
 #include "park.h"
 #include "route.h"
+#include "base/reasons.h"
+#include "base/retry.h"
 
 /**
  * struct cm_peer - a remote address, as seen from one of ours

@@ -12,11 +12,27 @@
 
 struct cm_counters;
 struct cm_handle;
+struct cm_rx;
+
+/**
+ * struct cm_port_ops - how a port tells the layers above what has happened
+ * @receive: A CM message has passed the checks that need no id. Under RCU.
+ * @send_done: A message has left with @handle, or has failed with @status. With
+ *   neither, it could not be posted.
+ * @awaits_answer: Does the id that sent @msg still await the answer?
+ */
+struct cm_port_ops {
+	void (*receive)(struct cm_rx *rx);
+	void (*send_done)(const struct ib_mad *msg, unsigned int flags,
+			  struct cm_handle *handle, enum ib_wc_status status);
+	bool (*awaits_answer)(const struct ib_mad *msg);
+};
 
 /**
  * struct cm_port - one port of a device
  * @dev: Its device.
- * @link: On the list that netlink dumps, while it has @counters.
+ * @ops: Its callbacks.
+ * @link: On the list that netlink dumps, while it has @agent.
  * @agent: NULL if the port has no CM.
  * @num: The port's number.
  * @roce: Its link layer is Ethernet.
@@ -38,6 +54,7 @@ struct cm_handle;
  */
 struct cm_port {
 	struct cm_device *dev;
+	const struct cm_port_ops *ops;
 	struct list_head link;
 	struct ib_mad_agent *agent;
 	u32 num;
@@ -92,14 +109,29 @@ struct cm_device {
 	struct cm_port ports[];
 };
 
-int cm_devices_start(void);
-void cm_devices_stop(void);
+int cm_port_start(struct cm_port *port, const struct cm_port_ops *ops);
+void cm_port_stop(struct cm_port *port);
+void cm_port_changed(struct cm_port *port);
 
-struct cm_device *cm_device_find(struct ib_device *ib);
 void cm_device_put(struct cm_device *dev);
 int cm_device_enter(struct cm_device *dev);
 void cm_device_leave(struct cm_device *dev);
-struct cm_port *cm_device_port(struct cm_device *dev, u32 port_num);
+
+static inline void cm_device_get(struct cm_device *dev)
+{
+	refcount_inc(&dev->refs);
+}
+
+/* NULL unless the port exists and has a CM. */
+static inline struct cm_port *cm_device_port(struct cm_device *dev, u32 port_num)
+{
+	u32 index = port_num - dev->ports[0].num;
+
+	/* Pairs with cm_port_start(): packets can come before it returns. */
+	if (index >= dev->port_count || !smp_load_acquire(&dev->ports[index].agent))
+		return NULL;
+	return &dev->ports[index];
+}
 
 static inline bool cm_device_removed(const struct cm_device *dev)
 {

@@ -2,10 +2,10 @@
 /* Answers that need no id. They go back to where the packet came from. */
 #include <rdma/ib_cache.h>
 
-#include "diag/stats.h"
-#include "seen.h"
 #include "reply.h"
+#include "seen.h"
 #include "send.h"
+#include "diag/diag.h"
 
 /* About a second, as a time code: we answer a Get without a consumer. */
 #define CM_GET_RESPONSE_TIME 18
@@ -13,7 +13,7 @@
 /* Sends the packet's reply. The return address cannot be made under an id's lock. */
 void cm_reply_send(struct cm_rx *rx)
 {
-	enum cm_reason reason = cm_recv_find_return(rx);
+	enum cm_reason reason = cm_rx_find_return(rx);
 
 	if (reason)
 		cm_report_refusal(rx->port, &rx->source, rx->reply, reason);

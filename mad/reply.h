@@ -3,7 +3,7 @@
 #ifndef CM_REPLY_H
 #define CM_REPLY_H
 
-#include "exchange/recv.h"
+#include "rx.h"
 
 struct cm_seen;
 

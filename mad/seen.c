@@ -5,23 +5,30 @@
  */
 #include <linux/hash.h>
 #include <linux/rhashtable.h>
-#include <linux/xarray.h>
 
+#include "seen.h"
 #include "base/clock.h"
 #include "base/work.h"
-#include "seen.h"
 
 #define CM_SEEN_SWEEP_PERIOD HZ
 /* The top bits of a key stand for its source, well enough to share a limit. */
 #define CM_SOURCE_BITS 10
 #define CM_SOURCE_MASK GENMASK_ULL(63, 64 - CM_SOURCE_BITS)
 
+/* The REJ or SIDR_REP that ended an exchange */
+struct cm_final_reply {
+	struct llist_node retired;
+	struct cm_seen *seen;
+	struct ib_mad msg;
+};
+
 static void cm_seen_sweep(struct work_struct *work);
 
 static struct kmem_cache *cm_seen_cache;
+static struct kmem_cache *cm_reply_cache;
 static struct rhashtable cm_seen_table;
-static DEFINE_XARRAY_FLAGS(cm_replies, XA_FLAGS_LOCK_IRQ);
-static LLIST_HEAD(cm_retired);
+/* The retired entries with no reply, and those with one */
+static struct llist_head cm_retired[2];
 static atomic_t cm_kept_count;
 static atomic_t cm_kept_by_source[BIT(CM_SOURCE_BITS)];
 static DECLARE_DELAYED_WORK(cm_seen_sweeper, cm_seen_sweep);
@@ -63,13 +70,7 @@ u32 cm_digest(const struct ib_mad *msg)
 
 	while (word < (const u64 *)(msg + 1))
 		sum = (ror64(sum, 29) ^ get_unaligned(word++)) * GOLDEN_RATIO_64;
-	return sum >> 33;
-}
-
-/* Entries fill their slabs, so their addresses make dense indexes. */
-static unsigned long cm_reply_index(const struct cm_seen *seen)
-{
-	return (unsigned long)seen / sizeof(*seen);
+	return sum >> 34;
 }
 
 /* Under RCU, as are the next three. */
@@ -92,7 +93,7 @@ bool cm_seen_is_copy(const struct cm_seen *seen, const struct ib_mad *msg)
 /* The REJ or SIDR_REP that ended a retired entry's exchange, or NULL. */
 const struct ib_mad *cm_seen_reply(const struct cm_seen *seen)
 {
-	return xa_load(&cm_replies, cm_reply_index(seen));
+	return seen->has_reply ? &seen->reply->msg : NULL;
 }
 
 /* Pushes out a retired entry. Returns -EEXIST for a live one, or -ENOMEM. */
@@ -120,23 +121,32 @@ struct cm_seen *cm_seen_create(u64 key, const struct ib_mad *msg, u32 owner)
 	return ERR_PTR(IS_ERR(old) ? -ENOMEM : -EEXIST);
 }
 
-static void cm_seen_await_sweep(struct cm_seen *seen)
+struct cm_final_reply *cm_final_reply_create(const struct ib_mad *msg)
 {
-	if (llist_add(&seen->retired, &cm_retired))
-		queue_delayed_work(cm_service_queue, &cm_seen_sweeper,
-				   CM_SEEN_SWEEP_PERIOD);
+	struct cm_final_reply *reply = kmem_cache_alloc(cm_reply_cache, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (reply)
+		reply->msg = *msg;
+	return reply;
 }
 
-static int cm_seen_keep_reply(struct cm_seen *seen, struct ib_mad *reply)
+void cm_final_reply_free(struct cm_final_reply *reply)
 {
-	unsigned long flags;
-	int ret;
+	if (reply)
+		kmem_cache_free(cm_reply_cache, reply);
+}
 
-	xa_lock_irqsave(&cm_replies, flags);
-	ret = __xa_insert(&cm_replies, cm_reply_index(seen), reply,
-			  GFP_ATOMIC | __GFP_NOWARN);
-	xa_unlock_irqrestore(&cm_replies, flags);
-	return ret;
+static struct cm_seen *cm_seen_of(struct llist_node *link, bool has_reply)
+{
+	return has_reply ? container_of(link, struct cm_final_reply, retired)->seen :
+			   container_of(link, struct cm_seen, retired);
+}
+
+static void cm_seen_await_sweep(struct cm_seen *seen)
+{
+	if (llist_add(seen->has_reply ? &seen->reply->retired : &seen->retired,
+		      &cm_retired[seen->has_reply]))
+		queue_delayed_work(cm_service_queue, &cm_seen_sweeper, CM_SEEN_SWEEP_PERIOD);
 }
 
 void cm_seen_confirm(struct cm_seen *seen)
@@ -159,7 +169,7 @@ u32 cm_seen_left_ms(const struct cm_seen *seen, u32 timewait)
  * Context: Any.
  * Return: false if max_remembered made us forget it at once.
  */
-bool cm_seen_retire(struct cm_seen *seen, u32 keep_ms, struct ib_mad *reply)
+bool cm_seen_retire(struct cm_seen *seen, u32 keep_ms, struct cm_final_reply *reply)
 {
 	atomic_t *of_source = cm_source_count(seen);
 	bool room = keep_ms && cm_share_take(&cm_kept_count, CM_PARAM(max_remembered),
@@ -168,8 +178,13 @@ bool cm_seen_retire(struct cm_seen *seen, u32 keep_ms, struct ib_mad *reply)
 	seen->kept = room;
 	if (room)
 		atomic_inc(of_source);
-	if (reply && (!room || cm_seen_keep_reply(seen, reply)))
-		kfree(reply);
+	if (reply && room) {
+		reply->seen = seen;
+		seen->reply = reply;
+		seen->has_reply = true;
+	} else {
+		cm_final_reply_free(reply);
+	}
 	/* Pairs with cm_seen_is_live(). */
 	smp_store_release(&seen->expires,
 			  cm_now() + (room ? keep_ms : 0) ?: U32_MAX);
@@ -182,26 +197,29 @@ unsigned int cm_seen_remembered(void)
 	return atomic_read(&cm_kept_count);
 }
 
-static void cm_seen_free(struct llist_node *unlisted)
+static void cm_seen_free(struct llist_node *unlisted, bool has_reply)
 {
-	struct cm_seen *seen, *next;
+	struct llist_node *link, *next;
 
 	synchronize_rcu();
-	llist_for_each_entry_safe(seen, next, unlisted, retired) {
-		if (cm_seen_reply(seen))
-			kfree(xa_erase_irq(&cm_replies, cm_reply_index(seen)));
+	llist_for_each_safe(link, next, unlisted) {
+		struct cm_seen *seen = cm_seen_of(link, has_reply);
+
+		if (has_reply)
+			cm_final_reply_free(seen->reply);
 		kmem_cache_free(cm_seen_cache, seen);
 		cond_resched();
 	}
 }
 
-static void cm_seen_expire(bool all)
+static void cm_seen_expire(bool has_reply, bool all)
 {
-	struct llist_node *retired = llist_del_all(&cm_retired);
-	struct cm_seen *seen, *next;
+	struct llist_node *link, *next;
 	LLIST_HEAD(unlisted);
 
-	llist_for_each_entry_safe(seen, next, retired, retired) {
+	llist_for_each_safe(link, next, llist_del_all(&cm_retired[has_reply])) {
+		struct cm_seen *seen = cm_seen_of(link, has_reply);
+
 		cond_resched();
 		if (!all && !cm_seen_expired(seen)) {
 			cm_seen_await_sweep(seen);
@@ -212,28 +230,35 @@ static void cm_seen_expire(bool all)
 			atomic_dec(cm_source_count(seen));
 			atomic_dec(&cm_kept_count);
 		}
-		__llist_add(&seen->retired, &unlisted);
+		__llist_add(link, &unlisted);
 	}
 	if (!llist_empty(&unlisted))
-		cm_seen_free(unlisted.first);
+		cm_seen_free(unlisted.first, has_reply);
 }
 
 static void cm_seen_sweep(struct work_struct *work)
 {
-	cm_seen_expire(false);
+	cm_seen_expire(false, false);
+	cm_seen_expire(true, false);
+}
+
+static void cm_seen_destroy_caches(void)
+{
+	kmem_cache_destroy(cm_reply_cache);
+	kmem_cache_destroy(cm_seen_cache);
 }
 
 int cm_seen_start(void)
 {
-	int ret;
+	int ret = -ENOMEM;
 
-	cm_seen_cache = kmem_cache_create("ib_cm_seen",
-					  sizeof(struct cm_seen), 0, 0, NULL);
-	if (!cm_seen_cache)
-		return -ENOMEM;
-	ret = rhashtable_init(&cm_seen_table, &cm_seen_params);
+	cm_seen_cache = kmem_cache_create("ib_cm_seen", sizeof(struct cm_seen), 0, 0, NULL);
+	cm_reply_cache = kmem_cache_create("ib_cm_reply", sizeof(struct cm_final_reply), 0, 0,
+					   NULL);
+	if (cm_seen_cache && cm_reply_cache)
+		ret = rhashtable_init(&cm_seen_table, &cm_seen_params);
 	if (ret)
-		kmem_cache_destroy(cm_seen_cache);
+		cm_seen_destroy_caches();
 	return ret;
 }
 
@@ -241,8 +266,8 @@ int cm_seen_start(void)
 void cm_seen_stop(void)
 {
 	cancel_delayed_work_sync(&cm_seen_sweeper);
-	cm_seen_expire(true);
-	xa_destroy(&cm_replies);
+	cm_seen_expire(false, true);
+	cm_seen_expire(true, true);
 	rhashtable_destroy(&cm_seen_table);
-	kmem_cache_destroy(cm_seen_cache);
+	cm_seen_destroy_caches();
 }

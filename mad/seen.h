@@ -12,19 +12,20 @@
  * @key: Stands for the source and the sender's id.
  * @digest: Stands for the bytes, since stock reuses an id for a new request.
  * @kept: It is retired, and counts against max_remembered.
+ * @has_reply: It is retired, and has @reply.
  * @expires: 0 while the exchange lasts; then when copies become new again.
  * @owner: The local id, while the exchange lasts. A late reader may find part of
- *   @retired here, but no id then points back at the entry.
+ *   @retired or @reply here, but no id then points back at the entry.
  * @confirmed: When the connection was established, or 0. It lasts as @owner does.
- * @retired: On the list that the sweeper goes through.
+ * @retired: On the sweeper's list. An entry with a reply is there through that.
+ * @reply: What a copy gets.
  *
- * This is all that an end in timewait costs, so it has no rcu_head of its own,
- * and no room for the reply that only a few have.
+ * This is all that an end in timewait costs, so it has no rcu_head of its own.
  */
 struct cm_seen {
 	struct rhash_head node;
 	u64 key;
-	u32 digest:31, kept:1;
+	u32 digest:30, kept:1, has_reply:1;
 	u32 expires;
 	union {
 		struct {
@@ -32,6 +33,7 @@ struct cm_seen {
 			u32 confirmed;
 		};
 		struct llist_node retired;
+		struct cm_final_reply *reply;
 	};
 };
 
@@ -47,9 +49,12 @@ struct cm_seen *cm_seen_find(u64 key);
 struct cm_seen *cm_seen_create(u64 key, const struct ib_mad *msg, u32 owner);
 void cm_seen_confirm(struct cm_seen *seen);
 u32 cm_seen_left_ms(const struct cm_seen *seen, u32 timewait);
-bool cm_seen_retire(struct cm_seen *seen, u32 keep_ms, struct ib_mad *reply);
+bool cm_seen_retire(struct cm_seen *seen, u32 keep_ms, struct cm_final_reply *reply);
 bool cm_seen_is_copy(const struct cm_seen *seen, const struct ib_mad *msg);
 const struct ib_mad *cm_seen_reply(const struct cm_seen *seen);
+
+struct cm_final_reply *cm_final_reply_create(const struct ib_mad *msg);
+void cm_final_reply_free(struct cm_final_reply *reply);
 
 static inline bool cm_seen_is_live(const struct cm_seen *seen)
 {

@@ -9,9 +9,8 @@
  */
 #include <rdma/ib_cache.h>
 
-#include "conn/timer.h"
-#include "diag/stats.h"
 #include "send.h"
+#include "diag/diag.h"
 
 /* The use of a send buffer's context */
 enum { CM_BUF_HANDLE, CM_BUF_FLAGS };
@@ -41,7 +40,7 @@ void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 
 	if (wc->status != IB_WC_SUCCESS)
 		cm_report_refusal(port, NULL, buf->mad, CM_REASON_SEND_FAILED);
-	cm_timer_send_done(buf->mad, cm_buf_flags(buf), buf->context[CM_BUF_HANDLE], wc->status);
+	port->ops->send_done(buf->mad, cm_buf_flags(buf), buf->context[CM_BUF_HANDLE], wc->status);
 	cm_send_free(port, buf);
 }
 
@@ -123,7 +122,7 @@ struct cm_handle *cm_send_prepare(const struct cm_av *av, unsigned int flags)
 static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
 		   struct cm_handle *handle)
 {
-	refcount_inc(&handle->refs);
+	cm_handle_get(handle);
 	buf->ah = handle->ah;
 	buf->context[CM_BUF_HANDLE] = handle;
 	/* Once posted, the buffer may be freed at any moment. */
@@ -134,6 +133,7 @@ static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
 /* Returns false if the buffer is still the caller's. */
 static bool cm_send_parked(struct cm_peer *peer, struct cm_parked_send *send)
 {
+	const struct cm_port_ops *ops = peer->port->ops;
 	struct ib_mad_send_buf *buf = send->buf;
 	unsigned int flags = cm_buf_flags(buf);
 	struct cm_handle *handle = NULL;
@@ -141,7 +141,7 @@ static bool cm_send_parked(struct cm_peer *peer, struct cm_parked_send *send)
 	bool wrong_path;
 
 	/* A resend that has waited must not follow the REJ that has overtaken it. */
-	if (flags & CM_SEND_AGAIN && !(flags & CM_SEND_REPLY) && !cm_timer_resends(buf->mad))
+	if (flags & CM_SEND_AGAIN && !(flags & CM_SEND_REPLY) && !ops->awaits_answer(buf->mad))
 		return false;
 
 	reason = cm_send_get_handle(peer, send->attr, flags | CM_SEND_MAY_SLEEP, &handle);
@@ -155,7 +155,7 @@ static bool cm_send_parked(struct cm_peer *peer, struct cm_parked_send *send)
 	wrong_path = reason == CM_REASON_NO_ROUTE && !cm_ah_has_mac(&send->attr) &&
 		     !(flags & CM_SEND_AGAIN);
 	cm_report_refusal(peer->port, &peer->address, buf->mad, reason);
-	cm_timer_send_done(buf->mad, flags, NULL, wrong_path ? IB_WC_GENERAL_ERR : IB_WC_SUCCESS);
+	ops->send_done(buf->mad, flags, NULL, wrong_path ? IB_WC_GENERAL_ERR : IB_WC_SUCCESS);
 	return false;
 }
 
@@ -254,7 +254,7 @@ static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
  * @handle: From cm_send_prepare(), or NULL.
  *
  * Context: Any.
- * Return: 0 if cm_timer_send_done() is to follow; CM_SEND_LOST if the P_Key is gone;
+ * Return: 0 if the port's send_done() is to follow; CM_SEND_LOST if the P_Key is gone;
  * -EINVAL if the device is; -ENOMEM, also at a limit; or the adapter's error.
  */
 int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg, unsigned int flags,

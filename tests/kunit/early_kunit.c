@@ -121,8 +121,8 @@ static void a_copy_does_not_leave_after_its_exchange_has_ended(struct kunit *tes
 	reach(CM_REQ_SENT);
 	LOSE(REQ);
 	/* The copy is due, and goes to a worker that has yet to run. */
-	to_cm_id(client.id)->started -= SOON_MS;
-	timer = &to_cm_id(client.id)->timer;
+	to_cm_id(client.id)->timer.started -= SOON_MS;
+	timer = &to_cm_id(client.id)->timer.list;
 	timer->function(timer);
 	destroy(&client);
 	SENT(REJ);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Each lost message, and peers that are slow or silent. */
-#include "conn/alt.h"
 #include "timeline.h"
+#include "conn/alt.h"
 
 /* Three resends, each waiting twice as long as the last */
 #define EARLY_MS (7 * SOON_MS)
@@ -283,7 +283,7 @@ static void a_timer_that_is_not_due_waits_on(struct kunit *test)
 	struct timer_list *timer;
 
 	reach(CM_MRA_REQ_RCVD);
-	timer = &to_cm_id(client.id)->timer;
+	timer = &to_cm_id(client.id)->timer.list;
 	cm_timer_stop(timer);
 	timer->function(timer);
 	SILENT_FOR(MRA_MS - 1);

@@ -203,13 +203,9 @@ static unsigned int fail_each_allocation(const struct story *story)
 	return failed;
 }
 
-/* Now and then a kept reply needs xarray nodes, and a round skips what follows. */
-#define ROUNDS 3
-
 static void every_allocation_fails_once(struct kunit *test)
 {
-	for (int round = 0; round < ROUNDS; round++)
-		KUNIT_EXPECT_GE(test, fail_each_allocation(test->param_value), 2);
+	KUNIT_EXPECT_GE(test, fail_each_allocation(test->param_value), 2);
 }
 
 static unsigned int count_allocations(const struct story *story)

@@ -15,7 +15,8 @@ static void check_schedule(u32 interval, u8 max_retries, u16 backoff)
 
 		TRUE(retry.early >= last + wait && retry.early <= last + wait + wait / 8);
 		last = retry.early;
-		TRUE(last < interval && cm_retry_take_early(&retry));
+		TRUE(last < interval && !retry.owed);
+		cm_retry_take_early(&retry);
 	}
 	if (!backoff || !max_retries)
 		EQ(copies, 0);

@@ -3,8 +3,8 @@
 #include <linux/kfifo.h>
 #include <rdma/ib_cache.h>
 
-#include "base/clock.h"
 #include "sim.h"
+#include "base/clock.h"
 
 struct sim_port {
 	struct ib_mad_agent agent;

@@ -6,8 +6,8 @@
 #include <linux/module.h>
 #include <linux/prandom.h>
 
-#include "base/clock.h"
 #include "sim.h"
+#include "base/clock.h"
 
 /* Close to the wrap, so that the tests cross it. */
 static u32 sim_now = -600000U;

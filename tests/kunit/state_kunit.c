@@ -29,7 +29,7 @@ static void every_pair_has_an_outcome(struct kunit *test)
 
 	for_each_pair(state, input) {
 		const struct cm_rule *rule = cm_decide(state, input);
-		bool acts = rule->to || rule->send || rule->flags & CM_WAIT_LONGER;
+		bool acts = rule->to || rule->send || rule->flags & (CM_WAIT_LONGER | CM_NOTE);
 
 		HOLDS(test, acts == !(rule->flags & CM_REFUSE), state, input);
 		if (acts)
@@ -64,7 +64,9 @@ static void a_state_resends_what_was_sent_on_entering_it(struct kunit *test)
 
 		if (resends && resends != cm_state_resends(state))
 			HOLDS(test, rule->send == resends, state, input);
-		if (input == CM_RESEND)
+		HOLDS(test, cm_state_in(state, CM_RESENDING) == !!cm_state_resends(state),
+		      state, input);
+		if (input == CM_RESEND || input == CM_COPY_EARLY)
 			HOLDS(test, rule->send == cm_state_resends(state), state, input);
 		if (input == CM_GIVE_UP && cm_state_resends(state))
 			HOLDS(test, rule->to && !resends, state, input);

@@ -150,13 +150,13 @@ struct cm_port *first_port(int host)
 
 unsigned long count_refusals(int host, enum cm_reason reason)
 {
-	return cm_stats_refusals(first_port(host), reason);
+	return cm_count_reason(first_port(host), reason);
 }
 
 unsigned long count_messages(int host, enum cm_counter_group group,
 			     enum cm_msg_type type)
 {
-	return cm_stats_messages(first_port(host), group, type);
+	return cm_count_messages(first_port(host), group, type);
 }
 
 static void set_parameters(void)

@@ -9,11 +9,13 @@
 #include <kunit/test.h>
 #include <kunit/test-bug.h>
 
-#include "base/clock.h"
-#include "conn/step.h"
-#include "diag/stats.h"
-#include "diag/snapshot.h"
+#include "cm_device.h"
 #include "sim.h"
+#include "base/clock.h"
+#include "base/names.h"
+#include "conn/conn.h"
+#include "conn/timer.h"
+#include "diag/diag.h"
 
 enum { CLIENT_HOST, SERVER_HOST, THIRD_HOST };
 

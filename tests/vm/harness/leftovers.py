@@ -5,7 +5,7 @@ import time
 
 from .guest import Guest
 
-SLABS = ("ib_cm_id", "ib_cm_seen")
+SLABS = ("ib_cm_id", "ib_cm_seen", "ib_cm_reply")
 
 
 def objects(guest: Guest) -> dict[str, int]:

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The receive path. It runs under RCU, and never sleeps. */
-#ifndef CM_RECV_H
-#define CM_RECV_H
+#ifndef CM_RX_H
+#define CM_RX_H
 
-#include "conn/id.h"
-
-struct cm_step;
+#include "av.h"
+#include "cm_msgs.h"
 
 /**
  * struct cm_rx - a received packet
@@ -15,7 +14,7 @@ struct cm_step;
  * @type: The message's type.
  * @waited: It has been parked, and is not to wait again.
  * @source: Its addresses.
- * @from: Its return address, once cm_recv_find_return() has made it. The P_Key's
+ * @from: Its return address, once cm_rx_find_return() has made it. The P_Key's
  *   value is known only for requests.
  * @reply_flags: The CM_SEND_ flags for @reply, or 0 if there is none.
  * @reply: Goes to @from when no lock is held any more.
@@ -32,10 +31,16 @@ struct cm_rx {
 	struct ib_mad *reply;
 };
 
-void cm_recv_done(struct ib_mad_agent *agent, struct ib_mad_send_buf *send_buf,
-		  struct ib_mad_recv_wc *wc);
-enum cm_reason cm_recv_find_return(struct cm_rx *rx);
-bool cm_recv_find_hop(struct cm_rx *rx);
-bool cm_recv_match(struct cm_id *id, struct cm_step *step);
+void cm_rx_done(struct ib_mad_agent *agent, struct ib_mad_send_buf *send_buf,
+		struct ib_mad_recv_wc *wc);
+bool cm_rx_find_hop(struct cm_rx *rx);
+bool cm_rx_wait_behind_requests(struct cm_rx *rx);
 
-#endif /* CM_RECV_H */
+/* Context: Interrupts on. Only requests, and packets that draw a reply, need this. */
+static inline enum cm_reason cm_rx_find_return(struct cm_rx *rx)
+{
+	return rx->from.peer ? CM_REASON_NONE :
+	       cm_av_from_packet(&rx->from, rx->port, &rx->source, rx->wc);
+}
+
+#endif /* CM_RX_H */

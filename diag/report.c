@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Passes each report to the counters, the tracepoints, the log and the monitors. */
+#include "diag.h"
+#include "failures.h"
+#include "monitor.h"
+#include "netlink.h"
+#include "snapshot.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+struct cm_counters {
+	unsigned long messages[CM_COUNTER_GROUPS][CM_MSG_TYPES];
+	unsigned long reasons[CM_REASON_COUNT];
+};
+
+void cm_report_sent(struct cm_peer *peer, const struct ib_mad *msg, bool again)
+{
+	struct cm_port *port = peer->port;
+
+	this_cpu_inc(port->counters->messages[CM_TX_MSGS][cm_msg_type(msg)]);
+	if (!again) {
+		trace_ib_cm_send(port, &peer->address, msg, CM_REASON_NONE);
+		return;
+	}
+	this_cpu_inc(port->counters->messages[CM_TX_RETRIES][cm_msg_type(msg)]);
+	trace_ib_cm_resend(port, &peer->address, msg, CM_REASON_NONE);
+	if (cm_monitored())
+		cm_monitor_resend(peer, msg);
+}
+
+/* Here and below, @peer is NULL if it is not known. */
+void cm_report_received(struct cm_port *port, const struct cm_address *peer,
+			const struct ib_mad *msg)
+{
+	this_cpu_inc(port->counters->messages[CM_RX_MSGS][cm_msg_type(msg)]);
+	trace_ib_cm_receive(port, peer, msg, CM_REASON_NONE);
+}
+
+void cm_report_duplicate(struct cm_port *port, const struct ib_mad *msg)
+{
+	this_cpu_inc(port->counters->messages[CM_RX_DUPLICATES][cm_msg_type(msg)]);
+}
+
+/* For what is taken, but may interest an operator. */
+void cm_report_oddity(struct cm_port *port, enum cm_reason reason)
+{
+	this_cpu_inc(port->counters->reasons[reason]);
+}
+
+/* @msg is the message refused or not sent, or the one with which we say no. */
+void cm_report_refusal(struct cm_port *port, const struct cm_address *peer,
+		       const struct ib_mad *msg, enum cm_reason reason)
+{
+	this_cpu_inc(port->counters->reasons[reason]);
+	trace_ib_cm_refuse(port, peer, msg, reason);
+	cm_failures_note_message(port, peer, msg, reason);
+	if (cm_monitored())
+		cm_monitor_refusal(port, peer, msg, reason);
+}
+
+/* For a limit that an id has met when the message is no longer at hand. */
+void cm_report_limit(struct cm_id *id, enum cm_reason reason)
+	__must_hold(&id->lock)
+{
+	struct ib_mad msg = {};
+
+	if (!id->av.peer)
+		return;
+	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
+	cm_report_refusal(id->av.peer->port, &id->av.peer->address, &msg, reason);
+	if (reason == CM_REASON_BACKLOG_FULL || reason == CM_REASON_REQUEST_EXPIRED)
+		cm_failures_note_id(id, cm_reasons[reason].name,
+				    id->state == CM_SIDR_REQ_RCVD ? CM_MSG_SIDR_REQ : CM_MSG_REQ,
+				    NULL);
+}
+
+/* Counts a time code from the peer, if we grant less than it asks for. */
+void cm_report_peer_time(struct cm_id *id, u8 code)
+	__must_hold(&id->lock)
+{
+	if (cm_peer_time_ms(code) < cm_time_ms(code))
+		cm_report_limit(id, CM_REASON_PEER_TIMEOUT_LIMIT);
+}
+
+void cm_report_transition(struct cm_id *id, enum cm_state from,
+			  const struct cm_step *step)
+	__must_hold(&id->lock)
+{
+	trace_ib_cm_transition(id, from, step->input);
+	if (cm_input_can_fail(step->input))
+		cm_failures_note_step(id, from, step);
+	if (cm_monitored())
+		cm_monitor_step(id, from, step);
+}
+
+static unsigned long cm_counter_sum(unsigned long __percpu *counter)
+{
+	unsigned long sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(*per_cpu_ptr(counter, cpu));
+	return sum;
+}
+
+unsigned long cm_count_messages(struct cm_port *port, enum cm_counter_group group,
+				enum cm_msg_type type)
+{
+	return cm_counter_sum(&port->counters->messages[group][type]);
+}
+
+unsigned long cm_count_reason(struct cm_port *port, enum cm_reason reason)
+{
+	return cm_counter_sum(&port->counters->reasons[reason]);
+}
+
+int cm_counters_start(struct cm_port *port)
+{
+	port->counters = alloc_percpu(struct cm_counters);
+	return port->counters ? 0 : -ENOMEM;
+}
+
+void cm_counters_stop(struct cm_port *port)
+{
+	free_percpu(port->counters);
+}

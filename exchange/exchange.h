@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What each exchange of messages does. The layer above includes only this. */
+#ifndef CM_EXCHANGE_H
+#define CM_EXCHANGE_H
+
+#include "conn/conn.h"
+
+int cm_connect(struct cm_id *id, struct ib_cm_req_param *param, bool peer_to_peer);
+int cm_resolve_service(struct cm_id *id, struct ib_cm_sidr_req_param *param);
+int cm_send_lap(struct cm_id *id, const struct sa_path_rec *path, struct ib_mad *lap);
+
+void cm_receive(struct cm_rx *rx);
+
+#endif /* CM_EXCHANGE_H */
