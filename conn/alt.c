@@ -52,6 +52,7 @@ void cm_alt_free(struct cm_alt *alt)
 struct cm_av *cm_alt_for_qp(struct cm_id *id)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	if (cm_state_in(id->state, CM_IN_LAP))
 		return &id->alt->proposed;
 	return id->alt && id->alt->loaded ? &id->alt->av : NULL;
@@ -68,6 +69,7 @@ bool cm_alt_is_source(const struct cm_id *id, const struct cm_rx *rx)
 void cm_alt_conclude(struct cm_id *id, enum ib_cm_apr_status status)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	if (status == IB_CM_APR_SUCCESS) {
 		cm_av_move(&id->alt->av, &id->alt->proposed);
 		id->alt->loaded = true;
@@ -81,6 +83,7 @@ void cm_alt_conclude(struct cm_id *id, enum ib_cm_apr_status status)
 void cm_alt_migrate(struct cm_id *id)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	swap(id->av, id->alt->av);
 	id->alt->loaded = false;
 	cm_av_release(&id->alt->lap_source);

@@ -76,6 +76,7 @@ bool cm_step_classify(struct cm_id *id, struct cm_step *step)
 	struct cm_rx *rx = step->rx;
 	enum cm_reason reason;
 
+	lockdep_assert_held(&id->lock);
 	step->input = cm_classify(rx->msg, id->bound, id->public.remote_id);
 	/* A proxy may have renumbered a copy, and would pass REJ 6 on to our peer. */
 	if (step->input == CM_GOT_STRAY && rx->type == CM_MSG_REP && id->state != CM_DESTROYED)

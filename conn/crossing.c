@@ -32,6 +32,7 @@ int cm_crossing_add(struct cm_id *id, u64 host, const struct ib_mad *req)
 {
 	struct cm_crossing *crossing;
 
+	lockdep_assert_held(&id->index.lock);
 	crossing = kmalloc(sizeof(*crossing), GFP_ATOMIC | __GFP_ACCOUNT);
 	if (!crossing)
 		return -ENOMEM;
@@ -50,6 +51,7 @@ void cm_crossing_remove(struct cm_id *id)
 {
 	struct cm_crossing *crossing = id->index.crossing;
 
+	lockdep_assert(lockdep_is_held(&id->index.lock) || !refcount_read(&id->refs));
 	if (!crossing)
 		return;
 	WRITE_ONCE(id->index.crossing, NULL);
@@ -64,6 +66,7 @@ struct cm_id *cm_crossing_find(u64 host, const struct ib_mad *req)
 	struct cm_crossing *crossing;
 	struct rhlist_head *list, *pos;
 
+	lockdep_assert(rcu_read_lock_held());
 	list = rhltable_lookup(&cm_crossings, &key, cm_crossing_params);
 	rhl_for_each_entry_rcu(crossing, pos, list, node) {
 		struct cm_id *id = crossing->id;
@@ -101,6 +104,7 @@ enum cm_reason cm_crossing_yields(struct cm_id *id, const struct cm_rx *rx)
 {
 	enum cm_reason reason;
 
+	lockdep_assert_held(&id->index.lock);
 	spin_lock_irq(&id->lock);
 	reason = cm_crossing_compare(id, rx);
 	spin_unlock_irq(&id->lock);

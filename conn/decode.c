@@ -175,6 +175,7 @@ void cm_decode(struct cm_event *event, struct cm_id *id,
 {
 	unsigned int i;
 
+	lockdep_assert_held(&id->lock);
 	for (i = 0; i < step->path_count; i++)
 		event->paths[i] = step->paths[i];
 	cm_decode_param(event, id, step);

@@ -45,6 +45,7 @@ void cm_encode_header(struct ib_mad *msg, struct cm_id *id,
 	u32 remote_id = be32_to_cpu(id->public.remote_id);
 	u32 local_id = be32_to_cpu(id->public.local_id);
 
+	lockdep_assert_held(&id->lock);
 	CM_SET(ANY_LOCAL_COMM_ID, msg, local_id);
 	switch (rule->send) {
 	case CM_MSG_REQ:

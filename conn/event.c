@@ -45,6 +45,7 @@ void cm_events_drop_request(struct cm_id *id, enum cm_input cause)
 {
 	struct cm_event *request = id->events;
 
+	lockdep_assert_held(&id->lock);
 	if (request->dropped)
 		return;
 	request->dropped = true;
@@ -60,6 +61,7 @@ void cm_events_schedule(struct cm_id *id)
 {
 	struct cm_event *first = id->events;
 
+	lockdep_assert_held(&id->lock);
 	if (id->scheduled)
 		return;
 	id->scheduled = true;
@@ -79,6 +81,7 @@ void cm_event_queue(struct cm_id *id, struct cm_step *step)
 {
 	struct cm_event *event = step->event, **end = &id->events;
 
+	lockdep_assert_held(&id->lock);
 	event->listener = step->listener;
 	if (event->listener)
 		cm_id_get(event->listener->id);

@@ -99,6 +99,7 @@ void cm_id_uncharge(struct cm_id *id)
 void cm_id_settle_charge(struct cm_id *id)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	if (!id->unannounced &&
 	    !cm_state_in(id->state, CM_UNANSWERED | CM_AWAITING_RTU))
 		cm_id_uncharge(id);
@@ -139,6 +140,7 @@ int cm_id_reuse(struct cm_id *id)
 	bool idle, used;
 	int ret;
 
+	lockdep_assert_held(&id->index.lock);
 	spin_lock_irq(&id->lock);
 	idle = id->state == CM_IDLE;
 	used = id->used;
@@ -215,6 +217,7 @@ u64 cm_id_service(u32 local_id, const struct cm_address *address)
 	/* The id is not locked, so its peer may be changing. */
 	const struct cm_peer *peer = id ? READ_ONCE(id->av.peer) : NULL;
 
+	lockdep_assert(rcu_read_lock_held());
 	if (!peer || peer->address.lid != address->lid ||
 	    !cm_gid_equal(&peer->address.gid, &address->gid))
 		return 0;
@@ -245,6 +248,8 @@ int cm_id_claim_qpn(struct cm_id *id, u64 key)
 {
 	struct cm_id *old;
 
+	lockdep_assert(rcu_read_lock_held());
+	lockdep_assert_held(&id->index.lock);
 	if (id->index.qpn_key)
 		rhashtable_remove_fast(&cm_remote_qps, &id->index.qpn_node, cm_qpn_params);
 	WRITE_ONCE(id->index.qpn_key, key);

@@ -134,6 +134,7 @@ static void cm_swap_paths(struct cm_id *id, struct cm_step *step)
 void cm_learn(struct cm_id *id, struct cm_step *step)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	switch (step->input) {
 	case CM_CALL_LISTEN:
 		id->listener = step->listener;
@@ -188,6 +189,7 @@ void cm_learn(struct cm_id *id, struct cm_step *step)
 void cm_learn_sent(struct cm_id *id, struct cm_step *step)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	switch (step->input) {
 	case CM_CALL_REQ:
 		cm_take_req_param(id, step->req, step->msg);
@@ -214,6 +216,7 @@ void cm_learn_sent(struct cm_id *id, struct cm_step *step)
 void cm_learn_failed(struct cm_id *id, struct cm_step *step)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	if (step->input == CM_CALL_REQ || step->input == CM_CALL_SIDR_REQ)
 		cm_swap_paths(id, step);
 }

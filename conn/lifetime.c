@@ -28,6 +28,7 @@ static bool cm_id_in_handler(struct cm_id *id)
 static void cm_id_close(struct cm_id *id, struct cm_step *step, int handler_error)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	if (id->state == CM_REQ_RCVD && handler_error == -ENOMEM) {
 		/* With no REJ the peer tries again, when there may be room. */
 		cm_report_limit(id, CM_REASON_BACKLOG_FULL);
@@ -121,6 +122,7 @@ static int cm_event_call_handler(struct cm_id *id, struct cm_event *event)
 static void cm_event_attach(struct cm_event *event, struct cm_id *id)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	event->peer = cm_peer_get(id->av.peer);
 	if (!cm_event_sgid(&event->public))
 		return;

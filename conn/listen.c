@@ -36,6 +36,7 @@ static int cm_listen_start(struct cm_id *id, struct cm_listener *listener,
 	struct cm_step step = { .input = CM_CALL_LISTEN, .listener = listener };
 	int ret = -EINVAL;
 
+	lockdep_assert_held(&id->dev->listens.update_lock);
 	spin_lock(&id->lock);
 	if (cm_step_is_allowed(id, step.input))
 		ret = cm_match_insert(&id->dev->listens, &listener->pattern, mask) ?:
@@ -54,6 +55,7 @@ static int cm_listen_locked(struct cm_id *id, __be64 service_id,
 	struct cm_match_key mask;
 	int ret;
 
+	lockdep_assert_held(&id->dev->listens.update_lock);
 	listener = kzalloc(sizeof(*listener), GFP_ATOMIC | __GFP_ACCOUNT);
 	if (!listener)
 		return -ENOMEM;

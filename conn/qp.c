@@ -112,6 +112,7 @@ static int cm_qp_fill(struct cm_id *id, struct ib_qp_attr *attr, int *mask)
 	bool knows_peer = cm_state_in(id->state, CM_KNOWS_PEER);
 	int ret = -EINVAL;
 
+	lockdep_assert_held(&id->lock);
 	/* The device has been removed, or there never was a path. */
 	if (!id->av.peer)
 		return -EINVAL;

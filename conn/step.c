@@ -233,6 +233,7 @@ int cm_step(struct cm_id *id, struct cm_step *step)
 {
 	int ret;
 
+	lockdep_assert_held(&id->lock);
 	step->rule = cm_decide(id->state, step->input);
 	ret = cm_step_admit(id, step) ?: cm_step_apply(id, step);
 	kfree(step->copy);
@@ -243,6 +244,7 @@ int cm_step(struct cm_id *id, struct cm_step *step)
 int cm_step_input(struct cm_id *id, enum cm_input input)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	return cm_step(id, &(struct cm_step){ .input = input });
 }
 

@@ -76,6 +76,7 @@ bool cm_step_classify(struct cm_id *id, struct cm_step *step);
 static inline bool cm_step_is_allowed(const struct cm_id *id, enum cm_input input)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	return !(cm_decide(id->state, input)->flags & CM_REFUSE);
 }
 

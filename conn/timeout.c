@@ -10,6 +10,7 @@ static void cm_admit_early_copy(struct cm_id *id, struct cm_step *step)
 {
 	const struct cm_retry *retry = &id->timer.retry;
 
+	lockdep_assert_held(&id->lock);
 	/* A first send that is still owed is no extra. */
 	if (!id->av.peer)
 		step->reason = CM_REASON_DEVICE_REMOVED;
@@ -51,6 +52,7 @@ static struct cm_id *cm_find_sender(const struct ib_mad *msg)
 static bool cm_id_resends(const struct cm_id *id, const struct ib_mad *msg)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	return be32_to_cpu(id->public.local_id) == CM_GET(ANY_LOCAL_COMM_ID, msg) &&
 	       cm_state_resends(id->state) == cm_msg_type(msg);
 }
@@ -75,6 +77,7 @@ static void cm_id_note_send(struct cm_id *id, unsigned int flags,
 {
 	bool failed = status != IB_WC_SUCCESS;
 
+	lockdep_assert_held(&id->lock);
 	/* An error ends the exchange, as on stock, unless only an early copy met it. */
 	if (failed && !(flags & CM_SEND_EARLY) &&
 	    !cm_step(id, &(struct cm_step){ .input = CM_GIVE_UP, .status = status }))

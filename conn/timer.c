@@ -77,6 +77,7 @@ void cm_timer_enter(struct cm_id *id, const struct cm_step *step, enum cm_state 
 	enum cm_msg_type resends = cm_state_resends(id->state);
 	enum cm_msg_type resent = cm_state_resends(from);
 
+	lockdep_assert_held(&id->lock);
 	if (resent && resent != resends)
 		cm_stop_resending(id, step);
 
@@ -123,6 +124,7 @@ static void cm_message_left(struct cm_id *id, unsigned int flags)
 void cm_timer_unsent(struct cm_id *id, unsigned int flags)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	cm_retry_unsent(&id->timer.retry, cm_elapsed(id), flags & CM_SEND_EARLY);
 	cm_arm(id);
 }
@@ -133,6 +135,7 @@ void cm_timer_note(struct cm_id *id, const struct cm_step *step)
 {
 	struct cm_retry *retry = &id->timer.retry;
 
+	lockdep_assert_held(&id->lock);
 	switch (step->input) {
 	case CM_MESSAGE_LEFT:
 		cm_message_left(id, step->send_flags);
@@ -174,6 +177,7 @@ enum cm_input cm_timer_due(const struct cm_id *id)
 {
 	u32 elapsed = cm_elapsed(id);
 
+	lockdep_assert_held(&id->lock);
 	/* The timer may have been set anew, or stopped, while it waited for the lock. */
 	if (!cm_state_in(id->state, CM_TIMED) || elapsed < cm_due(id))
 		return CM_KEEP_WAITING;

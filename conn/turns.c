@@ -13,6 +13,7 @@ void cm_turns_init(struct cm_turns *turns, unsigned int share)
 static void cm_turn_give(struct cm_turns *turns, struct cm_turn *turn)
 	__must_hold(&turns->lock)
 {
+	lockdep_assert_held(&turns->lock);
 	list_del_init(&turn->link);
 	turns->given++;
 	queue_work(cm_handler_queue, turn->work);
@@ -21,6 +22,7 @@ static void cm_turn_give(struct cm_turns *turns, struct cm_turn *turn)
 static void cm_turns_give(struct cm_turns *turns)
 	__must_hold(&turns->lock)
 {
+	lockdep_assert_held(&turns->lock);
 	while (!list_empty(&turns->waiting) && turns->given < turns->share)
 		cm_turn_give(turns, list_first_entry(&turns->waiting, struct cm_turn, link));
 }

@@ -59,6 +59,7 @@ void cm_failures_note_id(struct cm_id *id, const char *reason,
 {
 	struct cm_snapshot snap;
 
+	lockdep_assert_held(&id->lock);
 	rcu_read_lock();
 	if (cm_snapshot_id(&snap, id)) {
 		snap.reason = reason;
@@ -76,6 +77,7 @@ static void cm_failures_note_answer(struct cm_id *id, const char *reason,
 {
 	enum cm_msg_type type = cm_msg_type(msg);
 
+	lockdep_assert_held(&id->lock);
 	if (type == CM_MSG_REJ || CM_GET(SIDR_REP_STATUS, msg) != IB_SIDR_SUCCESS)
 		cm_failures_note_id(id, reason, type, msg);
 }
@@ -84,6 +86,7 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 			   const struct cm_step *step)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	/* Its consumer has finished with it. */
 	if (from == CM_CLOSING)
 		return;

@@ -52,6 +52,7 @@ static void cm_monitor_post(struct net *net, const struct cm_snapshot *snap)
 {
 	struct cm_monitor_event *event;
 
+	lockdep_assert(rcu_read_lock_held());
 	if (!net || !cm_monitored())
 		return;
 	event = cm_monitor_event_create(snap);
@@ -72,6 +73,7 @@ void cm_monitor_step(struct cm_id *id, enum cm_state from,
 	struct cm_snapshot snap;
 	struct net *net;
 
+	lockdep_assert_held(&id->lock);
 	/* It has never been used, so nobody has heard of it. */
 	if (from == CM_IDLE && id->state == CM_DESTROYED && !id->av.peer)
 		return;

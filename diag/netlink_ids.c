@@ -59,6 +59,7 @@ static bool cm_walk_copy(struct cm_walk *walk, struct cm_id *id)
 {
 	bool owned = id->state != CM_CLOSING;
 
+	lockdep_assert_held(&id->lock);
 	walk->handler = owned ? READ_ONCE(id->public.cm_handler) : NULL;
 	walk->creator = owned ? cm_creator_of(id) : 0;
 	return cm_snapshot_id(&walk->snap, id);

@@ -121,6 +121,7 @@ static int cm_put_port(struct sk_buff *skb, struct netlink_callback *cb,
 	struct cm_snapshot snap;
 	void *header;
 
+	lockdep_assert(rcu_read_lock_held());
 	if (!cm_snapshot_port(&snap, port, NULL) ||
 	    snap.net_cookie != cm_netlink_net_cookie(cb))
 		return 0;

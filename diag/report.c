@@ -65,6 +65,7 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 {
 	struct ib_mad msg = {};
 
+	lockdep_assert_held(&id->lock);
 	if (!id->av.peer)
 		return;
 	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
@@ -79,6 +80,7 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 void cm_report_peer_time(struct cm_id *id, u8 code)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	if (cm_peer_time_ms(code) < cm_time_ms(code))
 		cm_report_limit(id, CM_REASON_PEER_TIMEOUT_LIMIT);
 }
@@ -87,6 +89,7 @@ void cm_report_transition(struct cm_id *id, enum cm_state from,
 			  const struct cm_step *step)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	trace_ib_cm_transition(id, from, step->input);
 	if (cm_input_can_fail(step->input))
 		cm_failures_note_step(id, from, step);

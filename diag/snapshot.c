@@ -12,6 +12,7 @@ struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,
 	struct net_device *ndev = NULL;
 	struct net *net;
 
+	lockdep_assert(rcu_read_lock_held());
 	if (cm_device_removed(dev))
 		return NULL;
 	memset(snap, 0, sizeof(*snap));
@@ -69,6 +70,7 @@ struct net *cm_snapshot_id(struct cm_snapshot *snap, struct cm_id *id)
 	struct net *net = id->av.peer ? cm_snapshot_connection(snap, id) :
 					cm_snapshot_device(snap, id->dev, NULL);
 
+	lockdep_assert_held(&id->lock);
 	snap->state = cm_state_names[id->state];
 	snap->service_id = be64_to_cpu(id->public.service_id);
 	snap->local_id = be32_to_cpu(id->public.local_id);

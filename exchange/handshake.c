@@ -37,6 +37,7 @@ static bool cm_bind(struct cm_id *id, struct cm_incoming *in)
 	struct cm_seen *seen;
 	int ret;
 
+	lockdep_assert_held(&id->index.lock);
 	seen = cm_seen_create(in->seen_key, step->rx->msg,
 			      be32_to_cpu(id->public.local_id));
 	ret = PTR_ERR_OR_ZERO(seen);
@@ -86,6 +87,7 @@ static void cm_end_if_closing(struct cm_id *id, const struct cm_rx *rx)
 {
 	u32 timewait = cm_peer_time_ms(id->av.timeout);
 
+	lockdep_assert_held(&id->lock);
 	if (id->state == CM_CLOSING && (id->seen->digest != cm_digest(rx->msg) ||
 					!cm_seen_left_ms(id->seen, timewait)))
 		cm_step_input(id, CM_PEER_FORGOT);
@@ -364,6 +366,7 @@ static void cm_offer_rep(struct cm_id *id, struct cm_incoming *in)
 {
 	struct cm_rx *rx = in->step.rx;
 
+	lockdep_assert_held(&id->index.lock);
 	in->seen_key = cm_seen_key(rx->port, &rx->source,
 				   CM_GET(REP_LOCAL_CA_GUID, rx->msg),
 				   CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);

@@ -7,6 +7,7 @@
 static void cm_lap_complete_path(struct sa_path_rec *path, const struct cm_id *id)
 	__must_hold(&id->lock)
 {
+	lockdep_assert_held(&id->lock);
 	path->pkey = cpu_to_be16(id->av.pkey);
 	path->mtu = id->qp.mtu;
 }
@@ -57,6 +58,7 @@ static void cm_lap_answer_old(struct cm_id *id, struct cm_step *step, struct cm_
 	static const struct cm_rule refusal = { .send = CM_MSG_APR };
 	struct ib_mad apr;
 
+	lockdep_assert_held(&id->lock);
 	if (!lap->answer) {
 		cm_encode_default(&apr, id, &refusal);
 		cm_encode_header(&apr, id, &refusal);
@@ -73,6 +75,7 @@ static bool cm_lap_match(struct cm_id *id, struct cm_step *step)
 	const struct ib_mad *lap = step->rx->msg;
 	int age = cm_alt_lap_age(id->alt, lap);
 
+	lockdep_assert_held(&id->lock);
 	if (!cm_step_classify(id, step))
 		return false;
 

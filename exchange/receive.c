@@ -55,6 +55,7 @@ static void cm_recv_for_id(struct cm_rx *rx)
 /* Context: Under RCU. It never sleeps. */
 void cm_receive(struct cm_rx *rx)
 {
+	lockdep_assert(rcu_read_lock_held());
 	if (rx->type == CM_MSG_REQ || rx->type == CM_MSG_SIDR_REQ)
 		cm_recv_request(rx);
 	else

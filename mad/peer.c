@@ -88,6 +88,7 @@ struct cm_peer *cm_peer_find_or_add(struct cm_port *port, const struct cm_addres
 {
 	struct cm_peer *peer;
 
+	lockdep_assert_irqs_enabled();
 	rcu_read_lock();
 	for (;;) {
 		peer = rhashtable_lookup(&port->peers, address, cm_peer_params) ?:

@@ -129,6 +129,7 @@ int cm_route_lookup(const struct ib_gid_attr *sgid_attr, const union ib_gid *dgi
 	struct net_device *ndev;
 	int ret;
 
+	lockdep_assert_irqs_enabled();
 	*hop = (struct cm_hop){ .hop_limit = U8_MAX };
 	/* Such a GID holds its MAC, and IP plays no part. */
 	if (sgid_attr->gid_type == IB_GID_TYPE_ROCE && rdma_link_local_addr(to)) {

@@ -76,6 +76,7 @@ u32 cm_digest(const struct ib_mad *msg)
 /* Under RCU, as are the next three. */
 struct cm_seen *cm_seen_find(u64 key)
 {
+	lockdep_assert(rcu_read_lock_held());
 	return rhashtable_lookup(&cm_seen_table, &key, cm_seen_params);
 }
 

@@ -262,6 +262,7 @@ static int ucm_event_deliver(struct ucm_file *file,
 	struct ucm_user_event *user;
 	struct ucm_event *event;
 
+	lockdep_assert_held(&file->queue_lock);
 	if (!file->ibdev)
 		return -ENODEV;
 	if (list_empty(&file->queue))
