@@ -6,8 +6,8 @@ obj-m += ib_cm.o
 ib_cm-y := cm.o base/clock.o compat/mra.o $(CM_OBJECTS)
 
 obj-m += ib_ucm.o
-ib_ucm-y := ucm.o $(addprefix ucm/,cmd.o event.o id.o limits.o path.o send.o \
-	service.o user_event.o)
+ib_ucm-y := ucm.o $(addprefix ucm/,cmd.o event.o handle.o id.o limits.o \
+	path.o send.o service.o user_event.o)
 
 ccflags-y := $(call cm_flags,$(src))
 

@@ -10,8 +10,8 @@ CFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' ../cm.c)
 LIBRARIES := json-c libibumad libibverbs libmnl librdmacm smartcols
-OBJECTS := filter.o main.o monitor.o netlink.o output.o owner.o ping.o \
-	ping_mad.o ping_sidr.o row.o show.o stats.o values.o why.o
+OBJECTS := filter.o main.o memory.o monitor.o netlink.o options.o output.o \
+	owner.o ping.o ping_mad.o ping_sidr.o row.o show.o stats.o values.o why.o
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter
 
 .PHONY: all clean install uninstall

@@ -98,6 +98,10 @@ bool filter_passes(json_object *row);
 /* owner.c */
 void add_owner(json_object *row);
 
+/* memory.c */
+void *need(void *memory);
+const char *cell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* output.c */
 struct libscols_table;
 
@@ -115,8 +119,6 @@ struct table {
 	struct libscols_table *text;
 };
 
-void *need(void *memory);
-const char *cell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *port_cell(json_object *row);
 const char *peer_cell(json_object *row);
 const char *time_cell(json_object *row, const char *format);

@@ -9,8 +9,6 @@
 
 enum { OPTION_PKEY = UCHAR_MAX + 1, OPTION_LID };
 
-struct options options;
-
 static const char usage[] =
 	"Usage: ibcm [OPTIONS] [COMMAND] [FILTER]...\n"
 	"       ibcm [OPTIONS] ping [dev DEVICE[/PORT]] LID|GID|ADDRESS\n"

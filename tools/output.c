@@ -1,39 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Prints rows, as JSON or as a table. */
-#include <stdarg.h>
 #include <time.h>
 
 #include <libsmartcols/libsmartcols.h>
 
 #include "ibcm.h"
 
-#define CELLS		8
-#define CELL_SIZE	512
 /* A long table is printed in blocks, so that it starts at once and takes no memory. */
 #define BLOCK_ROWS	1024
 
 static bool list_begun;
-
-void *need(void *memory)
-{
-	if (!memory)
-		errx(STATUS_FAILED, "out of memory");
-	return memory;
-}
-
-/* A short text that lasts until CELLS more have been made */
-const char *cell(const char *format, ...)
-{
-	static char cells[CELLS][CELL_SIZE];
-	static unsigned int next;
-	char *text = cells[next++ % CELLS];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, CELL_SIZE, format, arguments);
-	va_end(arguments);
-	return text;
-}
 
 const char *port_cell(json_object *row)
 {

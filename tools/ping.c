@@ -2,33 +2,17 @@
 /* ibcm ping. */
 #include <net/if.h>
 #include <signal.h>
-#include <time.h>
 
 #include "ping.h"
 
 #define DEFAULT_COUNT		3
 #define DEFAULT_INTERVAL	1
-#define DEFAULT_TIMEOUT		2
 
 struct tally {
 	unsigned int sent;
 	unsigned int answered;
 	double least, total, most;
 };
-
-/* In seconds */
-double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
-}
-
-int timeout_ms(void)
-{
-	return (options.timeout ?: DEFAULT_TIMEOUT) * 1000;
-}
 
 static struct target parse_target(void)
 {

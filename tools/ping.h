@@ -3,8 +3,11 @@
 #ifndef PING_H
 #define PING_H
 
+#include <time.h>
+
 #include "ibcm.h"
 
+#define DEFAULT_TIMEOUT	2
 #define DEFAULT_PKEY	0xffff
 #define PARTITION_MASK	0x7fff
 
@@ -25,7 +28,18 @@ typedef const char *(*probe_fn)(double *sent);
 probe_fn prepare_mad_probe(const struct target *target, json_object *route);
 probe_fn prepare_sidr_probe(const struct target *target, json_object *route);
 
-double now(void);
-int timeout_ms(void);
+/* In seconds */
+static inline double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+static inline int timeout_ms(void)
+{
+	return (options.timeout ?: DEFAULT_TIMEOUT) * 1000;
+}
 
 #endif /* PING_H */

@@ -1,56 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Handles, and the life of an id. */
-
-#include <linux/slab.h>
-#include <linux/xarray.h>
+/* An id's cm_id: made, destroyed, and taken away with its adapter. */
 
 #include "ucm.h"
-
-/* One space for all files: the ABI tells another's handle from an unused one. */
-static DEFINE_XARRAY_FLAGS(ucm_handles, XA_FLAGS_ALLOC);
-
-struct ucm_id *ucm_id_alloc(struct ucm_file *file, gfp_t gfp)
-{
-	struct ucm_id *id;
-	int err = -EDQUOT;
-
-	if (ucm_limit_hit(file->device, UCM_MAX_IDS, atomic_fetch_inc(&file->id_count)))
-		goto uncount;
-
-	err = -ENOMEM;
-	id = kzalloc(sizeof(*id), gfp);
-	if (!id)
-		goto uncount;
-
-	id->file = file;
-	INIT_LIST_HEAD(&id->node);
-	INIT_LIST_HEAD(&id->events);
-	INIT_LIST_HEAD(&id->requests);
-	if (!xa_alloc(&ucm_handles, &id->handle, id, xa_limit_31b, gfp))
-		return id;
-
-	kfree(id);
-uncount:
-	atomic_dec(&file->id_count);
-	return ERR_PTR(err);
-}
-
-/* The id must have no cm_id of its own and no events, and be on no list. */
-void ucm_id_free(struct ucm_id *id)
-{
-	xa_erase(&ucm_handles, id->handle);
-	atomic_dec(&id->file->id_count);
-	kfree_rcu(id, rcu);
-}
-
-void ucm_id_publish(struct ucm_id *id, enum ucm_id_stage stage)
-{
-	lockdep_assert_held(&id->file->queue_lock);
-
-	list_move_tail(&id->node, &id->file->ids);
-	/* Pairs with ucm_id_find(), which does not take queue_lock. */
-	smp_store_release(&id->stage, stage);
-}
 
 /* Gives a NEW id its cm_id and lets commands see it. */
 int ucm_id_open(struct ucm_id *id, u64 uid)
@@ -70,40 +21,6 @@ int ucm_id_open(struct ucm_id *id, u64 uid)
 	}
 	mutex_unlock(&file->cmd_lock);
 	return PTR_ERR_OR_ZERO(cm_id);
-}
-
-static struct ucm_id *ucm_id_find(struct ucm_file *file, u32 handle)
-{
-	struct ucm_id *id;
-
-	lockdep_assert_held(&file->cmd_lock);
-
-	rcu_read_lock();
-	id = xa_load(&ucm_handles, handle);
-	/* Pairs with ucm_id_publish(). */
-	if (!id || smp_load_acquire(&id->stage) < UCM_ID_ANONYMOUS)
-		id = ERR_PTR(-ENOENT);
-	else if (id->file != file)
-		id = ERR_PTR(-EINVAL);
-	rcu_read_unlock();
-	return id;
-}
-
-/* On success the id and its cm_id are the caller's until ucm_id_unlock(). */
-struct ucm_id *ucm_id_lock(struct ucm_file *file, u32 handle)
-{
-	struct ucm_id *id;
-
-	mutex_lock(&file->cmd_lock);
-	id = file->ibdev ? ucm_id_find(file, handle) : ERR_PTR(-ENODEV);
-	if (IS_ERR(id))
-		mutex_unlock(&file->cmd_lock);
-	return id;
-}
-
-void ucm_id_unlock(struct ucm_id *id)
-{
-	mutex_unlock(&id->file->cmd_lock);
 }
 
 /* Destroying the cm_id refuses the request, if the peer still waits. */

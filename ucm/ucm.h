@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * ib_ucm: the CM for user space.
+ * ib_ucm: the CM for user space. Each file calls only those below it.
  *
  *   ucm.c		the device nodes and their open files
- *   ucm/cmd.c		decodes a write; the commands that send nothing
- *   ucm/send.c		the commands that send a message
- *   ucm/id.c		handles, and the life of an id
- *   ucm/event.c	the event queue
- *   ucm/user_event.c	an event as user space sees it
- *   ucm/path.c		a user's path record as the CM needs it
- *   ucm/service.c	who may use which service IDs and masks
+ *   cmd.c		decodes a write; the commands that send nothing
+ *   send.c		the commands that send a message
+ *   id.c		the life of an id
+ *   event.c		the event queue
+ *   handle.c		an id's memory and handle
+ *   user_event.c	an event as user space sees it
+ *   path.c		a user's path record as the CM needs it
+ *   service.c		who may use which service IDs and masks
+ *   limits.c		the limits on users
  *
  * Lock order: ucm_device.files_lock, ucm_file.cmd_lock, then either
  * ucm_device.masks_lock or ucm_file.queue_lock. CM handlers take only
@@ -145,11 +147,11 @@ union ucm_cmd {
 	struct ib_ucm_event_get event_get;
 };
 
-/* ucm/cmd.c */
+/* cmd.c */
 ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len,
 		  loff_t *pos);
 
-/* ucm/send.c */
+/* send.c */
 int ucm_send_req(struct ucm_file *file, const union ucm_cmd *cmd);
 int ucm_send_rep(struct ucm_file *file, const union ucm_cmd *cmd);
 int ucm_send_rtu(struct ucm_file *file, const union ucm_cmd *cmd);
@@ -162,19 +164,22 @@ int ucm_send_apr(struct ucm_file *file, const union ucm_cmd *cmd);
 int ucm_send_sidr_req(struct ucm_file *file, const union ucm_cmd *cmd);
 int ucm_send_sidr_rep(struct ucm_file *file, const union ucm_cmd *cmd);
 
-/* ucm/id.c */
+/* handle.c */
 struct ucm_id *ucm_id_alloc(struct ucm_file *file, gfp_t gfp);
 void ucm_id_free(struct ucm_id *id);
-int ucm_id_open(struct ucm_id *id, u64 uid);
 void ucm_id_publish(struct ucm_id *id, enum ucm_id_stage stage);
+struct ucm_id *ucm_id_find(struct ucm_file *file, u32 handle);
 struct ucm_id *ucm_id_lock(struct ucm_file *file, u32 handle);
 void ucm_id_unlock(struct ucm_id *id);
+
+/* id.c */
+int ucm_id_open(struct ucm_id *id, u64 uid);
 int ucm_id_destroy(struct ucm_file *file, u32 handle, u32 *events_reported);
 void ucm_ids_init(struct ucm_file *file);
 void ucm_ids_shut(struct ucm_file *file);
 void ucm_ids_free(struct ucm_file *file);
 
-/* ucm/event.c */
+/* event.c */
 int ucm_event_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
 int ucm_event_get(struct ucm_file *file, const union ucm_cmd *cmd);
 __poll_t ucm_poll(struct file *filp, struct poll_table_struct *wait);
@@ -182,23 +187,23 @@ int ucm_events_admit(struct ucm_id *id);
 void ucm_events_set_uid(struct ucm_id *id, u64 uid);
 void ucm_events_discard(struct ucm_id *id);
 
-/* ucm/limits.c */
+/* limits.c */
 extern const struct attribute_group ucm_limits_group;
 bool ucm_limit_hit(struct ucm_device *device, enum ucm_limit limit,
 		   unsigned int used);
 
-/* ucm/user_event.c */
+/* user_event.c */
 void ucm_user_event_fill(struct ucm_user_event *user,
 			 const struct ib_cm_event *event);
 
-/* ucm/path.c */
+/* path.c */
 int ucm_path_get(struct ucm_file *file, const struct ib_user_path_rec *user,
 		 struct ucm_path *path);
 void ucm_path_put(struct ucm_path *path);
 bool ucm_gid_is_visible(const struct ucm_file *file,
 			const struct ib_gid_attr *attr);
 
-/* ucm/service.c */
+/* service.c */
 int ucm_service_may_request(__be64 service_id);
 int ucm_service_may_listen(__be64 service_id, __be64 service_mask);
 int ucm_service_listen(struct ucm_id *id, __be64 service_id,

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import layers
 from harness import build, kernels
 from harness.host import BUILD, JOBS, ROOT, HarnessError, output, say
 
@@ -96,9 +97,37 @@ def sparse() -> str:
     return found
 
 
+def layout() -> str:
+    modules = build.product(kernels.get("6.12"))
+    tools = build.programs("tools").parent
+    ucm = files("ucm.c", "ucm/*")
+    cm = files(":(glob)cm*.[ch]", "compat/*.c",
+               *(f"{folder}/*" for folder in (*layers.LAYERS, layers.DIAG)
+                 if folder))
+
+    def sources(names: list[str]) -> list[str]:
+        return [name for name in names if name.endswith(".c")]
+    return "".join(f"{finding}\n" for finding in (
+        *layers.check_includes(ROOT, cm + ucm),
+        *layers.check_calls(modules, sources(cm), largest_circle=2),
+        *layers.check_calls(modules, sources(ucm), largest_circle=1),
+        *layers.check_calls(tools, files("tools/*.c"), largest_circle=1)))
+
+
+def locks() -> str:
+    """Sparse does not check __must_hold, so lockdep must."""
+    return "".join(
+        f"{name}: __must_hold({lock}) is not asserted\n"
+        for name in files("*.c", "*.h", ":!tests")
+        for lock, body in re.findall(r"__must_hold\((.*)\)\n\{((?s:.*?))\n\}",
+                                     (ROOT / name).read_text())
+        if f"lockdep_assert_held({lock})" not in body)
+
+
 LINTERS: dict[str, Callable[[], str]] = {
     linter.__name__: linter
-    for linter in (spdx, shellcheck, flake8, mypy, rst, checkpatch, sparse)}
+    for linter in (spdx, shellcheck, flake8, mypy, rst, locks, checkpatch,
+                   layout, sparse)}
 
 
 def main(names: Sequence[str]) -> str | None:
