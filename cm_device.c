@@ -134,6 +134,7 @@ static int cm_port_advertise(struct cm_port *port, bool supported)
 static const struct cm_port_ops cm_port_ops = {
 	.receive = cm_receive,
 	.send_done = cm_id_send_done,
+	.send_delayed = cm_id_send_delayed,
 	.awaits_answer = cm_id_awaits_answer,
 };
 

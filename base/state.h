@@ -87,7 +87,8 @@ static inline bool cm_state_in(enum cm_state state, u32 set)
 	/* It is still asking for what our consumer has not answered */	\
 	I(STILL_ASKED)							\
 	/* What became of a send */					\
-	I(MESSAGE_LEFT) I(MESSAGE_UNSENT) I(DREQ_NOT_SENT)		\
+	I(MESSAGE_LEFT) I(MESSAGE_DELAYED) I(MESSAGE_UNSENT)		\
+	I(DREQ_NOT_SENT)						\
 	/* Timers */							\
 	I(COPY_EARLY) I(SKIP_COPY) I(STOP_COPIES) I(KEEP_WAITING)	\
 	I(RESEND) I(GIVE_UP) I(EXPIRE) I(TIMEWAIT_OVER)

@@ -71,6 +71,19 @@ bool cm_id_awaits_answer(const struct ib_mad *msg)
 	return resends;
 }
 
+void cm_id_send_delayed(const struct ib_mad *msg)
+{
+	struct cm_id *id = cm_find_sender(msg);
+
+	if (!id)
+		return;
+	spin_lock_irq(&id->lock);
+	if (cm_id_resends(id, msg))
+		cm_step_input(id, CM_MESSAGE_DELAYED);
+	spin_unlock_irq(&id->lock);
+	cm_id_put(id);
+}
+
 static void cm_id_note_send(struct cm_id *id, unsigned int flags,
 			    struct cm_handle *handle, enum ib_wc_status status)
 	__must_hold(&id->lock)

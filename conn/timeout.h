@@ -10,6 +10,7 @@ void cm_id_timeout(struct timer_list *timer);
 /* For struct cm_port_ops */
 void cm_id_send_done(const struct ib_mad *msg, unsigned int flags,
 		     struct cm_handle *handle, enum ib_wc_status status);
+void cm_id_send_delayed(const struct ib_mad *msg);
 bool cm_id_awaits_answer(const struct ib_mad *msg);
 
 #endif /* CM_TIMEOUT_H */

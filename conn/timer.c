@@ -140,6 +140,10 @@ void cm_timer_note(struct cm_id *id, const struct cm_step *step)
 	case CM_MESSAGE_LEFT:
 		cm_message_left(id, step->send_flags);
 		break;
+	case CM_MESSAGE_DELAYED:
+		/* Stock's send would be over by now, so its interval runs. */
+		retry->in_flight = false;
+		break;
 	case CM_MESSAGE_UNSENT:
 		cm_timer_unsent(id, step->send_flags);
 		return;

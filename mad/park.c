@@ -97,10 +97,13 @@ static void cm_park_run(struct cm_peer *peer, struct list_head *batch)
 		cm_park_resume(peer, parked);
 	}
 	list_for_each_entry_safe(parked, next, batch, link) {
-		if (pending && parked->needs_neighbour)
-			list_move_tail(&parked->link, waiting);
-		else
+		if (!pending || !parked->needs_neighbour) {
 			cm_park_resume(peer, parked);
+			continue;
+		}
+		list_move_tail(&parked->link, waiting);
+		if (parked->delayed)
+			parked->delayed(peer, parked);
 	}
 }
 

@@ -16,12 +16,14 @@ struct neighbour;
  * struct cm_parked - one such packet
  * @link: In its peer's queue.
  * @resume: Sees to it, and frees the structure. It may sleep.
+ * @delayed: Told when it begins to wait for the neighbour; or NULL.
  * @since: When it was parked.
  * @needs_neighbour: It waits while the next hop is being solicited.
  */
 struct cm_parked {
 	struct list_head link;
 	void (*resume)(struct cm_peer *peer, struct cm_parked *parked);
+	void (*delayed)(struct cm_peer *peer, struct cm_parked *parked);
 	u32 since;
 	bool needs_neighbour;
 };

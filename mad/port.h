@@ -19,12 +19,14 @@ struct cm_rx;
  * @receive: A CM message has passed the checks that need no id. Under RCU.
  * @send_done: A message has left with @handle, or has failed with @status. With
  *   neither, it could not be posted.
+ * @send_delayed: It waits for its neighbour. @send_done may follow.
  * @awaits_answer: Does the id that sent @msg still await the answer?
  */
 struct cm_port_ops {
 	void (*receive)(struct cm_rx *rx);
 	void (*send_done)(const struct ib_mad *msg, unsigned int flags,
 			  struct cm_handle *handle, enum ib_wc_status status);
+	void (*send_delayed)(const struct ib_mad *msg);
 	bool (*awaits_answer)(const struct ib_mad *msg);
 };
 

@@ -169,6 +169,13 @@ static void cm_send_resume(struct cm_peer *peer, struct cm_parked *parked)
 	kfree(send);
 }
 
+static void cm_send_delayed(struct cm_peer *peer, struct cm_parked *parked)
+{
+	struct cm_parked_send *send = container_of(parked, typeof(*send), parked);
+
+	peer->port->ops->send_delayed(send->buf->mad);
+}
+
 static int cm_send_park(const struct cm_av *av, struct ib_mad_send_buf *buf)
 {
 	struct cm_parked_send *send = kmalloc(sizeof(*send), GFP_ATOMIC | __GFP_NOWARN);
@@ -180,6 +187,7 @@ static int cm_send_park(const struct cm_av *av, struct ib_mad_send_buf *buf)
 	send->attr = av->attr;
 	send->attr.grh.sgid_attr = NULL;
 	send->parked.resume = cm_send_resume;
+	send->parked.delayed = cm_send_delayed;
 	send->parked.needs_neighbour = !(flags & CM_SEND_EARLY) &&
 				       cm_needs_neighbour(av->peer->port, &av->attr, flags);
 	atomic_inc(&av->peer->parked_sends);

@@ -44,6 +44,21 @@ def test_early_copies_use_up_no_retry(either):
                    for copy in host.copies(sent)) >= retries
 
 
+def test_a_silent_neighbour_does_not_put_off_the_error(stage):
+    """Each retry waits a second for it, and the next does not wait for that."""
+    retries = 15
+    listener, host = stage.listen(), stage.host()
+    End(host).connect(listener, local_cm_timeout=SHORT - 3,
+                      max_cm_retries=retries)
+    host.answers_arp = False
+    stage.guest.run(f"ip neighbour delete {host.address} dev eth0")
+    waited_out = stage.counter("cm_drops/no_route")
+
+    listener.disconnect()
+    listener.expect(*ACCEPTED, "DISCONNECTED -110")
+    assert waited_out.value() < retries
+
+
 @pytest.mark.parametrize("kind", ["REQ", "REP"])
 def test_a_long_round_trip_is_learnt(either, kind):
     host = either.host()
