@@ -208,6 +208,7 @@ static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags)
 	unsigned int limit = CM_PARAM(max_port_sends);
 	struct cm_port *port = av->peer->port;
 	enum cm_reason reason;
+	unsigned int parked;
 
 	if (cm_device_removed(port->dev))
 		return CM_REASON_DEVICE_REMOVED;
@@ -219,8 +220,10 @@ static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags)
 	/* What peers provoke, and what we add, must leave room for our consumers. */
 	if (flags & (CM_SEND_REPLY | CM_SEND_EARLY))
 		limit /= 2;
-	return cm_quota_take(&port->sends, limit) ? CM_REASON_NONE :
-						    CM_REASON_SEND_LIMIT;
+	/* Replies to a few silent neighbours must leave room for other peers'. */
+	parked = flags & CM_SEND_REPLY ? atomic_read(&av->peer->parked_sends) : 0;
+	return cm_share_take(&port->sends, limit, parked) ? CM_REASON_NONE :
+							    CM_REASON_SEND_LIMIT;
 }
 
 static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,

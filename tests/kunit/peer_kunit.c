@@ -465,6 +465,22 @@ static void our_own_requests_do_not_use_up_the_peers(struct kunit *test)
 	EVENT(server, REQ_RECEIVED);
 }
 
+static void one_source_does_not_take_all_sends(struct kunit *test)
+{
+	cm_params.max_port_sends = 16;
+	req_param.service_id = cpu_to_be64(1);
+	reach(CM_REQ_SENT);
+	SENT(REQ);
+	/* No worker runs meanwhile, so the replies pile up. */
+	for (int i = 0; i < 16; i++)
+		sim_receive(&packet);
+	packet.slid = SIM_LID(THIRD_HOST, 1);
+	deliver(&packet);
+	do {
+		SENT(REJ);
+	} while (packet.dlid != SIM_LID(THIRD_HOST, 1));
+}
+
 static void sends_and_peers_are_limited(struct kunit *test)
 {
 	cm_params.max_port_sends = 0;
@@ -514,6 +530,7 @@ static struct kunit_case peer_cases[] = {
 	KUNIT_CASE(unfinished_requests_are_limited),
 	KUNIT_CASE(replies_are_limited),
 	KUNIT_CASE(our_own_requests_do_not_use_up_the_peers),
+	KUNIT_CASE(one_source_does_not_take_all_sends),
 	KUNIT_CASE(sends_and_peers_are_limited),
 	{}
 };
