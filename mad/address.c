@@ -87,9 +87,9 @@ static bool cm_gid_matches(const struct ib_gid_attr *entry, const struct cm_addr
 	if (entry->gid_type != want->gid_type || !cm_gid_equal(&entry->gid, &want->local_gid) ||
 	    cm_address_set_local(&have, entry))
 		return false;
-	if (!want->ifindex)
-		return have.vlan == want->vlan;
-	return have.ifindex == want->ifindex && have.net_cookie == want->net_cookie;
+	if (want->net_cookie && have.net_cookie != want->net_cookie)
+		return false;
+	return want->ifindex ? have.ifindex == want->ifindex : have.vlan == want->vlan;
 }
 
 /* One GID can be on several interfaces; ib_core's filter is not exported. */
@@ -120,16 +120,23 @@ const struct ib_gid_attr *cm_address_get_gid(const struct cm_address *address,
 					     const struct cm_port *port)
 {
 	const struct ib_gid_attr *entry;
-	struct cm_address untagged;
+	struct cm_address alike;
 
 	if (!address->has_grh)
 		return NULL;
 	entry = cm_gid_search(address, port);
-	if (entry || address->vlan || address->ifindex || !port->roce)
+	if (entry || !port->roce)
 		return entry;
-	untagged = *address;
-	untagged.vlan = CM_NO_VLAN;
-	return cm_gid_search(&untagged, port);
+
+	/* The interface may have been made anew, or the tag be only a priority. */
+	alike = *address;
+	if (address->ifindex)
+		alike.ifindex = 0;
+	else if (!address->vlan)
+		alike.vlan = CM_NO_VLAN;
+	else
+		return NULL;
+	return cm_gid_search(&alike, port);
 }
 
 /*

@@ -77,6 +77,17 @@ static enum cm_reason cm_send_find_mac(const struct cm_port *port,
 	return CM_REASON_NONE;
 }
 
+/* A subnet manager may give a port another GID. Stock then sends from that one. */
+static const struct ib_gid_attr *cm_send_get_new_gid(const struct cm_port *port, u8 index)
+{
+	const struct ib_gid_attr *entry;
+
+	if (port->roce)
+		return NULL;
+	entry = rdma_get_gid_attr(port->dev->ib, port->num, index);
+	return IS_ERR(entry) ? NULL : entry;
+}
+
 /* Sets @handle, if only to an error, once the address is known. */
 static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_attr attr,
 					 unsigned int flags, struct cm_handle **handle)
@@ -85,7 +96,8 @@ static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_at
 
 	if (attr.ah_flags & IB_AH_GRH) {
 		/* Whatever entry the path began with, it may be gone or have moved. */
-		attr.grh.sgid_attr = cm_address_get_gid(&peer->address, peer->port);
+		attr.grh.sgid_attr = cm_address_get_gid(&peer->address, peer->port) ?:
+				     cm_send_get_new_gid(peer->port, attr.grh.sgid_index);
 		if (!attr.grh.sgid_attr)
 			return CM_REASON_NO_LOCAL_ADDRESS;
 		attr.grh.sgid_index = attr.grh.sgid_attr->index;

@@ -101,12 +101,11 @@ static void a_gid_moves_in_its_table(struct kunit *test)
 
 static void nothing_is_sent_from_a_gid_that_has_gone(struct kunit *test)
 {
-	union ib_gid of_a = A1->config.gids[1], another = of_a;
+	union ib_gid of_a = A1->config.gids[1];
 	struct connection *c = establish(client_by_aliases(&of_a, gid_of(D1)),
 					 listener_on(D1));
 
-	another.raw[8]++;
-	fabric_set_gid(A1, 1, &another);
+	fabric_set_gid(A1, 1, &no_gid);
 	expect_call(send_req(client_by_aliases(&of_a, gid_of(D1))), -EINVAL);
 	must(ib_send_cm_dreq(c->active->id, NULL, 0));
 	wait_until(scene_counter(A1, "cm_drops/no_local_address"));
@@ -115,6 +114,19 @@ static void nothing_is_sent_from_a_gid_that_has_gone(struct kunit *test)
 	fabric_set_gid(A1, 2, &of_a);
 	expect_gid(&expect_packet(A1, MSG_DREQ)->sgid, &of_a);
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
+}
+
+static void a_dreq_leaves_from_the_gid_that_took_the_place(struct kunit *test)
+{
+	union ib_gid of_a = A1->config.gids[1], another = of_a;
+	struct connection *c = establish(client_by_aliases(&of_a, gid_of(D1)),
+					 listener_on(D1));
+
+	another.raw[8]++;
+	fabric_set_gid(A1, 1, &another);
+	hold(A1, MSG_DREQ);
+	must(ib_send_cm_dreq(c->active->id, NULL, 0));
+	expect_gid(&expect_packet(A1, MSG_DREQ)->sgid, &another);
 }
 
 static void move_pkey(struct fabric_port *port, int from, int to, u16 successor)
@@ -210,6 +222,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_peer_with_a_grh_comes_back_under_a_new_lid),
 	KUNIT_CASE(a_gid_moves_in_its_table),
 	KUNIT_CASE(nothing_is_sent_from_a_gid_that_has_gone),
+	KUNIT_CASE(a_dreq_leaves_from_the_gid_that_took_the_place),
 	KUNIT_CASE(a_pkey_moves_under_a_connection),
 	KUNIT_CASE(a_pkey_moves_between_resends),
 	KUNIT_CASE(a_member_becomes_limited),

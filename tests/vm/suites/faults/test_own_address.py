@@ -143,6 +143,21 @@ def test_older_connections_end_after_the_address_returns(stage, ipv6):
     ends[2].expect("DREQ")
 
 
+def test_an_older_connection_ends_after_its_vlan_is_made_anew(stage):
+    address, vlan = "192.0.2.5", "ip link add link eth0 v9 up type vlan id 9"
+    host = stage.host(guest_address=address, vlan=9)
+    route = f"ip route add {host.address} dev v9"
+    stage.change(f"{vlan}; {route}", "ip link del v9")
+    stage.add_address(address, "v9")
+    listener = stage.listen()
+    end = End(host).connect(listener)
+
+    stage.guest.run(f"ip link del v9; {vlan}; {route}")
+    stage.add_address(address, "v9")
+    listener.disconnect()
+    end.expect("DREQ")
+
+
 def test_older_connections_end_after_a_bond_fails_over(stage):
     """ib_core deletes the bond's GID entries, and adds them again."""
     address, guest = "192.0.2.7", stage.guest
