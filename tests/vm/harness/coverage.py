@@ -26,7 +26,8 @@ def _lines_run(counts: list[Path]) -> dict[tuple[str, int], bool]:
     text = output("gcov", "--json-format", "--stdout", *counts)
     for unit in map(json.loads, text.splitlines()):
         for source in unit["files"]:
-            path = Path(source["file"]).resolve()
+            path = Path(unit["current_working_directory"],
+                        source["file"]).resolve()
             if not path.is_relative_to(ROOT) or path.is_relative_to(TESTS):
                 continue
             name = str(path.relative_to(ROOT))
