@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # Builds the module's base/state.c, or the copy named in TABLE, for user space.
-# KDIR is a kernel source tree, for <rdma/ib_cm.h>.
+# KDIR has a kernel's include/rdma/ib_cm.h.
 
 TABLE := ../../base/state.c
 PROGRAM := build/explore

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * What the module does around its decisions, without memory, locks or time. It
- * follows conn/step.c, exchange/recv.c, exchange/handshake.c, conn/alt.c and mad/reply.c.
+ * follows conn/step.c, conn/learn.c, exchange/ and mad/reply.c.
  */
 #include "world.h"
 

@@ -50,7 +50,7 @@ def spdx() -> str:
 
 
 def checkpatch() -> str:
-    script = kernels.get("debug").headers / "scripts/checkpatch.pl"
+    script = kernels.checkpatch()
     sources = files("*.c", "*.h")
     user = [name for name in sources if name.startswith(USER_SPACE)]
     traces = files("*trace.h")

@@ -133,16 +133,20 @@ def _check_config(tree: Path) -> None:
         raise HarnessError(f"the debug kernel would lack {sorted(lost)}")
 
 
+def _unpack_source(folder: Path, tree: Path, *members: str) -> None:
+    Archive().unpack(folder, SOURCE_PACKAGE)
+    step("Unpacking the kernel's source", folder / "build.log", "tar", "-C",
+         tree, "--strip-components=1", "-xf",
+         folder / f"usr/src/{SOURCE_PACKAGE}.tar.xz", *members)
+    shutil.rmtree(folder / "usr")
+
+
 def _build_debug(folder: Path) -> None:
     tree = folder / "linux"
     log = folder / "build.log"
     say("The debug kernel is built once, in about 15 minutes on two cores.")
-    Archive().unpack(folder, SOURCE_PACKAGE)
     tree.mkdir()
-    step("Unpacking the kernel's source", log, "tar", "-C", tree,
-         "--strip-components=1", "-xf",
-         folder / f"usr/src/{SOURCE_PACKAGE}.tar.xz")
-    shutil.rmtree(folder / "usr")
+    _unpack_source(folder, tree)
     step("Configuring the debug kernel", log, "sh", "-ec",
          'make tinyconfig; scripts/kconfig/merge_config.sh .config "$0"',
          DEBUG_CONFIG, cwd=tree)
@@ -157,9 +161,23 @@ def _build_debug(folder: Path) -> None:
         (tree / "drivers/infiniband/core" / stock).unlink()
 
 
+def _source_version() -> str:
+    return str(re.findall(r"^Version: (\S+)", output(
+        "apt-cache", "show", "--no-all-versions", SOURCE_PACKAGE), re.M)[0])
+
+
+def checkpatch() -> Path:
+    """The kernel's script, which only its source package has."""
+    def fill(folder: Path) -> None:
+        _unpack_source(folder, folder, *(
+            f"{SOURCE_PACKAGE}/scripts/{name}" for name in
+            ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch")))
+    return (cached(f"checkpatch-{_source_version()}", fill) /
+            "scripts/checkpatch.pl")
+
+
 def _debug() -> Kernel:
-    version = re.findall(r"^Version: (\S+)", output(
-        "apt-cache", "show", "--no-all-versions", SOURCE_PACKAGE), re.M)[0]
+    version = _source_version()
     options = re.findall(r"^.*CONFIG_.*", DEBUG_CONFIG.read_text(), re.M)
     digest = hashlib.sha256("".join(sorted(options)).encode()).hexdigest()
     folder = cached(f"debug-{version}-{digest[:8]}", _build_debug)

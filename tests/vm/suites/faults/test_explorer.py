@@ -50,8 +50,9 @@ PLANTED = {
 
 
 def explore(program, *scenario, table="../../base/state.c"):
+    headers, = kernels.get("6.12").headers.parent.glob("*-common")
     folder = build.programs(
-        "tests/explorer", f"KDIR={kernels.get('debug').headers}",
+        "tests/explorer", f"KDIR={headers}",
         f"PROGRAM=build/{program}", f"TABLE={table}")
     done = subprocess.run([folder / "build" / program, *scenario], text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
