@@ -421,8 +421,8 @@ static void fill_buffer(const struct ib_sge *sge,
 	union rdma_network_hdr *header = ib_virt_dma_to_ptr(sge->addr);
 	struct ib_grh *grh = &header->ibgrh;
 
-	memset(grh, FABRIC_JUNK, sge->length);
-	memcpy(grh + 1, packet->bytes, packet->length);
+	memset(header, FABRIC_JUNK, sge->length);
+	memcpy(header + 1, packet->bytes, packet->length);
 	if (!packet->has_grh)
 		return;
 	if (packet->network == RDMA_NETWORK_IPV4) {

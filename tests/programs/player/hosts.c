@@ -320,6 +320,8 @@ static void remove_device(const struct host *host)
 {
 	struct nlmsghdr *message = rdma_request(RDMA_NLDEV_CMD_DELLINK, 0);
 
+	/* ib_mad would destroy QP1 under a receive that is still running. */
+	usleep(GID_WAIT);
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, host->device);
 	talk(rdma, message, NULL, NULL);
 	flush_neighbours(host);
