@@ -215,6 +215,7 @@ static struct cm_device *cm_device_create(struct ib_device *ib)
 		port->dev = dev;
 		port->num = rdma_start_port(ib) + (port - dev->ports);
 		port->roce = rdma_protocol_roce(ib, port->num);
+		port->rxe = ib->ops.driver_id == RDMA_DRIVER_RXE;
 	}
 	return dev;
 }

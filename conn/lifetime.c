@@ -47,7 +47,7 @@ static void cm_id_close(struct cm_id *id, struct cm_step *step, int handler_erro
 }
 
 /* Once destroy has returned, our address may be taken away, and given back. */
-static void cm_id_disown(struct cm_id *id)
+static void cm_id_disown(struct cm_id *id, bool drain)
 {
 	struct cm_peer *peer;
 
@@ -60,6 +60,8 @@ static void cm_id_disown(struct cm_id *id)
 	if (!peer)
 		return;
 	cm_send_flush(peer);
+	if (drain)
+		cm_send_drain(peer->port);
 	cm_handle_unshare(peer);
 	cm_peer_put(peer);
 }
@@ -70,13 +72,13 @@ static void cm_id_disown(struct cm_id *id)
  * @handler_error: What its handler returned, if that is the cause; else 0.
  *
  * Context: Sleeps until a running handler has returned and the id's last message is
- * posted. It waits for no neighbour, completion or answer.
+ * posted. It waits for no neighbour or answer, and only on rxe for a completion.
  */
 void cm_id_destroy(struct cm_id *id, int handler_error)
 {
 	struct cm_step step = { .send_flags = CM_SEND_MAY_SLEEP };
 	struct cm_event *events = NULL;
-	bool in_handler;
+	bool in_handler, drain;
 
 	if (id->index.listens && !cm_listen_stop(id))
 		return;
@@ -91,6 +93,9 @@ void cm_id_destroy(struct cm_id *id, int handler_error)
 		return;
 	}
 	cm_id_close(id, &step, handler_error);
+	/* Only a caller can go on to take our address away. */
+	drain = !handler_error && step.rule &&
+		(step.rule->send || (id->state == CM_CLOSING && id->timer.retry.in_flight));
 	swap(id->events, events);
 	in_handler = id->in_handler && !handler_error;
 	cm_step_unlock(id, &step);
@@ -98,7 +103,7 @@ void cm_id_destroy(struct cm_id *id, int handler_error)
 	cm_events_discard(events);
 	if (in_handler)
 		wait_var_event(id, !cm_id_in_handler(id));
-	cm_id_disown(id);
+	cm_id_disown(id, drain);
 	cm_id_put(id);
 }
 

@@ -38,6 +38,7 @@ struct cm_port_ops {
  * @agent: NULL if the port has no CM.
  * @num: The port's number.
  * @roce: Its link layer is Ethernet.
+ * @rxe: It is soft-RoCE, which routes each packet itself.
  * @purge: The next sweep is to forget every idle peer.
  * @hi_tid: The upper half of our transaction IDs.
  * @pkey_epoch: Counts the changes of the P_Key table.
@@ -47,6 +48,9 @@ struct cm_port_ops {
  * @unproven_peers: Those of them that count against max_port_peers.
  * @requests: Unfinished requests from all sources.
  * @sends: Send buffers not yet freed.
+ * @posted: The messages posted so far, if @rxe.
+ * @completed: Those of them that are over.
+ * @overdue: What @posted was when cm_send_drain() last gave up.
  * @handles: Address handles not yet destroyed.
  * @replies: Refusals and repeated answers.
  * @early_resends: Early copies.
@@ -61,6 +65,7 @@ struct cm_port {
 	struct ib_mad_agent *agent;
 	u32 num;
 	bool roce;
+	bool rxe;
 	unsigned int purge;
 	u32 hi_tid;
 	atomic_t pkey_epoch;
@@ -70,6 +75,9 @@ struct cm_port {
 	atomic_t unproven_peers;
 	atomic_t requests;
 	atomic_t sends;
+	atomic64_t posted;
+	atomic64_t completed;
+	atomic64_t overdue;
 	atomic_t handles;
 	struct cm_rate replies;
 	struct cm_rate early_resends;

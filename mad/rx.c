@@ -89,8 +89,7 @@ static bool cm_rx_is_short(const struct cm_rx *rx)
 
 	if (length >= sizeof(struct ib_grh) + sizeof(struct ib_mad))
 		return false;
-	if (length < sizeof(struct ib_mad) || !rx->port->roce ||
-	    rx->port->dev->ib->ops.driver_id == RDMA_DRIVER_RXE)
+	if (length < sizeof(struct ib_mad) || !rx->port->roce || rx->port->rxe)
 		return true;
 	if (!rx->waited)
 		cm_report_oddity(rx->port, CM_REASON_LENGTH);
