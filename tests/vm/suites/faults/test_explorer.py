@@ -29,10 +29,9 @@ PLANTED = {
         "peer_to_peer", "{ CM_OWING_RTU,\t\tTO(ESTABLISHED)",
         "{ CM_OWING_RTU | CM_AWAITING_REP, TO(ESTABLISHED)",
         "a connection to nobody"),
-    "a_rej_counts_as_an_rtu": (
-        "connect", "{ CM_AWAITING_REP | CM_OWING_REP | CM_AWAITING_RTU,",
-        "{ CM_AWAITING_RTU, TO(ESTABLISHED) }, "
-        "{ CM_AWAITING_REP | CM_OWING_REP,",
+    "a_repeated_req_counts_as_an_rtu": (
+        "connect", "{ IN(MRA_REQ_SENT),\tANSWER_COPY(MRA), ABOUT(REQ) },",
+        "{ CM_AWAITING_RTU, TO(ESTABLISHED) },",
         "two established ends disagree"),
     "a_lost_rtu_is_not_repeated": (
         "connect", "{ CM_CONNECTED,\t\tANSWER_COPY(RTU) },", "",
