@@ -15,6 +15,8 @@ REMARKS = ("UNREACHABLE", "TIMEWAIT_EXIT", "RIGHT_MAC", "WRONG_MAC")
 # What these do to a connection depends on how far it has come.
 BREAKS_ONE = ("disconnect", "destroy", "notify")
 BREAKS_HOST = ("kill", "restart", "unlisten", "address", "mac", "link")
+# A QP's MAC is compared only if the same number of these came before it.
+CHANGES_HOPS = ("route", "mac")
 # A host that has sent nothing for this many milliseconds is quiet.
 QUIET = 5000
 
@@ -43,13 +45,17 @@ class Moment:
     listen_failed: bool = False
 
 
-def read(record: str) -> list[Moment]:
+def read(history: History, record: str) -> list[Moment]:
     moments: list[Moment] = []
+    hop_changes = 0
     connections: dict[str, Facts] = defaultdict(Facts)
     for line in record.splitlines():
         _, what, name, *words = line.split()
         if what == "step":
             moments.append(Moment(connections.copy()))
+            hop_changes += history[int(name)].verb in CHANGES_HOPS
+        elif what in ENDS and words[0].endswith("_MAC"):
+            connections[name] |= {f"{what} {hop_changes} {words[0]}"}
         elif what in ENDS:
             failed = words[0] in CALLS and words[1] != "0"
             connections[name] |= {f"{what} {words[0]}{' failed' * failed}"}
@@ -92,7 +98,8 @@ def losses(connect: Step, stock: Facts, ours: Facts) -> Iterator[str]:
             yield f"the {end} was connected only on stock"
         if f"{end} DISCONNECTED" in lost:
             yield f"the {end} heard of the disconnect only on stock"
-        if f"{end} WRONG_MAC" in gained and f"{end} RIGHT_MAC" in stock:
+        if any(fact.startswith(end) and fact.endswith("WRONG_MAC") and
+               fact.replace("WRONG", "RIGHT") in stock for fact in gained):
             yield f"the {end}'s QP got the right MAC only on stock"
         if (f"{end} REJECTED" in gained and
                 f"{end} ESTABLISHED" in stock & ours):
@@ -195,8 +202,8 @@ class Judge:
                                  f"host {host}")
 
     def differences(self, stock: str, ours: str) -> Iterator[Difference]:
-        for step, *both in zip(self.history, read(stock), read(ours),
-                               strict=True):
+        for step, *both in zip(self.history, read(self.history, stock),
+                               read(self.history, ours), strict=True):
             self.note_partings(step, *both)
             if step.verb == "look":
                 yield from self.look(step, *both)
