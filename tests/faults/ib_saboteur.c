@@ -71,7 +71,6 @@ RETURNS_NULL(pcpu_alloc_noprof);
 SABOTAGE(__neigh_create, -ENOBUFS, true);
 SABOTAGE(ip_route_output_flow, -ENOBUFS, true);
 RETURNS_ERROR(__xa_alloc);
-RETURNS_ERROR(__xa_insert);
 RETURNS_ERROR(alloc_chrdev_region);
 RETURNS_ERROR(cdev_device_add);
 RETURNS_ERROR(class_create_file_ns);

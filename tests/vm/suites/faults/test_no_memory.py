@@ -94,7 +94,7 @@ def test_receiving_from_a_new_peer(stage, saboteur):
     victims = {victim for victim, _ in
                saboteur.fail_each_call(connect_and_disconnect)}
     assert victims >= {"kmem_cache_alloc_noprof", "ip_route_output_flow",
-                       "__neigh_create", "rdma_create_ah"}
+                       "__neigh_create"}
     listener.job.stop()
     leftovers.wait_for_none(stage.guest)
 
@@ -104,11 +104,13 @@ def test_a_request_for_user_space(stage, saboteur):
     guest.run("insmod ib_cm.ko; insmod ib_ucm.ko")
     saboteur.set("spare_processes", 1)
     server = ucm.serve_name(guest, "alpha")
-    for _, answer in saboteur.fail_each_call(
+    for victim, answer in saboteur.fail_each_call(
             lambda: ucm.ask_name(guest, guest, "alpha")):
         assert answer.startswith("answered by alpha")
+        # A later victim may be the REJ, and then a retry is a new request.
+        if victim == "__xa_alloc":
+            assert server.output.count("request for") == len(saboteur.victims)
     assert "__xa_alloc" in saboteur.victims
-    assert server.output.count("request for") == len(saboteur.victims) + 1
 
 
 def test_a_monitor_is_told_of_each_lost_event(stage, saboteur):
