@@ -184,7 +184,7 @@ def test_older_connections_end_after_a_bond_fails_over(stage):
         until {entry} | grep -qvx $old; do sleep 0.1; done""")
     for closer, client in zip([clients[0], server], clients):
         closer.disconnect()
-        client.expect("ESTABLISHED", "ADDR_CHANGE", "DISCONNECTED")
+        client.expect("ESTABLISHED", "DISCONNECTED")
     server.wait_for("DISCONNECTED", 2)
     assert not any(status for _, _, status in server.lines())
 

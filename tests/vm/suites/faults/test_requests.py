@@ -69,11 +69,13 @@ def test_four_sources_do_not_take_all_requests(stage):
 def test_four_sources_do_not_take_all_replies(stage):
     stage.set_parameter("max_source_replies", 16)
     stage.set_parameter("max_port_replies", 64)
-    *greedy, modest = hosts = [stage.host() for _ in range(5)]
-    for host in hosts:
+    greedy = [stage.host() for _ in range(4)]
+    for host in greedy:
         host.sync()
     # A rate's second may end at any moment, and hide the fault for one round.
     for _ in range(3):
+        modest = stage.host()
+        stage.set_neighbour(modest, modest.mac)
         for host in greedy:
             host.send(*(End(host).make_req(1) for _ in range(20)))
         modest.send(End(modest).make_req(1))
