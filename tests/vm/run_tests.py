@@ -18,7 +18,6 @@ from harness.plugin import Plugin
 HERE = Path(__file__).resolve().parent
 # These start first, so that none is left to run alone at the end.
 LONGEST = ("install", "faults", "roce")
-# Among the suites, this word adds the tests that are marked slow.
 ALL = "all"
 
 
@@ -63,13 +62,13 @@ def main() -> int:
     if arguments.at_once < 1:
         parser.error("AT_ONCE must be 1 or more")
     words = arguments.suites.lower().replace(",", " ").split()
-    slow = ALL in words
-    wanted = [word for word in words if word != ALL] or known
+    # A suite that is asked for runs whole.
+    slow = bool(words)
+    wanted = known if words in ([], [ALL]) else words
     for suite in wanted:
         if suite not in known:
             parser.error(f"there is no suite {suite!r}; "
-                         f"the suites are {', '.join(known)}, "
-                         f"and {ALL!r} adds their slow tests")
+                         f"the suites are {', '.join(known)}, or just {ALL}")
     suites = [suite for suite in dict.fromkeys([*LONGEST, *known])
               if suite in wanted]
 
@@ -82,7 +81,7 @@ def main() -> int:
             found.failures]
     if not outcomes:
         print(f"No test matches {arguments.tests!r}." +
-              ("" if slow else f" Slow tests need {ALL!r} in SUITE."))
+              ("" if slow else " Slow tests need a SUITE."))
     print(coverage.report(run))
     return summarise(outcomes)
 

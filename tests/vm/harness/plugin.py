@@ -43,7 +43,7 @@ class Plugin:
             self.failures.append((name, self._log))
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.addinivalue_line("markers", "slow: runs only with SUITE=all")
+        config.addinivalue_line("markers", "slow: runs only with a SUITE")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self) -> tuple[str, str, str]:

@@ -67,7 +67,8 @@ def test_stock_and_ours_are_alike(transcribe, guest, record_case):
     assert not wrong, pformat(wrong)
 
 
-@pytest.mark.parametrize("which", [cm.STOCK, cm.OURS])
+@pytest.mark.parametrize("which", [
+    pytest.param(cm.STOCK, marks=pytest.mark.slow), cm.OURS])
 def test_habits(play, which):
     play("habits_kunit", which, ethernet=True)
 

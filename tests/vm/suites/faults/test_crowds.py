@@ -62,7 +62,8 @@ class Crowd:
         return int(line.split()[1])
 
 
-@pytest.fixture(params=["6.12", "debug"])
+@pytest.fixture(params=["6.12",
+                        pytest.param("debug", marks=pytest.mark.slow)])
 def crowd(request, lab, stage_on):
     guest = stage_on(lab, request.param).guest
     module = build.modules(guest.kernel, "tests/faults", fabric.FOLDER)
@@ -95,6 +96,7 @@ def test_burst(crowd, listeners, routes, total):
                 if count and name.endswith(("request_limit", "/send_limit"))]
 
 
+@pytest.mark.slow
 def test_burst_on_roce(fast_stage):
     """Through rdma_cm, whose backlog and rxe's queue both overflow."""
     total = 20000

@@ -10,6 +10,8 @@ from harness import cm, fabric, leftovers, roce, tool, ucm
 from .ends import End
 from .saboteur import Saboteur
 
+pytestmark = pytest.mark.slow
+
 PORTS = "/sys/class/infiniband/*/ports/*"
 # The modules' slabs, rescuers, device numbers, class and counters
 TRACES = f"""

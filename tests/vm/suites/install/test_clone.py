@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """`make install` and `make uninstall`, from a fresh clone."""
 
+import pytest
+
 from .host import BUILD_FOLDER
 
 MAKE = f"make -j2 -C {BUILD_FOLDER}"
 FILES = "find /usr/local /lib/modules/*/updates ! -type d 2>/dev/null || true"
 
 
+@pytest.mark.slow
 def test_install_use_and_uninstall(host):
     before = host.run(FILES)
     host.run(f"""

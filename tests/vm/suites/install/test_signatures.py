@@ -6,6 +6,8 @@ Enforcement cannot be turned off again, so this is the suite's last test.
 
 import re
 
+import pytest
+
 from harness import cm
 
 from .host import VERSION
@@ -13,6 +15,7 @@ from .host import VERSION
 CHECK = f"/usr/src/ib-cm-{VERSION}/compat/check-signature"
 
 
+@pytest.mark.slow
 def test_an_untrusted_key_leaves_stock_in_place(host):
     host.run("echo integrity >/sys/kernel/security/lockdown")
     said = host.run("dpkg -i /media/ib-cm-dkms_*.deb")

@@ -6,16 +6,12 @@ import pytest
 from harness import cm
 
 from . import iser, nfs, srp
-from .pairings import BETWEEN_GUESTS
+from .pairings import QUICK, between_guests
 
-QUICK = [("stock-6.1", "ours-6.12"), ("ours-6.12", "stock-6.1"),
-         ("ours-6.1", "ours-6.12")]
 BLOCKS = "bs=256K count=4 status=none"
 
 
-@pytest.fixture(scope="module", ids="-to-".join, params=[
-    pytest.param(pair, marks=() if pair in QUICK else pytest.mark.slow)
-    for pair in BETWEEN_GUESTS])
+@pytest.fixture(scope="module", ids="-to-".join, params=between_guests(QUICK))
 def ends(request):
     return request.param
 

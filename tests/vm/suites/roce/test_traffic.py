@@ -10,15 +10,15 @@ import pytest
 from harness import build, cm, roce
 
 from . import nvme
-from .pairings import BETWEEN_GUESTS, ON_LOOPBACK
+from .pairings import ON_LOOPBACK, QUICK, between_guests
 
 PORTS = itertools.count(7200)
 UDADDY_PORT = 7174
 HOLD = "held_connect.so"
 
 
-@pytest.fixture(scope="module", params=[*BETWEEN_GUESTS, ON_LOOPBACK],
-                ids="-to-".join)
+@pytest.fixture(scope="module", ids="-to-".join, params=[
+    *between_guests([*QUICK, ("ours-7.3", "stock-6.12")]), ON_LOOPBACK])
 def ends(request):
     return request.param
 
