@@ -84,10 +84,12 @@ static umode_t cm_oddity_mode(struct kobject *kobj, struct attribute *attr, int 
 	return cm_mode_among(CM_ODDITY, attr);
 }
 
-#define CM_MESSAGE_GROUP(group_name, FILE) (&(const struct attribute_group) { \
-	.name = group_name, .attrs = (struct attribute *[]) { CM_MESSAGES(FILE) NULL } })
-#define CM_REASON_GROUP(group_name, mode) (&(const struct attribute_group) { \
-	.name = group_name, .attrs = cm_reason_files, .is_visible = mode })
+#define CM_FILES(...) ((struct attribute *[]){ __VA_ARGS__ NULL })
+#define CM_GROUP(...) (&(const struct attribute_group){ __VA_ARGS__ })
+#define CM_MESSAGE_GROUP(group, FILE) \
+	CM_GROUP(.name = group, .attrs = CM_FILES(CM_MESSAGES(FILE)))
+#define CM_REASON_GROUP(group, mode) \
+	CM_GROUP(.name = group, .attrs = cm_reason_files, .is_visible = mode)
 
 static const struct attribute_group *cm_counter_groups[] = {
 	CM_MESSAGE_GROUP("cm_tx_msgs", CM_SENT_FILE),

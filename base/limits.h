@@ -35,6 +35,7 @@ struct cm_params {
 	bool fast_retry;
 	bool check_source;
 	unsigned int max_peer_timeout_ms;
+
 	CM_LIMITS(CM_LIMIT_MEMBER)
 };
 

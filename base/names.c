@@ -2,9 +2,12 @@
 /* The words for states, inputs, messages, reasons and REJ codes. */
 #include "names.h"
 
-#define CM_STATE_NAME(name, public, resends)		[CM_##name] = #name,
-#define CM_INPUT_NAME(name)				[CM_##name] = #name,
-#define CM_MSG_NAME(NAME, name, attribute, resent)	[CM_MSG_##NAME] = #NAME,
+#define CM_STATE_NAME(name, public, resends) \
+	[CM_##name] = #name,
+#define CM_INPUT_NAME(name) \
+	[CM_##name] = #name,
+#define CM_MSG_NAME(NAME, name, attribute, resent) \
+	[CM_MSG_##NAME] = #NAME,
 #define CM_REASON_INFO(NAME, name, kind, rej) \
 	[CM_REASON_##NAME] = { #name, CM_##kind, rej },
 

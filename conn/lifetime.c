@@ -132,9 +132,11 @@ static void cm_event_attach(struct cm_event *event, struct cm_id *id)
 	if (!cm_event_sgid(&event->public))
 		return;
 	/* Our address went while the request waited. The sender's next try is new. */
-	if (cm_av_refresh_gid(&id->av) && id->unannounced)
-		cm_step(id, &(struct cm_step){ .input = CM_EXPIRE,
-					       .reason = CM_REASON_NO_LOCAL_ADDRESS });
+	if (cm_av_refresh_gid(&id->av) && id->unannounced) {
+		struct cm_step step = { .input = CM_EXPIRE, .reason = CM_REASON_NO_LOCAL_ADDRESS };
+
+		cm_step(id, &step);
+	}
 	event->sgid_attr = id->av.attr.grh.sgid_attr;
 	if (event->sgid_attr)
 		rdma_hold_gid_attr(event->sgid_attr);

@@ -89,17 +89,19 @@ static void cm_id_note_send(struct cm_id *id, unsigned int flags,
 	__must_hold(&id->lock)
 {
 	bool failed = status != IB_WC_SUCCESS;
+	struct cm_step step = {
+		.input = CM_GIVE_UP,
+		.status = status,
+		.send_flags = flags,
+	};
 
 	lockdep_assert_held(&id->lock);
 	/* An error ends the exchange, as on stock, unless only an early copy met it. */
-	if (failed && !(flags & CM_SEND_EARLY) &&
-	    !cm_step(id, &(struct cm_step){ .input = CM_GIVE_UP, .status = status }))
+	if (failed && !(flags & CM_SEND_EARLY) && !cm_step(id, &step))
 		return;
-	cm_step(id, &(struct cm_step){
-		.input = failed || !handle ? CM_MESSAGE_UNSENT : CM_MESSAGE_LEFT,
-		.send_flags = flags,
-		.handle = handle,
-	});
+	step.input = failed || !handle ? CM_MESSAGE_UNSENT : CM_MESSAGE_LEFT;
+	step.handle = handle;
+	cm_step(id, &step);
 }
 
 /* The message's id may be gone, or no longer await the answer. */

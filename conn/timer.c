@@ -21,7 +21,8 @@ static u32 cm_elapsed(const struct cm_id *id)
 /* U32_MAX while only a send's completion can move the id on */
 static u32 cm_due(const struct cm_id *id)
 {
-	u32 due = id->timer.retry.in_flight ? U32_MAX : id->timer.retry.early ?: id->timer.retry.due;
+	const struct cm_retry *retry = &id->timer.retry;
+	u32 due = retry->in_flight ? U32_MAX : retry->early ?: retry->due;
 
 	return id->state == CM_CLOSING ? min_t(u32, due, CM_CLOSING_MS) : due;
 }

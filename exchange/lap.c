@@ -57,6 +57,11 @@ static void cm_lap_answer_old(struct cm_id *id, struct cm_step *step, struct cm_
 {
 	static const struct cm_rule refusal = { .send = CM_MSG_APR };
 	struct ib_mad apr;
+	struct cm_step old = {
+		.input = CM_GOT_OLD_LAP,
+		.rx = step->rx,
+		.msg = lap->answer ?: &apr,
+	};
 
 	lockdep_assert_held(&id->lock);
 	if (!lap->answer) {
@@ -64,8 +69,7 @@ static void cm_lap_answer_old(struct cm_id *id, struct cm_step *step, struct cm_
 		cm_encode_header(&apr, id, &refusal);
 		apr.mad_hdr.tid = step->rx->msg->mad_hdr.tid;
 	}
-	cm_step(id, &(struct cm_step){ .input = CM_GOT_OLD_LAP, .rx = step->rx,
-				       .msg = lap->answer ?: &apr });
+	cm_step(id, &old);
 }
 
 /* Returns true for a new LAP that the id can take, and sees to any other. */
@@ -83,13 +87,12 @@ static bool cm_lap_match(struct cm_id *id, struct cm_step *step)
 		cm_lap_answer_old(id, step, &id->alt->laps[age]);
 		return false;
 	}
-	if (!age) {
+	if (!age)
 		step->input = CM_GOT_LAP_AGAIN;
-	} else if (!id->passive && cm_state_in(id->state, CM_AWAITING_APR)) {
+	else if (!id->passive && cm_state_in(id->state, CM_AWAITING_APR))
 		step->input = CM_GOT_LAP_CROSSED;
-	} else if (cm_state_in(id->state, CM_QUIET)) {
+	else if (cm_state_in(id->state, CM_QUIET))
 		return true;
-	}
 	cm_step(id, step);
 	return false;
 }

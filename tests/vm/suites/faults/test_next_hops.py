@@ -75,7 +75,8 @@ def test_the_gateway_changes(fast_either, ipv6):
 def test_a_gateway_in_a_vrf_is_found(fast_either):
     """rxe receives nothing in a VRF, so this shows only what we send."""
     stage, address = fast_either, "192.0.2.4"
-    gateway, far = (stage.host(guest_address=address, vlan=7) for _ in range(2))
+    gateway, far = (stage.host(guest_address=address, vlan=7)
+                    for _ in range(2))
     far.answers_arp = False
     stage.change(f"""
         modprobe vrf

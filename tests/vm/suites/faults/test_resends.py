@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Early copies, and the memory of old requests, only add to what stock does."""
+"""Early copies, and remembered requests, only add to what stock does."""
 
 import time
 
@@ -45,7 +45,7 @@ def test_early_copies_use_up_no_retry(either):
 
 
 def test_a_silent_neighbour_does_not_put_off_the_error(stage):
-    """Each retry waits a second for it, and the next does not wait for that."""
+    """Each retry waits a second for it, but does not hold up the next."""
     retries = 15
     listener, host = stage.listen(), stage.host()
     End(host).connect(listener, local_cm_timeout=SHORT - 3,
