@@ -99,6 +99,7 @@ struct cm_id_timeouts {
  * @bound: The remote id in @public is known. It may be 0.
  * @used: The local id has been on the wire.
  * @charged: The request counts against the limits of the peer in @av.
+ * @sent_last: The latest message was ours, so it may not have left yet.
  * @scheduled: @work is queued or running, or waits its turn at a listener.
  * @in_handler: The consumer's handler is running.
  * @unannounced: The consumer has yet to be told of the request.
@@ -135,7 +136,7 @@ struct cm_id {
 	struct cm_id_qp qp;
 	struct cm_id_timeouts timeouts;
 	u8 state;
-	bool passive:1, bound:1, used:1, charged:1;
+	bool passive:1, bound:1, used:1, charged:1, sent_last:1;
 
 	/* Events, which cm_step() adds and the worker takes */
 	bool scheduled:1, in_handler:1, unannounced:1;

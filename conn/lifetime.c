@@ -94,8 +94,7 @@ void cm_id_destroy(struct cm_id *id, int handler_error)
 	}
 	cm_id_close(id, &step, handler_error);
 	/* Only a caller can go on to take our address away. */
-	drain = !handler_error && step.rule &&
-		(step.rule->send || (id->state == CM_CLOSING && id->timer.retry.in_flight));
+	drain = !handler_error && id->sent_last;
 	swap(id->events, events);
 	in_handler = id->in_handler && !handler_error;
 	cm_step_unlock(id, &step);

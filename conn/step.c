@@ -205,6 +205,8 @@ static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 		return ret;
 	}
 	cm_learn_sent(id, step);
+	if (rule->send || step->rx)
+		id->sent_last = rule->send;
 
 	if (rule->to)
 		cm_enter(id, step);
