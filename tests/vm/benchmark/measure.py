@@ -20,7 +20,7 @@ CYCLE = "listen connect disconnect"
 # The guest's clock then advances one nanosecond for each instruction.
 COUNTING = Options(cpus=1, memory_mb=4096, emulate=True,
                    qemu_args=("-icount", "shift=0,sleep=off"))
-OUR_LOCKS = ("id->lock", "id->index_lock", "queue->lock", "listener->lock",
+OUR_LOCKS = ("id->lock", "id->index.lock", "queue->lock", "turns->lock",
              "table->lookup_lock", "table->update_lock", "dev->calls",
              "rhashtable_bucket")
 

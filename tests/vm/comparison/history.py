@@ -245,6 +245,9 @@ class Author:
                                         for listener in self.queued)])
         if self.needs_retries or self.damaged:
             self.time += RETRIES
+        # A client may get in at its last retry, and then disconnect in vain.
+        if self.needs_retries and self.damaged:
+            self.time += RETRIES // 2
         self.time -= self.time % SLOT
         self.add("look")
         self.time += SLOT

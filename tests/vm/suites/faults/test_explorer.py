@@ -31,7 +31,7 @@ PLANTED = {
         "a connection to nobody"),
     "a_repeated_req_counts_as_an_rtu": (
         "connect", "{ IN(MRA_REQ_SENT),\tANSWER_COPY(MRA), ABOUT(REQ) },",
-        "{ CM_AWAITING_RTU, TO(ESTABLISHED) },",
+        "{ CM_AWAITING_RTU | CM_QUIET, TO(ESTABLISHED), ANSWER_COPY(REP) },",
         "two established ends disagree"),
     "a_lost_rtu_is_not_repeated": (
         "connect", "{ CM_CONNECTED,\t\tANSWER_COPY(RTU) },", "",
