@@ -87,7 +87,7 @@ def losses(connect: Step, stock: Facts, ours: Facts) -> Iterator[str]:
     # Only ours ends a request whose client has given up without a word.
     withdrawn = ({"client UNREACHABLE", "client destroy"} & ours and
                  "client RESPONSE" not in stock)
-    for end in ENDS:
+    for end, other in zip(ENDS, reversed(ENDS)):
         for call in CALLS:
             if (f"{end} {call}" in lost and f"{end} {call} failed" in ours and
                     not (withdrawn and end == "server")):
@@ -101,8 +101,10 @@ def losses(connect: Step, stock: Facts, ours: Facts) -> Iterator[str]:
         if any(fact.startswith(end) and fact.endswith("WRONG_MAC") and
                fact.replace("WRONG", "RIGHT") in stock for fact in gained):
             yield f"the {end}'s QP got the right MAC only on stock"
+        # Both CMs send a REJ for a consumer that destroys its id too early.
         if (f"{end} REJECTED" in gained and
-                f"{end} ESTABLISHED" in stock & ours):
+                f"{end} ESTABLISHED" in stock & ours and
+                f"{other} destroy" not in stock):
             yield f"the connected {end} was rejected only on ours"
     if {"server reject", "client REJECTED"} <= stock and not (
             {"client REJECTED", "client RESPONSE"} & ours):
@@ -190,8 +192,9 @@ class Judge:
 
     def gids(self, stock: Moment, ours: Moment) -> Iterator[Difference]:
         """An address takes the lowest index that nobody holds."""
-        for (host, wanted, on_stock), (_, given, on_ours) in zip(stock.gids,
-                                                                 ours.gids):
+        for (host, wanted, on_stock), (_, given, on_ours) in zip(*(
+                sorted(moment.gids, key=lambda change: change[0])
+                for moment in (stock, ours))):
             if wanted == given or host in self.parted_gids:
                 continue
             self.parted_gids.add(host)
