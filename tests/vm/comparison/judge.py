@@ -199,8 +199,10 @@ class Judge:
                 continue
             self.parted_gids.add(host)
             if sum(given) > sum(wanted) and all(
-                    progress(on_stock[name]) == progress(on_ours[name]) or
-                    is_gone(on_ours[name]) for name in self.on_host(host)):
+                    is_gone(on_ours[name]) or (
+                        progress(on_stock[name]) == progress(on_ours[name]) and
+                        not may_be_in_a_backlog(on_ours[name]))
+                    for name in self.on_host(host)):
                 yield Difference("a GID index moved only on ours",
                                  f"host {host}")
 
@@ -221,6 +223,11 @@ class Judge:
 def is_gone(facts: Facts) -> bool:
     return "client destroy" in facts and (
         "server destroy" in facts or "server REQUEST" not in facts)
+
+
+def may_be_in_a_backlog(facts: Facts) -> bool:
+    """It then has an id, and a GID entry, of which no consumer has heard."""
+    return "client connect" in facts and "server REQUEST" not in facts
 
 
 def compare(history: History, stock: str, ours: str) -> list[Difference]:
