@@ -368,9 +368,12 @@ void step_restart(struct step *step)
 	struct host *host = host_of(step, "host");
 
 	wire_cut(host, now() + number(step, "for") * MS);
+	/* However long this takes */
+	host->restarting = true;
 	step_kill(step);
 	remove_device(host);
 	add_device(host);
+	host->restarting = false;
 	ends_listen_again(host);
 }
 

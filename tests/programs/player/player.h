@@ -30,7 +30,8 @@ struct host {
 	int tap, ifindex;
 	struct ether_addr mac;
 	long long last_sent;
-	bool running;		/* the rest is valid */
+	bool running;
+	_Atomic bool restarting;		/* the rest is valid */
 	int device, idle_pd_users, carrier_losses;
 	struct {
 		int gateway;	/* 0 for none */

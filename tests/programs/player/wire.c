@@ -137,7 +137,7 @@ static void answer_solicitation(struct frame *frame, struct ether_addr mac)
 
 static bool is_cut(const struct host *host)
 {
-	return now() < weather[host - hosts].cut_until;
+	return host->restarting || now() < weather[host - hosts].cut_until;
 }
 
 static bool hand_over(const struct frame *frame, const struct host *to)

@@ -83,6 +83,10 @@ def stands(facts: Facts) -> bool:
 
 def losses(connect: Step, stock: Facts, ours: Facts) -> Iterator[str]:
     """What one connection lacks on ours."""
+    # If its refusal is lost, only stock asks the consumer a second time.
+    if (connect["service"] == "udp" and "server destroy" in stock & ours and
+            "server accept" not in ours):
+        return
     lost, gained = stock - ours, ours - stock
     # Only ours ends a request whose client has given up without a word.
     withdrawn = ({"client UNREACHABLE", "client destroy"} & ours and
@@ -153,6 +157,18 @@ class Judge:
             if differing(sharing) or self.parted.intersection(sharing):
                 self.parted.update(sharing)
 
+    def note_unlucky(self, stock: Moment, ours: Moment) -> None:
+        """If a listener cannot take all in time, only the number counts."""
+        for listener in {step["listener"] for step in self.connects.values()}:
+            on_stock, on_ours = (
+                [name for name, step in self.connects.items()
+                 if step["listener"] == listener and
+                 "client UNREACHABLE" in moment.connections[name] and
+                 "server REQUEST" not in moment.connections[name]]
+                for moment in (stock, ours))
+            if len(on_ours) <= len(on_stock):
+                self.parted.update(on_ours)
+
     def waits(self, host: str, moment: Moment) -> bool:
         """Whether an end on this host still waits for an answer."""
         return any(
@@ -172,6 +188,7 @@ class Judge:
 
     def look(self, step: Step, stock: Moment,
              ours: Moment) -> Iterator[Difference]:
+        self.note_unlucky(stock, ours)
         for name, connect in self.connects.items():
             if name not in self.parted:
                 for kind in losses(connect, stock.connections[name],
