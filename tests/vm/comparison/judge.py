@@ -74,6 +74,10 @@ def progress(facts: Facts) -> Facts:
     return Facts(fact for fact in facts if not fact.endswith(REMARKS))
 
 
+def addresses(connect: Step) -> set[tuple[str, str]]:
+    return {(host_of(connect, end), connect["ip"]) for end in ENDS}
+
+
 def stands(facts: Facts) -> bool:
     return all(f"{end} ESTABLISHED" in facts and not any(
         f"{end} {ending}" in facts
@@ -96,8 +100,11 @@ def losses(connect: Step, stock: Facts, ours: Facts) -> Iterator[str]:
             if (f"{end} {call}" in lost and f"{end} {call} failed" in ours and
                     not (withdrawn and end == "server")):
                 yield f"the {end}'s {call} succeeded only on stock"
+        # Only stock's end may have missed that the other had gone.
+        in_vain = (f"{other} ESTABLISHED" not in stock and
+                   f"{other} destroy" in stock and f"{end} REJECTED" in ours)
         # A DREQ that follows the RTU at once may get there first.
-        if (f"{end} ESTABLISHED" in lost and
+        if (f"{end} ESTABLISHED" in lost and not in_vain and
                 (end == "client" or connect["then"] == "stay")):
             yield f"the {end} was connected only on stock"
         if f"{end} DISCONNECTED" in lost:
@@ -156,6 +163,10 @@ class Judge:
             sharing = self.sharing_a_qp(step)
             if differing(sharing) or self.parted.intersection(sharing):
                 self.parted.update(sharing)
+            # Ours lets only a connection's own source declare it stale.
+            self.parted.update(name for name in sharing
+                               if addresses(self.connects[name]) !=
+                               addresses(step))
 
     def note_unlucky(self, stock: Moment, ours: Moment) -> None:
         """If a listener cannot take all in time, only the number counts."""
