@@ -16,7 +16,8 @@ static void cm_av_own(struct cm_av *av, struct cm_peer *peer)
 {
 	av->peer = peer;
 	av->owned = true;
-	atomic_inc(&peer->owners);
+	if (atomic_inc_return(&peer->owners) == 1)
+		WRITE_ONCE(peer->entry, av->attr.grh.sgid_attr);
 }
 
 /*

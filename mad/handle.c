@@ -188,7 +188,7 @@ struct cm_handle *cm_handle_find_or_create(struct cm_peer *peer, struct rdma_ah_
 		/* Those that we share may be the adapter's last. */
 		return cm_handles_unshare_all(port) ?
 		       cm_handle_create(peer, attr, flags & CM_SEND_MAY_SLEEP) : handle;
-	if (!apart && atomic_read(&peer->owners))
+	if (!apart && atomic_read(&peer->owners) && attr->grh.sgid_attr == READ_ONCE(peer->entry))
 		cm_handle_share(peer, handle);
 	return handle;
 }

@@ -19,6 +19,8 @@
  * @refs: One for the table, one for queued work, one for each cm_av and each
  *   running handler. The removal of the device waits for them all.
  * @owners: The cm_avs that are owned. Without one, it shares no handle.
+ * @entry: The GID entry that the first of them took. It is not held. A handle with
+ *   another entry is not shared, since that may be one that no id holds.
  * @unproven: A packet brought it in, and it has had no connection. It counts
  *   against max_port_peers.
  * @used: It has been looked up since the last sweep.
@@ -37,6 +39,7 @@ struct cm_peer {
 	struct cm_port *port;
 	refcount_t refs;
 	atomic_t owners;
+	const struct ib_gid_attr *entry;
 	atomic_t unproven;
 	bool used;
 	struct cm_rtt rtt;
