@@ -62,7 +62,7 @@ static void with_no_route_an_adapter_tries_the_paths_mac(struct kunit *test)
 	EQ(packet.dlid, mac[ETH_ALEN - 1]);
 
 	/* rxe would stop for good. */
-	sim.hosts[CLIENT_HOST]->ops.driver_id = RDMA_DRIVER_RXE;
+	first_port(CLIENT_HOST)->rxe = true;
 	SILENT_FOR(2 * REQ_MS);
 	TRUE(count_refusals(CLIENT_HOST, CM_REASON_NO_ROUTE));
 }
@@ -73,10 +73,10 @@ static void an_adapter_may_not_count_the_grh(struct kunit *test)
 	reach(CM_REQ_SENT);
 	SENT(REQ);
 	packet.missing_bytes = sizeof(struct ib_grh);
-	sim.hosts[SERVER_HOST]->ops.driver_id = RDMA_DRIVER_RXE;
+	first_port(SERVER_HOST)->rxe = true;
 	deliver(&packet);
 	REFUSALS(SERVER_HOST, SHORT_PACKET, 1);
-	sim.hosts[SERVER_HOST]->ops.driver_id = RDMA_DRIVER_QEDR;
+	first_port(SERVER_HOST)->rxe = false;
 	deliver(&packet);
 	EVENT(server, REQ_RECEIVED);
 	packet.missing_bytes = sizeof(struct iphdr);
