@@ -22,7 +22,7 @@ PYTHON := /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 
 .PHONY: modules check-host install-modules install uninstall deb clean
-.PHONY: packages demo test bench fuzz soak compare lint help
+.PHONY: packages demo check test bench fuzz soak compare lint help
 
 modules:
 	@test -e "$(KDIR)/Makefile" || { \
@@ -91,6 +91,9 @@ packages:
 demo: packages
 	@$(PYTHON) tests/vm/demo.py
 
+check: packages
+	@$(PYTHON) tests/vm/run_tests.py --check
+
 test: packages
 	@$(PYTHON) tests/vm/run_tests.py --suites="$$SUITE" --tests="$$TESTS" \
 		$${AT_ONCE:+--at-once="$$AT_ONCE"}
@@ -124,6 +127,7 @@ help:
 	@echo "make deb               build Debian packages, in build/deb"
 	@echo "make uninstall         go back to the kernel's own CM"
 	@echo "make demo              connect two QEMU guests, and show ibcm at work"
+	@echo "make check             run the tests for before a commit"
 	@echo "make test              run all but the slow tests, in QEMU guests"
 	@echo "  SUITE=name           only this suite, with its slow tests"
 	@echo "  SUITE=all            every suite, with its slow tests"

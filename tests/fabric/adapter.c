@@ -3,14 +3,8 @@
 
 #include <linux/debugfs.h>
 #include <linux/module.h>
-#include <net/ipv6.h>
-#include <rdma/opa_addr.h>
 
 #include "fabric_priv.h"
-
-#define GUID_BASE	0x02fab00000000000ULL
-#define ALIAS_GUID	0x10
-#define OPA_LID_BASE	0x10000
 
 struct fabric_pd {
 	struct ib_pd pd;
@@ -23,77 +17,6 @@ struct workqueue_struct *fabric_wq;
 static unsigned int adapters = FABRIC_D + 1;
 module_param(adapters, uint, 0444);
 MODULE_PARM_DESC(adapters, "How many of the standard adapters to start with (0 to 8)");
-
-/* A partition has another index on each port, so that a wrong index shows. */
-static const struct {
-	u8 subnet;
-	u16 pkeys[FABRIC_PKEYS];
-} standard_ports[FABRIC_STANDARD_ADAPTERS][FABRIC_PORTS] = {
-	[FABRIC_A] = { { 1, { 0xffff, 0x8001, 0x8002, 0x8003 } },
-		       { 1, { 0xffff, 0x8002, 0x8003, 0x8001 } } },
-	[FABRIC_B] = { { 1, { 0xffff, 0x0002, 0x8001 } },
-		       { 1, { 0xffff, 0, 0, 0x0002, 0x8001 } } },
-	[FABRIC_C] = { { 1, { 0xffff, 0, 0, 0x0001, 0x0002 } },
-		       { 2, { 0xffff, 0x0001, 0x0002 } } },
-	[FABRIC_D] = { { 2, { 0xffff, 0, 0, 0, 0, 0x8001 } },
-		       { 2, { 0xffff, 0, 0, 0, 0, 0, 0x8001 } } },
-	[FABRIC_OPA_A] = { { 3, { 0xffff } }, { 3, { 0xffff } } },
-	[FABRIC_OPA_B] = { { 3, { 0xffff } }, { 3, { 0xffff } } },
-	[FABRIC_ETH_A] = { { 0, { 0xffff } }, { 0, { 0xffff } } },
-	[FABRIC_ETH_B] = { { 0, { 0xffff } }, { 0, { 0xffff } } },
-};
-
-/* From the ranges for documentation: 192.0.2.0/24 and 2001:db8::/32 */
-static void name_ip_addresses(union ib_gid *gids, u32 host)
-{
-	struct in6_addr *ips = (struct in6_addr *)gids;
-
-	ipv6_addr_set_v4mapped(htonl(0xc0000200 + host), &ips[FABRIC_IPV4]);
-	ipv6_addr_set(&ips[FABRIC_IPV6], htonl(0x20010db8), 0, 0, htonl(host));
-	ipv6_addr_set_v4mapped(htonl(0xc0000280 + host), &ips[FABRIC_ON_VLAN]);
-	ipv6_addr_set(&ips[FABRIC_IN_TWO_NAMESPACES], htonl(0x20010db8), htonl(0x50000), 0,
-		      htonl(host));
-}
-
-void fabric_standard_config(unsigned int which,
-			    struct fabric_adapter_config *config)
-{
-	u64 guid = GUID_BASE | (which + 1) << 8;
-	int i;
-
-	memset(config, 0, sizeof(*config));
-	snprintf(config->name, sizeof(config->name), "ibf%u", which);
-	config->guid = cpu_to_be64(guid);
-	config->opa = which == FABRIC_OPA_A || which == FABRIC_OPA_B;
-	config->ethernet = which >= FABRIC_ETH_A;
-
-	for (i = 0; i < FABRIC_PORTS; i++) {
-		struct fabric_port_config *port = &config->ports[i];
-		union ib_gid *gids = port->gids;
-
-		port->subnet = standard_ports[which][i].subnet;
-		memcpy(port->pkeys, standard_ports[which][i].pkeys,
-		       sizeof(port->pkeys));
-		if (config->ethernet) {
-			if (!i)
-				name_ip_addresses(gids, which);
-			continue;
-		}
-		/* With no SA to ask, ib_core takes 7 bits for path bits. */
-		port->lid = (which + 1) << 8 | i << 7;
-		port->lmc = 2;
-
-		gids[0].global.subnet_prefix = cpu_to_be64(FABRIC_PREFIX(port->subnet));
-		gids[0].global.interface_id = cpu_to_be64(guid + i + 1);
-		gids[1] = gids[0];
-		gids[1].global.interface_id |= cpu_to_be64(ALIAS_GUID);
-		if (config->opa) {
-			port->lid += OPA_LID_BASE;
-			gids[OPA_GID_INDEX].global.interface_id = OPA_MAKE_ID(port->lid);
-		}
-	}
-}
-EXPORT_SYMBOL_GPL(fabric_standard_config);
 
 struct fabric_port *fabric_port(struct fabric_adapter *adapter, u32 num)
 {
@@ -311,7 +234,7 @@ fabric_add_adapter(const struct fabric_adapter_config *config)
 }
 EXPORT_SYMBOL_GPL(fabric_add_adapter);
 
-/* It stays on the wire to the end: its clients may have farewells to send. */
+/* It stays on the wire to the end: its clients may have last messages to send. */
 void fabric_remove_adapter(struct fabric_adapter *adapter)
 {
 	int i;

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A consumer that records its events and leaves every decision to the test. */
 
-#include <linux/netdevice.h>
 #include <rdma/ib_cache.h>
 
-#include "scene_priv.h"
+#include "kit.h"
 
 #define FIRST_QPN 0x100
 #define JUNK 0x5a
@@ -29,18 +28,18 @@ static const u8 data_sizes[] = {
 /* No two values are alike, so that a swapped pair shows. */
 static struct end *alloc_end(struct fabric_port *port)
 {
-	struct end *end = scene_alloc(sizeof(*end));
+	struct end *end = kit_alloc(sizeof(*end));
 
 	end->port = port;
 	INIT_LIST_HEAD(&end->events);
-	scoped_guard(spinlock, &scene_lock) {
+	scoped_guard(spinlock, &kit_lock) {
 		end->number = ++ends_made;
 		list_add_tail(&end->node, &ends);
 	}
 
 	end->req = (struct ib_cm_req_param){
 		.primary_path = &end->path,
-		.service_id = cpu_to_be64(SCENE_SERVICE),
+		.service_id = cpu_to_be64(TEST_SERVICE),
 		.qp_num = FIRST_QPN + end->number,
 		.qp_type = IB_QPT_RC,
 		.starting_psn = 0xabcdef,
@@ -96,11 +95,12 @@ static void keep_gid(struct event *event, const struct ib_gid_attr **attr)
 
 static struct event *copy_event(const struct ib_cm_event *original)
 {
-	struct event *event = scene_alloc(sizeof(*event));
+	struct event *event = kit_alloc(sizeof(*event));
 
 	event->type = original->event;
 	event->param = original->param;
 	event->sgid_index = -1;
+	event->has_data = original->private_data;
 	if (data_sizes[event->type])
 		memcpy(event->data, original->private_data, data_sizes[event->type]);
 
@@ -156,6 +156,7 @@ static int handler(struct ib_cm_id *id, const struct ib_cm_event *original)
 	int result;
 
 	might_sleep();
+	WARN(end->destroyed, "%s after destroy\n", event_name(event->type));
 	if (event->type == IB_CM_SIDR_REQ_RECEIVED ||
 	    (event->type == IB_CM_REQ_RECEIVED && event->param.req_rcvd.listen_id))
 		end = adopt(id, event);
@@ -165,11 +166,12 @@ static int handler(struct ib_cm_id *id, const struct ib_cm_event *original)
 	/* If destroy() has claimed the id, the CM must not destroy it too. */
 	if (result && !xchg(&end->id, NULL))
 		result = 0;
+	if (result)
+		end->destroyed = true;
 
-	scoped_guard(spinlock, &scene_lock)
+	scoped_guard(spinlock, &kit_lock)
 		list_add_tail(&event->node, &queue->events);
-	atomic_inc(&scene_activity);
-	wake_up(&scene_wait);
+	world_notice_activity();
 	return result;
 }
 
@@ -179,7 +181,7 @@ struct end *new_end(struct fabric_port *port)
 	struct ib_cm_id *id = ib_create_cm_id(port->device, handler, end);
 
 	if (IS_ERR(id))
-		scene_abort("cannot create an id: %pe", id);
+		kit_abort("cannot create an id: %pe", id);
 	end->id = id;
 	return end;
 }
@@ -189,57 +191,17 @@ struct end *listener_on(struct fabric_port *port)
 {
 	struct end *end = new_end(port);
 
-	scene_expect_call("ib_cm_listen", ib_cm_listen(end->id, end->req.service_id), 0);
+	kit_expect_call("ib_cm_listen", ib_cm_listen(end->id, end->req.service_id), 0);
 	return end;
 }
 EXPORT_SYMBOL_GPL(listener_on);
-
-/* The client holds the entry for as long as its id, as rdma_cm does. */
-static void hold_gid(struct end *client, const struct ib_gid_attr *attr)
-{
-	if (client->req.ppath_sgid_attr)
-		rdma_put_gid_attr(client->req.ppath_sgid_attr);
-	client->req.ppath_sgid_attr = attr;
-	client->sidr_req.sgid_attr = attr;
-}
-
-static bool is_in_own_namespace(const struct ib_gid_attr *attr, struct fabric_port *port)
-{
-	struct net_device *netdev;
-
-	guard(rcu)();
-	netdev = rdma_read_gid_attr_ndev_rcu(attr);
-	return !IS_ERR(netdev) && net_eq(dev_net(netdev), dev_net(port->netdev));
-}
-
-void use_gids(struct end *client, const union ib_gid *sgid, const union ib_gid *dgid,
-	      enum ib_gid_type type)
-{
-	client->path.rec_type = sa_conv_gid_to_pathrec_type(type);
-	client->path.sgid = *sgid;
-	client->path.dgid = *dgid;
-	for (int index = 0; index < FABRIC_ETHERNET_GIDS; index++) {
-		const struct ib_gid_attr *attr =
-			rdma_get_gid_attr(client->port->device, client->port->num, index);
-
-		if (IS_ERR(attr))
-			continue;
-		hold_gid(client, attr);
-		if (attr->gid_type == type && !memcmp(&attr->gid, sgid, sizeof(*sgid)) &&
-		    is_in_own_namespace(attr, client->port))
-			return;
-	}
-	scene_abort("the port lacks the address %pI6c", sgid);
-}
-EXPORT_SYMBOL_GPL(use_gids);
 
 struct end *client_of(struct fabric_port *from, struct fabric_port *to)
 {
 	struct end *end = new_end(from);
 
-	end->path = scene_path(from, to);
-	if (from->netdev)
-		use_gids(end, gid_of(from), gid_of(to), IB_GID_TYPE_ROCE_UDP_ENCAP);
+	end->path = path_between(from, to);
+	world_prepare(end);
 	return end;
 }
 EXPORT_SYMBOL_GPL(client_of);
@@ -247,7 +209,7 @@ EXPORT_SYMBOL_GPL(client_of);
 void add_alternate(struct end *client, struct fabric_port *from,
 		   struct fabric_port *to)
 {
-	client->alternate = scene_path(from, to);
+	client->alternate = path_between(from, to);
 	client->alternate.pkey = client->path.pkey;
 	client->req.alternate_path = &client->alternate;
 }
@@ -257,19 +219,22 @@ void destroy(struct end *end)
 {
 	struct ib_cm_id *id = xchg(&end->id, NULL);
 
-	if (id)
+	if (id) {
 		ib_destroy_cm_id(id);
-	hold_gid(end, NULL);
+		end->destroyed = true;
+	}
+	if (end->req.ppath_sgid_attr)
+		rdma_put_gid_attr(no_free_ptr(end->req.ppath_sgid_attr));
 }
 EXPORT_SYMBOL_GPL(destroy);
 
 /* Oldest first, so that a listener has gone before its last request's turn. */
-void scene_destroy_ends(void)
+void kit_destroy_ends(void)
 {
 	struct end *end;
 
 	for (;;) {
-		scoped_guard(spinlock, &scene_lock) {
+		scoped_guard(spinlock, &kit_lock) {
 			end = list_first_entry_or_null(&ends, struct end, node);
 			if (!end) {
 				ends_made = 0;
@@ -281,38 +246,36 @@ void scene_destroy_ends(void)
 	}
 }
 
-static struct event *take(struct end *end)
+bool has_event(struct end *end)
 {
-	struct event *event;
-
-	guard(spinlock)(&scene_lock);
-	event = list_first_entry_or_null(&end->events, struct event, node);
-	if (event)
-		list_del(&event->node);
-	return event;
+	guard(spinlock)(&kit_lock);
+	return !list_empty(&end->events);
 }
+EXPORT_SYMBOL_GPL(has_event);
 
-struct event *scene_expect_event(struct end *end, enum ib_cm_event_type type)
+struct event *kit_expect_event(struct end *end, enum ib_cm_event_type type, u32 ms)
 {
 	struct event *event;
 
-	wait_event_timeout(scene_wait, (event = take(end)), SCENE_TIMEOUT);
-	if (!event)
-		scene_abort("end %u got no %s", end->number, event_name(type));
+	if (!within_ms(ms, has_event(end)))
+		kit_abort("end %u got no %s", end->number, event_name(type));
+	event = list_first_entry(&end->events, struct event, node);
+	scoped_guard(spinlock, &kit_lock)
+		list_del(&event->node);
 	if (event->type != type)
-		scene_abort("end %u got %s, not %s", end->number,
+		kit_abort("end %u got %s, not %s", end->number,
 			    event_name(event->type), event_name(type));
 	transcribe_event(event);
 	return event;
 }
-EXPORT_SYMBOL_GPL(scene_expect_event);
+EXPORT_SYMBOL_GPL(kit_expect_event);
 
 static struct event *take_stray(void)
 {
 	struct event *event;
 	struct end *end;
 
-	guard(spinlock)(&scene_lock);
+	guard(spinlock)(&kit_lock);
 	list_for_each_entry(end, &ends, node) {
 		list_for_each_entry(event, &end->events, node) {
 			if (event->type != IB_CM_TIMEWAIT_EXIT) {
@@ -324,67 +287,27 @@ static struct event *take_stray(void)
 	return NULL;
 }
 
-void scene_report_events(void)
+void kit_take_events(bool report)
 {
 	struct event *event;
 
 	while ((event = take_stray()))
-		scene_fail("unexpected %s for end %u", event_name(event->type),
-			   event->end->number);
+		if (report)
+			kit_fail("unexpected %s for end %u", event_name(event->type),
+				 event->end->number);
 }
 
-struct qp_setup *scene_qp_setup(struct end *end, enum ib_qp_state state)
+struct qp_setup *kit_qp_setup(struct end *end, enum ib_qp_state state)
 {
-	struct qp_setup *setup = scene_alloc(sizeof(*setup));
+	struct qp_setup *setup = kit_alloc(sizeof(*setup));
 	int ret;
 
 	memset(setup, JUNK, sizeof(*setup));
 	setup->attr.qp_state = state;
 	ret = ib_cm_init_qp_attr(end->id, &setup->attr, &setup->mask);
 	if (ret)
-		scene_abort("ib_cm_init_qp_attr gave %d", ret);
+		kit_abort("ib_cm_init_qp_attr gave %d", ret);
 	transcribe_qp(end, state, setup);
 	return setup;
 }
-EXPORT_SYMBOL_GPL(scene_qp_setup);
-
-struct connection *scene_request(struct end *client, struct end *listener)
-{
-	struct connection *connection = scene_alloc(sizeof(*connection));
-
-	connection->active = client;
-	scene_expect_call("send_req", send_req(client), 0);
-	connection->req = scene_expect_packet(client->port, MSG_REQ);
-	connection->request = scene_expect_event(listener, IB_CM_REQ_RECEIVED);
-	connection->passive = connection->request->end;
-	return connection;
-}
-EXPORT_SYMBOL_GPL(scene_request);
-
-struct connection *scene_complete(struct connection *connection)
-{
-	struct end *active = connection->active, *passive = connection->passive;
-
-	scene_expect_call("send_rep", send_rep(passive), 0);
-	connection->rep = scene_expect_packet(passive->port, MSG_REP);
-	connection->reply = scene_expect_event(active, IB_CM_REP_RECEIVED);
-	scene_expect_call("ib_send_cm_rtu", ib_send_cm_rtu(active->id, NULL, 0), 0);
-	connection->rtu = scene_expect_packet(active->port, MSG_RTU);
-	scene_expect_event(passive, IB_CM_RTU_RECEIVED);
-	return connection;
-}
-EXPORT_SYMBOL_GPL(scene_complete);
-
-void scene_disconnect(struct connection *connection, struct end *closer)
-{
-	struct end *other = closer == connection->active ? connection->passive :
-							   connection->active;
-
-	scene_expect_call("ib_send_cm_dreq", ib_send_cm_dreq(closer->id, NULL, 0), 0);
-	connection->dreq = scene_expect_packet(closer->port, MSG_DREQ);
-	scene_expect_event(other, IB_CM_DREQ_RECEIVED);
-	scene_expect_call("ib_send_cm_drep", ib_send_cm_drep(other->id, NULL, 0), 0);
-	connection->drep = scene_expect_packet(other->port, MSG_DREP);
-	scene_expect_event(closer, IB_CM_DREP_RECEIVED);
-}
-EXPORT_SYMBOL_GPL(scene_disconnect);
+EXPORT_SYMBOL_GPL(kit_qp_setup);

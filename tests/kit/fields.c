@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reading and writing messages, a bit at a time so as to be plainly right. */
 
-#include "scene_priv.h"
+#include "kit.h"
 
 #define BODY_SIZE (IB_MGMT_MAD_SIZE - IB_MGMT_MAD_HDR)
 
@@ -15,7 +15,7 @@ static const struct {
 } fields[] = {
 #define FIELD(message, name, byte, bit, width, kind) \
 	{ #name, MSG_##message, (IB_MGMT_MAD_HDR + (byte)) * 8 + (bit), width, kind },
-#include "scene_fields.h"
+#include "fields.h"
 #undef FIELD
 };
 

@@ -1,35 +1,48 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef SCENE_PRIV_H
-#define SCENE_PRIV_H
+/* What the kit's files share, and what they need from the world that they run in. */
+#ifndef KIT_H
+#define KIT_H
 
-#include "scene.h"
+#include "timeline.h"
+
+/*
+ * The world is on_fabric.c or ../on_fake_clock/world/. It also has timeline.h's
+ * clock, parameters and counters, and fabric.h's adapters, tap and injection.
+ */
+void world_notice_activity(void);
+void world_fall_idle(void);
+void world_prepare(struct end *client);
+/* Once the ids and adapters have gone */
+void world_end(void);
 
 /* Guards the lists of packets, rules, ends and events. */
-extern spinlock_t scene_lock;
-extern wait_queue_head_t scene_wait;
-/* Counts packets and events, to tell when all is idle. */
-extern atomic_t scene_activity;
+extern spinlock_t kit_lock;
 
-/* scene_packets.c */
-void scene_packets_start(bool compare_headers);
-void scene_report_packets(void);
+/* checks.c. This fails the test, and goes on. */
+__printf(1, 2) void kit_fail(const char *format, ...);
 
-/* scene_fields.c */
+/* ports.c */
+void kit_remove_adapters(void);
+
+/* packets.c, ends.c. They take what the test has not, and may @report each. */
+void kit_start_packets(bool compare_headers);
+void kit_take_packets(bool report);
+void kit_take_repeats(bool report);
+void kit_take_events(bool report);
+void kit_destroy_ends(void);
+
+/* fields.c */
 const char *message_name(enum message type);
 void transcribe_body(const struct fabric_packet *packet);
 
-/* scene_ends.c */
-void scene_destroy_ends(void);
-void scene_report_events(void);
+/* sysfs.c */
+int kit_sysfs_init(void);
+void kit_sysfs_exit(void);
+void kit_restore_parameters(void);
 
-/* scene_sysfs.c */
-int scene_sysfs_init(void);
-void scene_sysfs_exit(void);
-void scene_restore_parameters(void);
-
-/* scene_transcript.c */
-int scene_transcript_init(void);
-void scene_transcript_exit(void);
+/* transcript.c */
+int kit_transcript_init(void);
+void kit_transcript_exit(void);
 void transcribe_test(const char *name);
 __printf(1, 2) void transcribe(const char *format, ...);
 void transcribe_bytes(const char *name, const void *bytes, size_t size);
@@ -40,4 +53,4 @@ void transcribe_qp(const struct end *end, enum ib_qp_state state,
 		   const struct qp_setup *setup);
 const char *event_name(enum ib_cm_event_type type);
 
-#endif /* SCENE_PRIV_H */
+#endif /* KIT_H */

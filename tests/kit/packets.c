@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The tap that records packets and applies a test's rules; forged packets. */
 
-#include "scene_priv.h"
+#include "kit.h"
 
-#define CM_CLASS_VERSION 2
 #define FORGED_TID 0x00f0f0f000000001ULL
 
 struct record {
@@ -11,7 +10,7 @@ struct record {
 	/* Only compared: the adapter may have gone. */
 	const struct fabric_port *from;
 	struct fabric_packet packet;
-	unsigned int repeats;
+	unsigned int repeats, repeats_taken;
 	bool taken;
 };
 
@@ -69,22 +68,21 @@ static void tap(void *context, struct fabric_port *from,
 {
 	struct record *record;
 
-	scoped_guard(spinlock, &scene_lock) {
+	scoped_guard(spinlock, &kit_lock) {
 		apply_rules(from, message_of(packet), verdict);
 		if (count_repeat(from, packet))
 			return;
 	}
 
-	record = scene_alloc(sizeof(*record));
+	record = kit_alloc(sizeof(*record));
 	record->from = from;
 	memcpy(&record->packet, packet, sizeof(*packet));
-	scoped_guard(spinlock, &scene_lock)
+	scoped_guard(spinlock, &kit_lock)
 		list_add_tail(&record->node, &records);
-	atomic_inc(&scene_activity);
-	wake_up(&scene_wait);
+	world_notice_activity();
 }
 
-void scene_packets_start(bool compare_headers)
+void kit_start_packets(bool compare_headers)
 {
 	repeats_have_same_headers = compare_headers;
 	INIT_LIST_HEAD(&records);
@@ -97,7 +95,7 @@ static struct record *take(const struct fabric_port *from, enum message type)
 {
 	struct record *record;
 
-	guard(spinlock)(&scene_lock);
+	guard(spinlock)(&kit_lock);
 	list_for_each_entry(record, &records, node) {
 		if (!record->taken && (!from || record->from == from) &&
 		    (type == MSG_ANY || message_of(&record->packet) == type)) {
@@ -108,94 +106,141 @@ static struct record *take(const struct fabric_port *from, enum message type)
 	return NULL;
 }
 
-struct fabric_packet *scene_expect_packet(struct fabric_port *from,
-					  enum message type)
+struct fabric_packet *kit_expect_packet(struct fabric_port *from, enum message type)
 {
 	struct record *record;
 
-	wait_event_timeout(scene_wait, (record = take(from, type)), SCENE_TIMEOUT);
-	if (!record)
-		scene_abort("no %s came", message_name(type));
+	if (!within_ms(patience_ms, record = take(from, type)))
+		kit_abort("no %s came", message_name(type));
 	transcribe_packet(&record->packet);
 	return &record->packet;
 }
-EXPORT_SYMBOL_GPL(scene_expect_packet);
+EXPORT_SYMBOL_GPL(kit_expect_packet);
 
-void scene_report_packets(void)
+struct fabric_packet *kit_expect_rej(struct fabric_port *from, int reason, int about)
 {
-	struct record *record;
+	struct fabric_packet *rej = kit_expect_packet(from, MSG_REJ);
+
+	kit_expect_eq("the REJ's reason", get_field(rej, REJ_REASON), reason);
+	kit_expect_eq("the message rejected", get_field(rej, REJ_MESSAGE), about);
+	return rej;
+}
+EXPORT_SYMBOL_GPL(kit_expect_rej);
+
+static void report_packet(const char *what, const struct fabric_packet *packet)
+{
 	char headers[FABRIC_HEADERS_TEXT];
 
-	while ((record = take(NULL, MSG_ANY))) {
-		fabric_format_headers(headers, sizeof(headers), &record->packet);
-		scene_fail("unexpected %s: %s body=%16phN...",
-			   message_name(message_of(&record->packet)), headers,
-			   record->packet.bytes + IB_MGMT_MAD_HDR);
+	fabric_format_headers(headers, sizeof(headers), packet);
+	kit_fail("unexpected %s%s: %s body=%16phN...", what, message_name(message_of(packet)),
+		 headers, packet->bytes + IB_MGMT_MAD_HDR);
+}
+
+void kit_take_packets(bool report)
+{
+	struct record *record;
+
+	while ((record = take(NULL, MSG_ANY)))
+		if (report)
+			report_packet("", &record->packet);
+}
+
+/* The list only grows, and a report may sleep. */
+void kit_take_repeats(bool report)
+{
+	struct record *record;
+
+	list_for_each_entry(record, &records, node) {
+		if (report && record->repeats > record->repeats_taken)
+			report_packet("repeat of a ", &record->packet);
+		record->repeats_taken = record->repeats;
 	}
 }
 
 unsigned int repeats_of(const struct fabric_packet *packet)
 {
-	guard(spinlock)(&scene_lock);
+	guard(spinlock)(&kit_lock);
 	return container_of(packet, struct record, packet)->repeats;
 }
 EXPORT_SYMBOL_GPL(repeats_of);
 
-void scene_expect_local(const struct fabric_packet *packet,
+static void take_repeats(struct fabric_packet *packet, unsigned int count, u32 ms)
+{
+	if (!within_ms(ms, repeats_of(packet) >= count))
+		kit_abort("the %s has %u repeats, not %u", message_name(message_of(packet)),
+			  repeats_of(packet), count);
+	container_of(packet, struct record, packet)->repeats_taken = count;
+}
+
+void kit_expect_repeats(struct fabric_packet *packet, unsigned int count)
+{
+	take_repeats(packet, count, patience_ms);
+}
+EXPORT_SYMBOL_GPL(kit_expect_repeats);
+
+void kit_expect_repeat_within(struct fabric_packet *packet, u32 ms)
+{
+	take_repeats(packet, container_of(packet, struct record, packet)->repeats_taken + 1, ms);
+}
+EXPORT_SYMBOL_GPL(kit_expect_repeat_within);
+
+void kit_expect_local(const struct fabric_packet *packet,
 			struct fabric_port *from, struct fabric_port *to)
 {
-	scene_expect_eq("the SLID", packet->slid, lid_of(from));
-	scene_expect_eq("the DLID", packet->dlid, lid_of(to));
-	scene_expect_eq("having a GRH", packet->has_grh, false);
+	kit_expect_eq("the SLID", packet->slid, lid_of(from));
+	kit_expect_eq("the DLID", packet->dlid, lid_of(to));
+	kit_expect_eq("having a GRH", packet->has_grh, false);
 }
-EXPORT_SYMBOL_GPL(scene_expect_local);
+EXPORT_SYMBOL_GPL(kit_expect_local);
 
-void scene_rule(struct fabric_port *from, enum message type, unsigned int count,
+void add_rule(struct fabric_port *from, enum message type, unsigned int count,
 		struct fabric_verdict verdict)
 {
-	struct rule *rule = scene_alloc(sizeof(*rule));
+	struct rule *rule = kit_alloc(sizeof(*rule));
 
 	rule->from = from;
 	rule->type = type;
 	rule->count = count;
 	rule->verdict = verdict;
-	guard(spinlock)(&scene_lock);
+	guard(spinlock)(&kit_lock);
 	list_add_tail(&rule->node, &rules);
 }
-EXPORT_SYMBOL_GPL(scene_rule);
+EXPORT_SYMBOL_GPL(add_rule);
 
 void clear_rules(void)
 {
-	guard(spinlock)(&scene_lock);
+	kit_settle();
+	guard(spinlock)(&kit_lock);
 	INIT_LIST_HEAD(&rules);
 }
 EXPORT_SYMBOL_GPL(clear_rules);
 
 struct fabric_packet *copy_of(const struct fabric_packet *packet)
 {
-	return memcpy(scene_alloc(sizeof(*packet)), packet, sizeof(*packet));
+	return memcpy(kit_alloc(sizeof(*packet)), packet, sizeof(*packet));
 }
 EXPORT_SYMBOL_GPL(copy_of);
 
-struct fabric_packet *scene_inject(const struct fabric_packet *packet,
+struct fabric_packet *kit_inject(const struct fabric_packet *packet,
 				   enum fabric_fate wanted)
 {
 	struct fabric_packet *copy = copy_of(packet);
 	enum fabric_fate fate = fabric_inject(copy);
 
 	if (fate != wanted)
-		scene_abort("the %s's fate is \"%s\", not \"%s\"",
+		kit_abort("the %s's fate is \"%s\", not \"%s\"",
 			    message_name(message_of(packet)),
 			    fabric_fate_name(fate), fabric_fate_name(wanted));
+	kit_settle();
 	return copy;
 }
-EXPORT_SYMBOL_GPL(scene_inject);
+EXPORT_SYMBOL_GPL(kit_inject);
 
 struct fabric_packet *forge(struct fabric_port *from, struct fabric_port *to,
 			    enum message type)
 {
-	struct fabric_packet *packet = scene_alloc(sizeof(*packet));
-	struct sa_path_rec path = scene_path(from, to);
+	struct fabric_packet *packet = kit_alloc(sizeof(*packet));
+	struct sa_path_rec path = path_between(from, to);
 
 	packet->subnet = from->config.subnet;
 	packet->slid = lid_of(from);

@@ -5,7 +5,7 @@
 #include <linux/fs.h>
 #include <linux/mount.h>
 
-#include "scene_priv.h"
+#include "kit.h"
 
 #define PARAMETERS "module/ib_cm/parameters/"
 
@@ -41,7 +41,7 @@ static void read_file(const char *path, char *text, size_t size)
 	int ret = access_file(path, O_RDONLY, text, size - 1);
 
 	if (ret < 0)
-		scene_abort("cannot read /sys/%s: %d", path, ret);
+		kit_abort("cannot read /sys/%s: %d", path, ret);
 	text[ret] = '\0';
 }
 
@@ -50,31 +50,31 @@ static void write_file(const char *path, char *text)
 	int ret = access_file(path, O_WRONLY, text, strlen(text));
 
 	if (ret < 0)
-		scene_fail("cannot write %s to /sys/%s: %d", text, path, ret);
+		kit_fail("cannot write %s to /sys/%s: %d", text, path, ret);
 }
 
-bool scene_is_stock(void)
+bool is_stock(void)
 {
 	char byte;
 
 	return access_file(PARAMETERS "fast_retry", O_RDONLY, &byte, 1) == -ENOENT;
 }
-EXPORT_SYMBOL_GPL(scene_is_stock);
+EXPORT_SYMBOL_GPL(is_stock);
 
-void scene_set_parameter(const char *name, const char *value)
+void set_parameter(const char *name, unsigned int value)
 {
-	struct saved_parameter *saved = scene_alloc(sizeof(*saved));
+	struct saved_parameter *saved = kit_alloc(sizeof(*saved));
 	char text[sizeof(saved->value)];
 
 	snprintf(saved->path, sizeof(saved->path), PARAMETERS "%s", name);
 	read_file(saved->path, saved->value, sizeof(saved->value));
 	list_add(&saved->node, &saved_parameters);
-	strscpy(text, value);
+	snprintf(text, sizeof(text), "%u", value);
 	write_file(saved->path, text);
 }
-EXPORT_SYMBOL_GPL(scene_set_parameter);
+EXPORT_SYMBOL_GPL(set_parameter);
 
-void scene_restore_parameters(void)
+void kit_restore_parameters(void)
 {
 	struct saved_parameter *saved;
 
@@ -83,7 +83,7 @@ void scene_restore_parameters(void)
 	INIT_LIST_HEAD(&saved_parameters);
 }
 
-u64 scene_counter(struct fabric_port *port, const char *name)
+u64 counter(struct fabric_port *port, const char *name)
 {
 	char path[160], text[32];
 	u64 value;
@@ -92,12 +92,12 @@ u64 scene_counter(struct fabric_port *port, const char *name)
 		 dev_name(&port->device->dev), port->num, name);
 	read_file(path, text, sizeof(text));
 	if (kstrtou64(text, 0, &value))
-		scene_abort("/sys/%s holds %s", path, text);
+		kit_abort("/sys/%s holds %s", path, text);
 	return value;
 }
-EXPORT_SYMBOL_GPL(scene_counter);
+EXPORT_SYMBOL_GPL(counter);
 
-int scene_sysfs_init(void)
+int kit_sysfs_init(void)
 {
 	struct file_system_type *type = get_fs_type("sysfs");
 
@@ -107,7 +107,7 @@ int scene_sysfs_init(void)
 	return PTR_ERR_OR_ZERO(sysfs);
 }
 
-void scene_sysfs_exit(void)
+void kit_sysfs_exit(void)
 {
 	kern_unmount(sysfs);
 }

@@ -1,107 +1,135 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A kit for KUnit tests that read as timelines of calls, packets and events on
- * the software fabric. It uses only the stock API, so it runs under either CM.
+ * The words that timelines are written in: make a call, expect a packet, let time
+ * pass, expect an event. They mean the same on the software fabric, where they work
+ * under either CM, and on the fake clock.
  *
- * Each test of a SCENE_SUITE() starts on an empty fabric, with fast_retry off
- * and timers too long to fire. It fails if it ends with a packet or an event
- * that it did not expect (but for repeats and TIMEWAIT_EXIT). Its ids are then
- * destroyed and its adapters removed. Call the kit from the test's thread only.
- *
- * A SCENE_SUITE_WITH_DEFAULTS() leaves the CM's parameters alone. There a packet
- * is a repeat if its MAD is, whatever its headers.
+ * Packets reach their ports by themselves, unless a rule says otherwise. A test stops
+ * at its first failure. It also fails if it ends with a packet or an event that it did
+ * not expect, other than a repeat or TIMEWAIT_EXIT. Its ids are then destroyed and its
+ * adapters removed. Call the kit from the test's thread only.
  */
-#ifndef SCENE_H
-#define SCENE_H
+#ifndef TIMELINE_H
+#define TIMELINE_H
 
 #include <kunit/test.h>
-#include <rdma/ib_cm.h>
+#include <rdma/ib_cm_ext.h>
 
-#include "fabric.h"
+#include "../fabric/fabric.h"
+#include "base/state.h"
 
-/* Only a failing test waits this long. */
-#define SCENE_TIMEOUT	(30 * HZ)
-#define SCENE_SERVICE	0x1122334455667788ULL
+/* Tests. Each file has one SUITE(), and then its TEST()s. */
 
-int scene_init(struct kunit *test);
-int scene_init_with_defaults(struct kunit *test);
-void scene_exit(struct kunit *test);
+/* A repeat has the MAD of an earlier packet. Without early copies, also its headers. */
+int with_defaults(struct kunit *test);
+int without_early_copies(struct kunit *test);
+void kit_end(struct kunit *test);
+/* Ends the timeline, whatever is left of it, and begins another. */
+void begin_anew(void);
 
-#define SCENE_SUITE_FROM(start, suite, cases)		\
-	static struct kunit_suite suite##_suite = {	\
-		.name = #suite,				\
-		.init = start,				\
-		.exit = scene_exit,			\
-		.test_cases = cases,			\
-	};						\
+#define MAX_TESTS 32
+void kit_add_test(struct kunit_case *cases, struct kunit_case new);
+
+#define SUITE_WITH(suite, begin, end)					\
+	static struct kunit_case cases[MAX_TESTS + 1];			\
+	static struct kunit_suite suite##_suite = {			\
+		.name = #suite, .init = begin, .exit = end,		\
+		.test_cases = cases, .attr.speed = KUNIT_SPEED_SLOW,	\
+	};								\
 	kunit_test_suite(suite##_suite)
-#define SCENE_SUITE(suite, cases) SCENE_SUITE_FROM(scene_init, suite, cases)
-#define SCENE_SUITE_WITH_DEFAULTS(suite, cases) \
-	SCENE_SUITE_FROM(scene_init_with_defaults, suite, cases)
+#define SUITE(suite, begin) SUITE_WITH(suite, begin, kit_end)
 
-/* Makes a failure name the test's line, and not the kit's. */
-void scene_at(const char *file, int line);
-#define SCENE_AT(call) (scene_at(__FILE__, __LINE__), call)
+#define TEST_EACH(name, generator)						\
+	static void name(struct kunit *test);					\
+	static __attribute__((constructor)) void add_##name(void)		\
+	{									\
+		kit_add_test(cases, (struct kunit_case)KUNIT_CASE_PARAM(name, generator)); \
+	}									\
+	static void name(struct kunit *test)
+#define TEST(name) TEST_EACH(name, NULL)
 
-/* Fail the test and go on; fail it and stop. */
-__printf(1, 2) void scene_fail(const char *format, ...);
-__printf(1, 2) void __noreturn scene_abort(const char *format, ...);
 /* Zeroed, never NULL, and freed when the test ends. */
-void *scene_alloc(size_t size);
+void *kit_alloc(size_t size);
 
 /* Checks */
 
-void scene_expect_eq(const char *what, u64 got, u64 wanted);
-void scene_expect_bytes(const char *what, const void *got, const void *wanted,
-			size_t size);
-void scene_expect_call(const char *call, int got, int wanted);
+/* Makes a failure name the test's line, and not the kit's. */
+void kit_at(const char *file, int line);
+#define AT_THIS_LINE(call) (kit_at(__FILE__, __LINE__), call)
 
-#define expect_eq(got, wanted) SCENE_AT(scene_expect_eq(#got, got, wanted))
-#define expect_true(condition) \
-	SCENE_AT(scene_expect_eq(#condition, !!(condition), true))
-#define expect_bytes(got, wanted, size) \
-	SCENE_AT(scene_expect_bytes(#got, got, wanted, size))
-#define expect_gid(got, wanted) expect_bytes(got, wanted, sizeof(union ib_gid))
+__printf(1, 2) void __noreturn kit_abort(const char *format, ...);
+void kit_expect_eq(const char *what, u64 got, u64 wanted);
+void kit_expect_bytes(const char *what, const void *got, const void *wanted, size_t size);
+void kit_expect_call(const char *call, int got, int wanted);
+
+#define expect_eq(got, wanted)	AT_THIS_LINE(kit_expect_eq(#got, got, wanted))
+#define expect_true(condition)	AT_THIS_LINE(kit_expect_eq(#condition, !!(condition), true))
+#define expect_bytes(got, wanted, size) AT_THIS_LINE(kit_expect_bytes(#got, got, wanted, size))
+#define expect_gid(got, wanted)	expect_bytes(got, wanted, sizeof(union ib_gid))
 /* For private data, which DATA() passes to a call as pointer and length */
-#define expect_text(got, text) expect_bytes(got, text, sizeof(text))
-#define DATA(text) (text), sizeof(text)
-/* Another result than the wanted one stops the test. */
-#define expect_call(call, wanted) SCENE_AT(scene_expect_call(#call, call, wanted))
-#define must(call) expect_call(call, 0)
+#define expect_text(got, text)	expect_bytes(got, text, sizeof(text))
+#define DATA(text)		(text), sizeof(text)
+#define expect_call(call, wanted) AT_THIS_LINE(kit_expect_call(#call, call, wanted))
+#define must(call)		expect_call(call, 0)
 
-/* Poll until a condition holds, or stop the test. */
-void scene_keep_waiting(const char *condition, unsigned long *deadline);
-#define wait_until(condition)						\
-	for (unsigned long deadline = 0; !(condition);)			\
-		SCENE_AT(scene_keep_waiting(#condition, &deadline))
+/*
+ * Time. On the fabric, each expectation waits for so long that only a failing test
+ * runs out of patience. The fake clock moves only by the words that take a time.
+ */
 
-/* Let the fabric and the CM fall idle; fail if anything unexpected is left. */
-void scene_expect_quiet(void);
-#define expect_quiet() SCENE_AT(scene_expect_quiet())
-/* Give up that check at the end of this test. */
-void scene_allow_leftovers(void);
+extern const u32 patience_ms;
+u32 now_ms(void);
+void kit_settle(void);
+bool kit_wait(u32 until_ms);
+
+/* Lets time pass until the condition holds; gives false if @ms pass first. */
+#define within_ms(ms, condition) ({			\
+	u32 __until = now_ms() + (ms);			\
+	bool __holds;					\
+							\
+	do {						\
+		kit_settle();				\
+		__holds = (condition);			\
+	} while (!__holds && kit_wait(__until));	\
+	__holds;					\
+})
+#define pass_ms(ms) ((void)within_ms(ms, false))
+#define expect_within(ms, condition) \
+	AT_THIS_LINE(kit_expect_eq(#condition, within_ms(ms, condition), true))
+#define wait_until(condition) expect_within(patience_ms, condition)
+
+/* Once all is idle, no packet or event is left that the test has not expected. */
+void kit_expect_quiet(void);
+#define expect_quiet() AT_THIS_LINE(kit_expect_quiet())
+/* The same after @ms, and no repeat either */
+void kit_expect_silence(u32 ms);
+#define expect_silence(ms) AT_THIS_LINE(kit_expect_silence(ms))
+/* Every packet, repeat and event so far counts as expected. */
+void skip_the_rest(void);
+/* The same for those that are left at the end of this test */
+void allow_leftovers(void);
 
 /* Ports. Naming one plugs its adapter in. */
 
-struct fabric_port *scene_port(unsigned int adapter, u32 num);
+struct fabric_port *port_of(unsigned int adapter, u32 num);
 /* Plug a standard adapter in with a changed configuration. */
-void scene_plug(unsigned int adapter, const struct fabric_adapter_config *config);
+void plug(unsigned int adapter, const struct fabric_adapter_config *config);
 /* The same with these habits. Returns its port 1. */
-struct fabric_port *scene_plug_with(unsigned int adapter, unsigned int habits);
+struct fabric_port *plug_with(unsigned int adapter, unsigned int habits);
 /* Ids on it stay the test's: destroy them before or after. */
-void scene_unplug(unsigned int adapter);
+void unplug(unsigned int adapter);
 
-#define A1 scene_port(FABRIC_A, 1)
-#define A2 scene_port(FABRIC_A, 2)
-#define B1 scene_port(FABRIC_B, 1)
-#define B2 scene_port(FABRIC_B, 2)
-#define C1 scene_port(FABRIC_C, 1)
-#define C2 scene_port(FABRIC_C, 2)
-#define D1 scene_port(FABRIC_D, 1)
-#define D2 scene_port(FABRIC_D, 2)
-/* Ethernet. The harness must have given their interfaces addresses. */
-#define EA1 scene_port(FABRIC_ETH_A, 1)
-#define EB1 scene_port(FABRIC_ETH_B, 1)
+#define A1 port_of(FABRIC_A, 1)
+#define A2 port_of(FABRIC_A, 2)
+#define B1 port_of(FABRIC_B, 1)
+#define B2 port_of(FABRIC_B, 2)
+#define C1 port_of(FABRIC_C, 1)
+#define C2 port_of(FABRIC_C, 2)
+#define D1 port_of(FABRIC_D, 1)
+#define D2 port_of(FABRIC_D, 2)
+/* Ethernet. On the fabric, the harness must have given their interfaces addresses. */
+#define EA1 port_of(FABRIC_ETH_A, 1)
+#define EB1 port_of(FABRIC_ETH_B, 1)
 
 static inline u32 lid_of(const struct fabric_port *port)
 {
@@ -117,26 +145,24 @@ static inline const union ib_gid *gid_of(const struct fabric_port *port)
  * What the SA would answer: through the router if the subnets differ. On
  * Ethernet, what rdma_cm would make for IPv4.
  */
-struct sa_path_rec scene_path(struct fabric_port *from, struct fabric_port *to);
+struct sa_path_rec path_between(struct fabric_port *from, struct fabric_port *to);
 
-#define SCENE_SL		3
-#define SCENE_TRAFFIC_CLASS	0x60	/* the router makes SL 6 of it */
-#define SCENE_FLOW_LABEL	0x12345	/* and path bits 1 of this */
-#define SCENE_HOP_LIMIT		8	/* if it needs a GRH; else 0 */
-#define SCENE_LIFE_TIME		21	/* 8 s */
-
-/* On Ethernet: gives @from's entry for @to's IPv4 address a state such as NUD_FAILED. */
-void set_neighbour(struct fabric_port *from, struct fabric_port *to, u8 state);
+#define PATH_SL			3
+#define PATH_TRAFFIC_CLASS	0x60	/* the router makes SL 6 of it */
+#define PATH_FLOW_LABEL		0x12345	/* and path bits 1 of this */
+#define PATH_HOP_LIMIT		8	/* if it needs a GRH; else 0 */
+#define PATH_LIFE_TIME		21	/* 8 s */
 
 /* The CM */
 
-bool scene_is_stock(void);
+bool is_stock(void);
 /* Until the test ends */
-void scene_set_parameter(const char *name, const char *value);
+void set_parameter(const char *name, unsigned int value);
 /* A file of the port in sysfs, such as "cm_rx_msgs/req" */
-u64 scene_counter(struct fabric_port *port, const char *name);
+u64 counter(struct fabric_port *port, const char *name);
 #define expect_counter(port, name, wanted) \
-	wait_until(scene_counter(port, name) == (wanted))
+	((void)within_ms(patience_ms, counter(port, name) == (wanted)), \
+	 expect_eq(counter(port, name), wanted))
 
 /* Packets */
 
@@ -158,7 +184,7 @@ enum message {
 
 enum field {
 #define FIELD(message, name, ...) message##_##name,
-#include "scene_fields.h"
+#include "fields.h"
 #undef FIELD
 };
 
@@ -173,55 +199,58 @@ void *field_at(struct fabric_packet *packet, enum field field);
 	expect_eq(get_field(packet, field), wanted)
 
 /*
- * The oldest packet of that type from that port which the test has not yet
- * taken, as it left the port. An exact copy of an earlier packet is not such a
- * packet, but a repeat.
+ * The oldest packet of that type (or MSG_ANY) from that port (or NULL) which the test
+ * has not yet taken, as it left the port. A repeat is not such a packet.
  */
-struct fabric_packet *scene_expect_packet(struct fabric_port *from,
-					  enum message type);
-#define expect_packet(from, type) SCENE_AT(scene_expect_packet(from, type))
+struct fabric_packet *kit_expect_packet(struct fabric_port *from, enum message type);
+#define expect_packet(from, type) AT_THIS_LINE(kit_expect_packet(from, type))
+
+/* The values of "message rejected" and "message MRAed" */
+enum { ABOUT_REQ, ABOUT_REP, ABOUT_OTHER };
+struct fabric_packet *kit_expect_rej(struct fabric_port *from, int reason, int about);
+#define expect_rej(from, reason, about) AT_THIS_LINE(kit_expect_rej(from, reason, about))
+
 /* How often a packet from expect_packet() has been sent again */
 unsigned int repeats_of(const struct fabric_packet *packet);
-#define expect_repeats(packet, count) wait_until(repeats_of(packet) >= (count))
+/* At least that many in all; or one more than the test has expected so far */
+void kit_expect_repeats(struct fabric_packet *packet, unsigned int count);
+void kit_expect_repeat_within(struct fabric_packet *packet, u32 ms);
+#define expect_repeats(packet, count) AT_THIS_LINE(kit_expect_repeats(packet, count))
+#define expect_repeat_within(packet, ms) AT_THIS_LINE(kit_expect_repeat_within(packet, ms))
+#define expect_repeat_after(packet, ms) \
+	(expect_silence((ms) - 1), expect_repeat_within(packet, 1))
 
 /* That it is addressed from port to port, within a subnet and with no GRH */
-void scene_expect_local(const struct fabric_packet *packet,
-			struct fabric_port *from, struct fabric_port *to);
-#define expect_local(packet, from, to) \
-	SCENE_AT(scene_expect_local(packet, from, to))
+void kit_expect_local(const struct fabric_packet *packet, struct fabric_port *from,
+		      struct fabric_port *to);
+#define expect_local(packet, from, to) AT_THIS_LINE(kit_expect_local(packet, from, to))
 
 /*
  * Rules for the next @count packets of a type (or MSG_ANY) from a port (or
  * NULL), repeats included. The test sees the packets all the same, and may
  * deliver() them when it likes.
  */
-void scene_rule(struct fabric_port *from, enum message type, unsigned int count,
-		struct fabric_verdict verdict);
+void add_rule(struct fabric_port *from, enum message type, unsigned int count,
+	      struct fabric_verdict verdict);
 void clear_rules(void);
-
-static inline void drop_next(struct fabric_port *from, enum message type,
-			     unsigned int count)
-{
-	scene_rule(from, type, count, (struct fabric_verdict){ .copies = 0 });
-}
-
-static inline void hold(struct fabric_port *from, enum message type)
-{
-	drop_next(from, type, UINT_MAX);
-}
+#define drop_next(from, type, count) add_rule(from, type, count, (struct fabric_verdict){})
+#define hold(from, type) drop_next(from, type, UINT_MAX)
+#define fail_sends(from, error) \
+	add_rule(from, MSG_ANY, UINT_MAX, (struct fabric_verdict){ .status = error })
 
 /* Inject a copy, expect its fate, and return it as it arrived. */
-struct fabric_packet *scene_inject(const struct fabric_packet *packet,
-				   enum fabric_fate fate);
-#define expect_fate(packet, fate) SCENE_AT(scene_inject(packet, fate))
+struct fabric_packet *kit_inject(const struct fabric_packet *packet, enum fabric_fate fate);
+#define expect_fate(packet, fate) AT_THIS_LINE(kit_inject(packet, fate))
 #define deliver(packet) expect_fate(packet, FABRIC_DELIVERED)
 
-/* A message with an empty body, addressed as scene_path() would have it */
+/* A message with an empty body, addressed as path_between() would have it */
 struct fabric_packet *forge(struct fabric_port *from, struct fabric_port *to,
 			    enum message type);
 struct fabric_packet *copy_of(const struct fabric_packet *packet);
 
 /* Consumers */
+
+#define TEST_SERVICE 0x1122334455667788ULL
 
 /**
  * struct end - an id, the events that it got, and parameters for its calls
@@ -247,6 +276,7 @@ struct end {
 	struct list_head node;
 	struct list_head events;
 	unsigned int number;
+	bool destroyed;
 };
 
 /**
@@ -260,6 +290,7 @@ struct event {
 
 	typeof_member(struct ib_cm_event, param) param;
 	u8 data[IB_CM_RTU_PRIVATE_DATA_SIZE];
+	bool has_data;
 	int sgid_index;
 	/* private: */
 	struct list_head node;
@@ -267,40 +298,25 @@ struct event {
 	u8 info[IB_CM_REJ_ARI_LENGTH];
 };
 
-/* An idle id; one that listens for SCENE_SERVICE; one ready to ask for it */
+/* An idle id; one that listens for TEST_SERVICE; one ready to ask for it */
 struct end *new_end(struct fabric_port *port);
 struct end *listener_on(struct fabric_port *port);
 struct end *client_of(struct fabric_port *from, struct fabric_port *to);
-/* On Ethernet. The client takes the first entry in its port's namespace. */
-void use_gids(struct end *client, const union ib_gid *sgid, const union ib_gid *dgid,
-	      enum ib_gid_type type);
-void add_alternate(struct end *client, struct fabric_port *from,
-		   struct fabric_port *to);
+void add_alternate(struct end *client, struct fabric_port *from, struct fabric_port *to);
 void destroy(struct end *end);
 
-static inline int send_req(struct end *end)
-{
-	return ib_send_cm_req(end->id, &end->req);
-}
+#define send_req(end)		ib_send_cm_req((end)->id, &(end)->req)
+#define send_rep(end)		ib_send_cm_rep((end)->id, &(end)->rep)
+#define send_sidr_req(end)	ib_send_cm_sidr_req((end)->id, &(end)->sidr_req)
+#define send_sidr_rep(end)	ib_send_cm_sidr_rep((end)->id, &(end)->sidr_rep)
 
-static inline int send_rep(struct end *end)
-{
-	return ib_send_cm_rep(end->id, &end->rep);
-}
-
-static inline int send_sidr_req(struct end *end)
-{
-	return ib_send_cm_sidr_req(end->id, &end->sidr_req);
-}
-
-static inline int send_sidr_rep(struct end *end)
-{
-	return ib_send_cm_sidr_rep(end->id, &end->sidr_rep);
-}
-
+bool has_event(struct end *end);
 /* The end's next event, which must be of that type. */
-struct event *scene_expect_event(struct end *end, enum ib_cm_event_type type);
-#define expect_event(end, type) SCENE_AT(scene_expect_event(end, type))
+struct event *kit_expect_event(struct end *end, enum ib_cm_event_type type, u32 ms);
+#define expect_event_within(end, type, ms) AT_THIS_LINE(kit_expect_event(end, type, ms))
+#define expect_event(end, type) expect_event_within(end, type, patience_ms)
+#define expect_rejected(end, why) \
+	expect_eq(expect_event(end, IB_CM_REJ_RECEIVED)->param.rej_rcvd.reason, why)
 
 struct qp_setup {
 	int mask;
@@ -308,27 +324,49 @@ struct qp_setup {
 };
 
 /* What ib_cm_init_qp_attr() makes of a structure full of junk */
-struct qp_setup *scene_qp_setup(struct end *end, enum ib_qp_state state);
-#define qp_setup(end, state) SCENE_AT(scene_qp_setup(end, state))
+struct qp_setup *kit_qp_setup(struct end *end, enum ib_qp_state state);
+#define qp_setup(end, state) AT_THIS_LINE(kit_qp_setup(end, state))
 
 /* Whole exchanges */
 
+/* rdma_cm's, of 65 s */
+#define MRA_CODE 24
+
+/**
+ * struct connection - a plain exchange, as far as it has gone
+ * @subject: The end that is in the state last reached.
+ * @last: The packet last sent. For SIDR, @req has it too.
+ * @reached: A bit for each state on the way.
+ */
 struct connection {
-	struct end *active, *passive;
-	struct fabric_packet *req, *rep, *rtu, *dreq, *drep;
+	struct end *active, *listener, *passive, *subject;
+	struct fabric_packet *req, *rep, *rtu, *lap, *apr, *dreq, *drep, *last;
 	struct event *request, *reply;
+	u32 reached;
 };
 
-/* Up to the REQ's event; from there to the RTU's event; both */
-struct connection *scene_request(struct end *client, struct end *listener);
-struct connection *scene_complete(struct connection *connection);
-#define request(client, listener) SCENE_AT(scene_request(client, listener))
-#define complete_handshake(connection) SCENE_AT(scene_complete(connection))
-#define establish(client, listener) complete_handshake(request(client, listener))
+/*
+ * Goes on until one end is in that state. If sending a message took it there, the
+ * other end's event is yet to be expected.
+ */
+struct connection *kit_advance(struct connection *connection, enum cm_state state);
+struct connection *connection_between(struct end *client, struct end *listener);
+#define advance(connection, state) AT_THIS_LINE(kit_advance(connection, state))
+#define reach_from(client, listener, state) advance(connection_between(client, listener), state)
+struct connection *kit_reach(enum cm_state state);
+/* From a new client on A1, to a new listener on B1 */
+#define reach(state) AT_THIS_LINE(kit_reach(state))
+#define request(client, listener)	reach_from(client, listener, CM_REQ_RCVD)
+#define complete_handshake(connection)	advance(connection, CM_ESTABLISHED)
+#define establish(client, listener)	reach_from(client, listener, CM_ESTABLISHED)
+
+/* Sends the REQ. intercept() keeps it from arriving, and gives a copy to spoil. */
+struct fabric_packet *kit_ask(struct end *client, bool lose);
+#define ask(client) AT_THIS_LINE(kit_ask(client, false))
+#define intercept(client) copy_of(AT_THIS_LINE(kit_ask(client, true)))
 
 /* DREQ from @closer and DREP from the other, each by its end's ->port */
-void scene_disconnect(struct connection *connection, struct end *closer);
-#define disconnect(connection, closer) \
-	SCENE_AT(scene_disconnect(connection, closer))
+void kit_disconnect(struct connection *connection, struct end *closer);
+#define disconnect(connection, closer) AT_THIS_LINE(kit_disconnect(connection, closer))
 
-#endif /* SCENE_H */
+#endif /* TIMELINE_H */

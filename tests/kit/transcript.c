@@ -10,7 +10,7 @@
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
-#include "scene_priv.h"
+#include "kit.h"
 
 #define TRANSCRIPT_SIZE SZ_2M
 
@@ -20,7 +20,7 @@
 
 static bool enabled;
 module_param_named(transcript, enabled, bool, 0444);
-MODULE_PARM_DESC(transcript, "Keep a transcript in debugfs, as ib_scene_transcript");
+MODULE_PARM_DESC(transcript, "Keep a transcript in debugfs, as ib_timeline_transcript");
 
 static struct debugfs_blob_wrapper blob;
 static struct dentry *file;
@@ -286,18 +286,18 @@ void transcribe_qp(const struct end *end, enum ib_qp_state state,
 	transcribe("\n");
 }
 
-int scene_transcript_init(void)
+int kit_transcript_init(void)
 {
 	if (!enabled)
 		return 0;
 	blob.data = vmalloc(TRANSCRIPT_SIZE);
 	if (!blob.data)
 		return -ENOMEM;
-	file = debugfs_create_blob("ib_scene_transcript", 0400, NULL, &blob);
+	file = debugfs_create_blob("ib_timeline_transcript", 0400, NULL, &blob);
 	return 0;
 }
 
-void scene_transcript_exit(void)
+void kit_transcript_exit(void)
 {
 	debugfs_remove(file);
 	vfree(blob.data);

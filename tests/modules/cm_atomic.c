@@ -2,7 +2,8 @@
 /*
  * A consumer that makes every call that must not sleep with interrupts off.
  * Loading it runs the timelines below, from rxe0 to itself, and fails if any
- * step does. It uses the stock API alone, so stock can vouch for it.
+ * step does. It uses the stock API alone, so stock can vouch for it. It cannot
+ * use the kit, since Debian's kernels have no KUnit.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -34,6 +35,7 @@ static DECLARE_WAIT_QUEUE_HEAD(event_arrived);
 static const struct ib_gid_attr *gid;
 static struct sa_path_rec path;
 static const char data[] = "private data";
+static u32 qpn = 0x100;
 static bool failed;
 
 static int handler(struct ib_cm_id *id, const struct ib_cm_event *event)
@@ -61,7 +63,10 @@ static void check(bool ok, const char *what, int line)
 }
 
 /* After a failure the ids are in no known state, so later steps are left out. */
-#define STEP(ok) (failed ? (void)0 : check(ok, #ok, __LINE__))
+#define expect_true(ok)		  (failed ? (void)0 : check(ok, #ok, __LINE__))
+#define expect_call(call, wanted) expect_true((call) == (wanted))
+#define must(call)		  expect_call(call, 0)
+#define expect_event(end, type)	  expect_true(gets(end, type))
 
 static bool gets(struct end *end, enum ib_cm_event_type event)
 {
@@ -70,37 +75,67 @@ static bool gets(struct end *end, enum ib_cm_event_type event)
 				  EVENT_WAIT);
 }
 
+enum verb { LISTEN, MRA, REP, REJ, RTU, DREQ, DREP, SIDR_REP, COMM_EST, QP_ATTRIBUTES };
+
 struct call {
 	struct irq_work work;
-	int (*function)(struct ib_cm_id *id);
+	enum verb verb;
 	struct ib_cm_id *id;
 	int result;
 };
+
+static int call_the_cm(enum verb verb, struct ib_cm_id *id)
+{
+	struct ib_cm_sidr_rep_param sidr_rep = { .private_data = data, sizeof(data) };
+	struct ib_cm_rep_param rep = { qpn++, .private_data = data, sizeof(data) };
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT };
+	int mask, err = 0;
+
+	switch (verb) {
+	case LISTEN:
+		return ib_cm_listen(id, SERVICE_ID);
+	case MRA:
+		return ib_send_cm_mra(id, CM_TIMEOUT, NULL, 0);
+	case REP:
+		return ib_send_cm_rep(id, &rep);
+	case REJ:
+		return ib_send_cm_rej(id, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0,
+				      ibcm_reject_msg(IB_CM_REJ_CONSUMER_DEFINED), 4);
+	case RTU:
+		return ib_send_cm_rtu(id, NULL, 0);
+	case DREQ:
+		return ib_send_cm_dreq(id, data, sizeof(data));
+	case DREP:
+		return ib_send_cm_drep(id, NULL, 0);
+	case SIDR_REP:
+		return ib_send_cm_sidr_rep(id, &sidr_rep);
+	case COMM_EST:
+		return ib_cm_notify(id, IB_EVENT_COMM_EST);
+	default:
+		for (; !err && attr.qp_state <= IB_QPS_RTS; attr.qp_state++)
+			err = ib_cm_init_qp_attr(id, &attr, &mask);
+		return err;
+	}
+}
 
 static void make_call(struct irq_work *work)
 {
 	struct call *call = container_of(work, struct call, work);
 
-	call->result = call->function(call->id);
+	call->result = call_the_cm(call->verb, call->id);
 	check(irqs_disabled(), "keeping interrupts off", __LINE__);
 }
 
-static int from_interrupt(int (*function)(struct ib_cm_id *), struct end *end)
+static int irqs_off(enum verb verb, struct end *end)
 {
-	struct call call = { IRQ_WORK_INIT_HARD(make_call), function, end->id };
-
-	irq_work_queue(&call.work);
-	irq_work_sync(&call.work);
-	return call.result;
-}
-
-static int irqs_off(int (*function)(struct ib_cm_id *), struct end *end)
-{
-	struct call call = { .function = function, .id = end->id };
+	struct call call = { IRQ_WORK_INIT_HARD(make_call), verb, end->id };
 	static DEFINE_SPINLOCK(lock);
 
-	if (hardirq)
-		return from_interrupt(function, end);
+	if (hardirq || verb == COMM_EST) {
+		irq_work_queue(&call.work);
+		irq_work_sync(&call.work);
+		return call.result;
+	}
 
 	/* With a lock held, a kernel without lockdep reports a sleep too. */
 	spin_lock_irq(&lock);
@@ -109,14 +144,8 @@ static int irqs_off(int (*function)(struct ib_cm_id *), struct end *end)
 	return call.result;
 }
 
-static int listen(struct ib_cm_id *id)
-{
-	return ib_cm_listen(id, SERVICE_ID);
-}
-
 static int req(struct ib_cm_id *id)
 {
-	static u32 qpn = 0x100;
 	struct ib_cm_req_param param = {
 		.primary_path = &path,
 		.ppath_sgid_attr = gid,
@@ -128,46 +157,6 @@ static int req(struct ib_cm_id *id)
 	};
 
 	return ib_send_cm_req(id, &param);
-}
-
-static int mra(struct ib_cm_id *id)
-{
-	return ib_send_cm_mra(id, CM_TIMEOUT, NULL, 0);
-}
-
-static int rep(struct ib_cm_id *id)
-{
-	static u32 qpn = 0x200;
-	struct ib_cm_rep_param param = {
-		.qp_num = qpn++,
-		.private_data = data,
-		.private_data_len = sizeof(data),
-	};
-
-	return ib_send_cm_rep(id, &param);
-}
-
-static int rej(struct ib_cm_id *id)
-{
-	if (!ibcm_reject_msg(IB_CM_REJ_CONSUMER_DEFINED))
-		return -EINVAL;
-	return ib_send_cm_rej(id, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, data,
-			      sizeof(data));
-}
-
-static int rtu(struct ib_cm_id *id)
-{
-	return ib_send_cm_rtu(id, NULL, 0);
-}
-
-static int dreq(struct ib_cm_id *id)
-{
-	return ib_send_cm_dreq(id, data, sizeof(data));
-}
-
-static int drep(struct ib_cm_id *id)
-{
-	return ib_send_cm_drep(id, NULL, 0);
 }
 
 static int sidr_req(struct ib_cm_id *id)
@@ -182,102 +171,75 @@ static int sidr_req(struct ib_cm_id *id)
 	return ib_send_cm_sidr_req(id, &param);
 }
 
-static int sidr_rep(struct ib_cm_id *id)
-{
-	struct ib_cm_sidr_rep_param param = {
-		.status = IB_SIDR_SUCCESS,
-		.private_data = data,
-		.private_data_len = sizeof(data),
-	};
-
-	return ib_send_cm_sidr_rep(id, &param);
-}
-
-static int notify_established(struct ib_cm_id *id)
-{
-	return ib_cm_notify(id, IB_EVENT_COMM_EST);
-}
-
-static int qp_attributes(struct ib_cm_id *id)
-{
-	struct ib_qp_attr attr;
-	int mask, err = 0;
-
-	for (attr.qp_state = IB_QPS_INIT; !err && attr.qp_state <= IB_QPS_RTS;
-	     attr.qp_state++)
-		err = ib_cm_init_qp_attr(id, &attr, &mask);
-	return err;
-}
-
 static void request(void)
 {
-	STEP(req(active.id) == 0);
-	STEP(gets(&passive, IB_CM_REQ_RECEIVED));
+	must(req(active.id));
+	expect_event(&passive, IB_CM_REQ_RECEIVED);
 }
 
 static void reply(void)
 {
-	STEP(irqs_off(qp_attributes, &passive) == 0);
-	STEP(irqs_off(rep, &passive) == 0);
-	STEP(gets(&active, IB_CM_REP_RECEIVED));
-	STEP(irqs_off(qp_attributes, &active) == 0);
+	must(irqs_off(QP_ATTRIBUTES, &passive));
+	must(irqs_off(REP, &passive));
+	expect_event(&active, IB_CM_REP_RECEIVED);
+	must(irqs_off(QP_ATTRIBUTES, &active));
 }
 
 static void connect_and_disconnect(void)
 {
 	request();
-	STEP(irqs_off(mra, &passive) == 0);
-	STEP(gets(&active, IB_CM_MRA_RECEIVED));
+	must(irqs_off(MRA, &passive));
+	expect_event(&active, IB_CM_MRA_RECEIVED);
 	reply();
-	STEP(irqs_off(mra, &active) == 0);
-	STEP(gets(&passive, IB_CM_MRA_RECEIVED));
-	STEP(irqs_off(rtu, &active) == 0);
-	STEP(gets(&passive, IB_CM_RTU_RECEIVED));
-	STEP(from_interrupt(notify_established, &passive) == -EISCONN);
-	STEP(irqs_off(dreq, &active) == 0);
-	STEP(gets(&passive, IB_CM_DREQ_RECEIVED));
-	STEP(irqs_off(dreq, &passive) == -EINVAL);
-	STEP(irqs_off(drep, &passive) == 0);
-	STEP(gets(&active, IB_CM_DREP_RECEIVED));
+	must(irqs_off(MRA, &active));
+	expect_event(&passive, IB_CM_MRA_RECEIVED);
+	must(irqs_off(RTU, &active));
+	expect_event(&passive, IB_CM_RTU_RECEIVED);
+	expect_call(irqs_off(COMM_EST, &passive), -EISCONN);
+	must(irqs_off(DREQ, &active));
+	expect_event(&passive, IB_CM_DREQ_RECEIVED);
+	expect_call(irqs_off(DREQ, &passive), -EINVAL);
+	must(irqs_off(DREP, &passive));
+	expect_event(&active, IB_CM_DREP_RECEIVED);
 }
 
 static void establish_without_rtu(void)
 {
 	request();
 	reply();
-	STEP(from_interrupt(notify_established, &passive) == 0);
-	STEP(gets(&passive, IB_CM_USER_ESTABLISHED));
+	must(irqs_off(COMM_EST, &passive));
+	expect_event(&passive, IB_CM_USER_ESTABLISHED);
 }
 
 static void reject_request(void)
 {
 	request();
-	STEP(irqs_off(rej, &passive) == 0);
-	STEP(gets(&active, IB_CM_REJ_RECEIVED));
+	must(irqs_off(REJ, &passive));
+	expect_event(&active, IB_CM_REJ_RECEIVED);
 }
 
 static void reject_reply(void)
 {
 	request();
 	reply();
-	STEP(irqs_off(rej, &active) == 0);
-	STEP(gets(&passive, IB_CM_REJ_RECEIVED));
+	must(irqs_off(REJ, &active));
+	expect_event(&passive, IB_CM_REJ_RECEIVED);
 }
 
 static void withdraw_reply(void)
 {
 	request();
 	reply();
-	STEP(irqs_off(rej, &passive) == 0);
-	STEP(gets(&active, IB_CM_REJ_RECEIVED));
+	must(irqs_off(REJ, &passive));
+	expect_event(&active, IB_CM_REJ_RECEIVED);
 }
 
 static void resolve_service(void)
 {
-	STEP(sidr_req(active.id) == 0);
-	STEP(gets(&passive, IB_CM_SIDR_REQ_RECEIVED));
-	STEP(irqs_off(sidr_rep, &passive) == 0);
-	STEP(gets(&active, IB_CM_SIDR_REP_RECEIVED));
+	must(sidr_req(active.id));
+	expect_event(&passive, IB_CM_SIDR_REQ_RECEIVED);
+	must(irqs_off(SIDR_REP, &passive));
+	expect_event(&active, IB_CM_SIDR_REP_RECEIVED);
 }
 
 static bool create(struct end *end)
@@ -295,9 +257,9 @@ static void destroy(struct end *end)
 
 static void run(void (*timeline)(void))
 {
-	STEP(create(&listener));
-	STEP(irqs_off(listen, &listener) == 0);
-	STEP(create(&active));
+	expect_true(create(&listener));
+	must(irqs_off(LISTEN, &listener));
+	expect_true(create(&active));
 	timeline();
 	destroy(&listener);
 	destroy(&active);
@@ -318,7 +280,7 @@ static int find_path(struct ib_device *device)
 	path.mtu = IB_MTU_1024;
 	path.hop_limit = 64;
 	path.roce.route_resolved = true;
-	STEP(rdma_read_gid_l2_fields(gid, NULL, path.roce.dmac) == 0);
+	must(rdma_read_gid_l2_fields(gid, NULL, path.roce.dmac));
 	return 0;
 }
 

@@ -6,7 +6,7 @@
 #include <rdma/rdma_cm.h>
 #include <rdma/rdma_cm_ib.h>
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
 
 #define SERVER_PORT 7471
 /* rdma_cm takes the first two bytes for its own version and the IP version. */
@@ -25,6 +25,25 @@ static struct role {
 	struct rdma_cm_id *id;
 	DECLARE_KFIFO(events, struct cma_event, 8);
 } roles[ROLES];
+
+static int init(struct kunit *test)
+{
+	for (int i = 0; i < ROLES; i++) {
+		roles[i].id = NULL;
+		INIT_KFIFO(roles[i].events);
+	}
+	return without_early_copies(test);
+}
+
+static void finish(struct kunit *test)
+{
+	for (int i = 0; i < ROLES; i++)
+		if (roles[i].id)
+			rdma_destroy_id(roles[i].id);
+	kit_end(test);
+}
+
+SUITE_WITH(af_ib, init, finish);
 
 static int handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
@@ -47,7 +66,7 @@ static struct cma_event next_event(int role, enum rdma_cm_event_type type)
 
 	wait_until(kfifo_get(&roles[role].events, &event));
 	if (event.type != type)
-		scene_abort("role %d got \"%s\" (%d), not \"%s\"", role,
+		kit_abort("role %d got \"%s\" (%d), not \"%s\"", role,
 			    rdma_event_msg(event.type), event.status, rdma_event_msg(type));
 	return event;
 }
@@ -64,7 +83,7 @@ static struct rdma_cm_id *create(int role)
 
 static struct sockaddr *address(struct fabric_port *port, u16 pkey, u16 number)
 {
-	struct sockaddr_ib *address = scene_alloc(sizeof(*address));
+	struct sockaddr_ib *address = kit_alloc(sizeof(*address));
 
 	address->sib_family = AF_IB;
 	address->sib_pkey = cpu_to_be16(pkey);
@@ -90,7 +109,7 @@ static void connect_and_part(struct fabric_port *from, struct fabric_port *to, u
 	struct rdma_conn_param reply = { DATA("welcome"), .qp_num = 0x222 };
 	struct rdma_cm_id *listener = create(LISTENER), *client = create(CLIENT);
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTR };
-	struct sa_path_rec path = scene_path(from, to);
+	struct sa_path_rec path = path_between(from, to);
 	struct fabric_packet *req;
 	struct cma_event event;
 	int mask;
@@ -114,7 +133,7 @@ static void connect_and_part(struct fabric_port *from, struct fabric_port *to, u
 
 	must(rdma_init_qp_attr(event.id, &attr, &mask));
 	expect_eq(attr.dest_qp_num, 0x111);
-	path = scene_path(to, from);
+	path = path_between(to, from);
 	expect_eq(dlid_in(&attr.ah_attr), path_dlid(&path));
 	must(accept(event.id, &reply));
 	expect_eq(expect_packet(to, MSG_REP)->pkey, pkey);
@@ -134,44 +153,12 @@ static void connect_and_part(struct fabric_port *from, struct fabric_port *to, u
 	next_event(CLIENT, RDMA_CM_EVENT_DISCONNECTED);
 }
 
-static void rdma_cm_connects_in_a_subnet(struct kunit *test)
+TEST(rdma_cm_connects_in_a_subnet)
 {
 	connect_and_part(A1, B2, IB_DEFAULT_PKEY_FULL);
 }
 
-static void rdma_cm_connects_across_the_router(struct kunit *test)
+TEST(rdma_cm_connects_across_the_router)
 {
 	connect_and_part(A2, D1, FABRIC_BLUE);
 }
-
-static int init(struct kunit *test)
-{
-	for (int i = 0; i < ROLES; i++) {
-		roles[i].id = NULL;
-		INIT_KFIFO(roles[i].events);
-	}
-	return scene_init(test);
-}
-
-static void finish(struct kunit *test)
-{
-	for (int i = 0; i < ROLES; i++)
-		if (roles[i].id)
-			rdma_destroy_id(roles[i].id);
-	scene_exit(test);
-}
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(rdma_cm_connects_in_a_subnet),
-	KUNIT_CASE(rdma_cm_connects_across_the_router),
-	{}
-};
-
-static struct kunit_suite af_ib_suite = {
-	.name = "af_ib",
-	.init = init,
-	.exit = finish,
-	.test_cases = cases,
-};
-
-kunit_test_suite(af_ib_suite);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Alternate paths, as far as the stock API reaches; lap.c has the rest. */
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
+
+SUITE(alternate, without_early_copies);
 
 static struct connection *establish_with_alternate(void)
 {
@@ -14,7 +16,7 @@ static struct connection *establish_with_alternate(void)
 	return establish(client, listener_on(B1));
 }
 
-static void a_req_carries_an_alternate_path(struct kunit *test)
+TEST(a_req_carries_an_alternate_path)
 {
 	struct connection *c = establish_with_alternate();
 	struct sa_path_rec *path = c->request->param.req_rcvd.alternate_path;
@@ -46,7 +48,7 @@ static void a_req_carries_an_alternate_path(struct kunit *test)
 	expect_eq(qp_setup(c->passive, IB_QPS_RTS)->attr.path_mig_state, IB_MIG_REARM);
 }
 
-static void messages_follow_a_failover_to_the_other_port(struct kunit *test)
+TEST(messages_follow_a_failover_to_the_other_port)
 {
 	struct connection *c = establish_with_alternate();
 
@@ -64,7 +66,7 @@ static void messages_follow_a_failover_to_the_other_port(struct kunit *test)
 	expect_eq(c->drep->pkey, FABRIC_BLUE);
 }
 
-static void one_end_may_hear_of_a_failover_first(struct kunit *test)
+TEST(one_end_may_hear_of_a_failover_first)
 {
 	struct connection *c = establish_with_alternate();
 
@@ -75,7 +77,7 @@ static void one_end_may_hear_of_a_failover_first(struct kunit *test)
 	expect_local(c->drep, A1, B1);
 }
 
-static void a_bad_alternate_path_is_refused(struct kunit *test)
+TEST(a_bad_alternate_path_is_refused)
 {
 	struct end *client = client_of(A1, B1);
 	struct fabric_packet *rej;
@@ -94,16 +96,15 @@ static void a_bad_alternate_path_is_refused(struct kunit *test)
 	client = client_of(A1, B1);
 	add_alternate(client, A2, B2);
 	client->alternate.dgid.raw[8]++;
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	rej = expect_rej(B1, IB_CM_REJ_INVALID_ALT_GID, ABOUT_REQ);
 	expect_gid(field_at(rej, REJ_ARI), gid_of(B1));
 	expect_rejected(client, IB_CM_REJ_INVALID_ALT_GID);
 }
 
-static void a_lap_is_reported_and_gets_an_mra(struct kunit *test)
+TEST(a_lap_is_reported_and_gets_an_mra)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 	struct fabric_packet *lap = forge_lap(c, A2, B2), *mra;
 	struct sa_path_rec *path;
 	struct event *event;
@@ -134,14 +135,3 @@ static void a_lap_is_reported_and_gets_an_mra(struct kunit *test)
 	deliver(lap);
 	expect_repeats(mra, 1);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(a_req_carries_an_alternate_path),
-	KUNIT_CASE(messages_follow_a_failover_to_the_other_port),
-	KUNIT_CASE(one_end_may_hear_of_a_failover_first),
-	KUNIT_CASE(a_bad_alternate_path_is_refused),
-	KUNIT_CASE(a_lap_is_reported_and_gets_an_mra),
-	{}
-};
-
-SCENE_SUITE(alternate, cases);

@@ -1,31 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Where this CM means to differ from stock: each timeline shows both. */
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
 
-#define CAPABLE_RC	BIT(9)
-#define CAPABLE_ECE	BIT(11)
-#define CAPABLE_UC	BIT(12)
-#define CAPABLE_SIDR	BIT(13)
-#define CAPABLE_XRC	BIT(14)
+SUITE(departures, without_early_copies);
 
-static void giving_up_on_a_req(struct kunit *test)
+TEST(giving_up_on_a_req)
 {
 	struct end *client = client_of(A1, B1);
 	struct fabric_packet *req;
 
 	hurry(client);
 	hold(A1, MSG_ANY);
-	must(send_req(client));
-	req = expect_packet(A1, MSG_REQ);
+	req = ask(client);
 	expect_eq(expect_event(client, IB_CM_REQ_ERROR)->param.send_status,
 		  IB_WC_RESP_TIMEOUT_ERR);
-	if (!scene_is_stock())
-		expect_rej(A1, IB_CM_REJ_TIMEOUT, ABOUT_OTHER);
 	expect_repeats(req, client->req.max_cm_retries);
+	if (is_stock())
+		return;
+	expect_rej(A1, IB_CM_REJ_TIMEOUT, ABOUT_OTHER);
+	expect_counter(A1, "cm_rejects/no_answer", 1);
 }
 
-static void a_rep_for_no_connection(struct kunit *test)
+TEST(a_rep_for_no_connection)
 {
 	struct fabric_packet *rep = forge(A2, A1, MSG_REP);
 
@@ -33,11 +30,11 @@ static void a_rep_for_no_connection(struct kunit *test)
 	set_field(rep, REP_REMOTE_ID, 2);
 	deliver(rep);
 	expect_counter(A1, "cm_rx_msgs/rep", 1);
-	if (!scene_is_stock())
+	if (!is_stock())
 		expect_rej(A1, IB_CM_REJ_INVALID_COMM_ID, ABOUT_REP);
 }
 
-static void a_dreq_after_timewait(struct kunit *test)
+TEST(a_dreq_after_timewait)
 {
 	struct end *client = client_of(A1, B1);
 	struct connection *c;
@@ -49,13 +46,13 @@ static void a_dreq_after_timewait(struct kunit *test)
 	c->dreq = copy_of(c->dreq);
 	c->dreq->hdr.tid = cpu_to_be64(1);
 	deliver(c->dreq);
-	if (!scene_is_stock())
+	if (!is_stock())
 		expect_packet(B1, MSG_DREP);
 }
 
-static void a_dreq_from_a_third_host(struct kunit *test)
+TEST(a_dreq_from_a_third_host)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 
 	hold(A1, MSG_DREQ);
 	must(ib_send_cm_dreq(c->active->id, NULL, 0));
@@ -66,38 +63,38 @@ static void a_dreq_from_a_third_host(struct kunit *test)
 	c->dreq->sgid = *gid_of(C1);
 	c->dreq->dgid = *gid_of(B1);
 	deliver(c->dreq);
-	if (scene_is_stock())
+	if (is_stock())
 		expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 	else
 		expect_counter(B1, "cm_drops/wrong_source", 1);
 }
 
-static void a_dreq_that_cannot_be_posted(struct kunit *test)
+TEST(a_dreq_that_cannot_be_posted)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 
 	atomic_set(&A1->refuse_posts, 1);
-	expect_call(ib_send_cm_dreq(c->active->id, NULL, 0), scene_is_stock() ? -ENOMEM : 0);
-	if (scene_is_stock())
+	expect_call(ib_send_cm_dreq(c->active->id, NULL, 0), is_stock() ? -ENOMEM : 0);
+	if (is_stock())
 		return;
 	expect_packet(A1, MSG_DREQ);
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 }
 
-static void a_late_copy_of_a_req(struct kunit *test)
+TEST(a_late_copy_of_a_req)
 {
 	struct end *listener = listener_on(B1);
 	struct connection *c = establish(client_of(A1, B1), listener);
 
 	disconnect(c, c->active);
 	deliver(c->req);
-	if (scene_is_stock())
+	if (is_stock())
 		expect_event(listener, IB_CM_REQ_RECEIVED);
 	else
 		expect_counter(B1, "cm_rx_duplicates/req", 1);
 }
 
-static void a_late_copy_of_a_sidr_req(struct kunit *test)
+TEST(a_late_copy_of_a_sidr_req)
 {
 	struct end *client = client_of(A1, B1), *listener = listener_on(B1);
 	struct fabric_packet *req, *rep;
@@ -111,41 +108,33 @@ static void a_late_copy_of_a_sidr_req(struct kunit *test)
 	rep = expect_packet(B1, MSG_SIDR_REP);
 	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
 	deliver(req);
-	if (scene_is_stock())
+	if (is_stock())
 		expect_event(listener, IB_CM_SIDR_REQ_RECEIVED);
 	else
 		expect_repeats(rep, 1);
 }
 
-/* The client's REQ, for the test to spoil */
-static struct fabric_packet *intercept(struct end *client)
-{
-	hold(client->port, MSG_REQ);
-	must(send_req(client));
-	return copy_of(expect_packet(client->port, MSG_REQ));
-}
-
-static void a_short_req(struct kunit *test)
+TEST(a_short_req)
 {
 	struct end *listener = listener_on(B1);
 	struct fabric_packet *req = intercept(client_of(A1, B1));
 
 	req->length = 200;
 	deliver(req);
-	if (scene_is_stock())
+	if (is_stock())
 		expect_event(listener, IB_CM_REQ_RECEIVED);
 	else
 		expect_counter(B1, "cm_drops/short_packet", 1);
 }
 
-static void an_unknown_transport(struct kunit *test)
+TEST(an_unknown_transport)
 {
 	struct end *client = client_of(A1, B1), *listener = listener_on(B1);
 	struct fabric_packet *req = intercept(client);
 
 	set_field(req, REQ_TRANSPORT, 2);
 	deliver(req);
-	if (scene_is_stock()) {
+	if (is_stock()) {
 		expect_event(listener, IB_CM_REQ_RECEIVED);
 		return;
 	}
@@ -153,39 +142,39 @@ static void an_unknown_transport(struct kunit *test)
 	expect_rejected(client, IB_CM_REJ_INVALID_TRANSPORT_TYPE);
 }
 
-static void a_path_from_another_device(struct kunit *test)
+TEST(a_path_from_another_device)
 {
 	struct end *client = client_of(A1, B1);
 
-	client->path = scene_path(B2, B1);
+	client->path = path_between(B2, B1);
 	hold(NULL, MSG_ANY);
-	expect_call(send_req(client), scene_is_stock() ? 0 : -EINVAL);
-	if (scene_is_stock())
+	expect_call(send_req(client), is_stock() ? 0 : -EINVAL);
+	if (is_stock())
 		expect_packet(B2, MSG_REQ);
 }
 
-static void migration_with_no_alternate_path(struct kunit *test)
+TEST(migration_with_no_alternate_path)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 
 	expect_call(ib_cm_notify(c->active->id, IB_EVENT_PATH_MIG),
-		    scene_is_stock() ? 0 : -EINVAL);
+		    is_stock() ? 0 : -EINVAL);
 }
 
-static void a_lap_with_an_unusable_path(struct kunit *test)
+TEST(a_lap_with_an_unusable_path)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 	struct fabric_packet *lap = forge_lap(c, A2, B2);
 
 	memset(field_at(lap, LAP_REMOTE_GID), 0xee, sizeof(union ib_gid));
 	hold(B1, MSG_APR);
 	deliver(lap);
 	expect_counter(B1, "cm_rx_msgs/lap", 1);
-	if (!scene_is_stock())
+	if (!is_stock())
 		expect_field(expect_packet(B1, MSG_APR), APR_STATUS, IB_CM_APR_INVALID_GID);
 }
 
-static void class_port_info(struct kunit *test)
+TEST(class_port_info)
 {
 	struct fabric_packet *get = forge(A2, A1, MSG_CPI), *answer;
 
@@ -196,7 +185,7 @@ static void class_port_info(struct kunit *test)
 	expect_eq(answer->pkey, FABRIC_GREEN);
 	expect_eq(answer->hdr.method, IB_MGMT_METHOD_GET_RESP);
 	expect_true(answer->hdr.tid == get->hdr.tid);
-	if (scene_is_stock()) {
+	if (is_stock()) {
 		expect_eq(be16_to_cpu(answer->hdr.status),
 			  IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB);
 		return;
@@ -204,48 +193,42 @@ static void class_port_info(struct kunit *test)
 	expect_eq(be16_to_cpu(answer->hdr.status), 0);
 	expect_field(answer, CPI_BASE_VERSION, 1);
 	expect_field(answer, CPI_CLASS_VERSION, 2);
-	expect_field(answer, CPI_CAPABILITIES,
-		     CAPABLE_RC | CAPABLE_UC | CAPABLE_XRC | CAPABLE_SIDR | CAPABLE_ECE);
+	/* RC, ECE, UC, SIDR and XRC */
+	expect_field(answer, CPI_CAPABILITIES, BIT(9) | GENMASK(14, 11));
 }
 
-static void the_vendor_id_in_a_rej(struct kunit *test)
+TEST(the_vendor_id_in_a_rej)
 {
 	struct end *client = client_of(A1, A2);
 
 	client->req.ece.vendor_id = 0xa1b2c3;
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	expect_field(expect_packet(A2, MSG_REJ), REJ_LOCAL_ID,
-		     scene_is_stock() ? 0xa1b2c3 : 0);
+		     is_stock() ? 0xa1b2c3 : 0);
 	expect_event(client, IB_CM_REJ_RECEIVED);
 }
 
-static void the_lengths_in_a_sidr_rep(struct kunit *test)
+TEST(the_lengths_in_a_sidr_rep)
 {
 	struct end *client = client_of(A1, A2), *listener = listener_on(A2), *server;
 	struct fabric_packet *rep;
 
-	must(send_sidr_req(client));
-	expect_packet(A1, MSG_SIDR_REQ);
-	server = expect_event(listener, IB_CM_SIDR_REQ_RECEIVED)->end;
+	server = reach_from(client, listener, CM_SIDR_REQ_RCVD)->passive;
 	server->sidr_rep.info = "info";
 	server->sidr_rep.info_length = 4;
 	server->sidr_rep.ece.vendor_id = 0xa1b2c3;
 	must(send_sidr_rep(server));
 	rep = expect_packet(A2, MSG_SIDR_REP);
-	expect_field(rep, SIDR_REP_INFO_LENGTH, scene_is_stock() ? 0 : 4);
-	expect_field(rep, SIDR_REP_VENDOR_ID_H, scene_is_stock() ? 0xb2 : 0xa1b2);
+	expect_field(rep, SIDR_REP_INFO_LENGTH, is_stock() ? 0 : 4);
+	expect_field(rep, SIDR_REP_VENDOR_ID_H, is_stock() ? 0xb2 : 0xa1b2);
 	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
 }
 
-static void the_data_in_an_automatic_drep(struct kunit *test)
+TEST(the_data_in_an_automatic_drep)
 {
-	struct connection *c = request(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_REP_RCVD);
 	struct fabric_packet *rej;
 
-	must(send_rep(c->passive));
-	expect_packet(B1, MSG_REP);
-	expect_event(c->active, IB_CM_REP_RECEIVED);
 	must(ib_send_cm_rtu(c->active->id, DATA("R")));
 	c->rtu = expect_packet(A1, MSG_RTU);
 	expect_event(c->passive, IB_CM_RTU_RECEIVED);
@@ -263,27 +246,5 @@ static void the_data_in_an_automatic_drep(struct kunit *test)
 	expect_packet(B1, MSG_DREQ);
 	expect_packet(A1, MSG_DREP);
 	expect_eq(expect_event(c->passive, IB_CM_DREP_RECEIVED)->data[0],
-		  scene_is_stock() ? 'R' : 0);
+		  is_stock() ? 'R' : 0);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(giving_up_on_a_req),
-	KUNIT_CASE(a_rep_for_no_connection),
-	KUNIT_CASE(a_dreq_after_timewait),
-	KUNIT_CASE(a_dreq_from_a_third_host),
-	KUNIT_CASE(a_dreq_that_cannot_be_posted),
-	KUNIT_CASE(a_late_copy_of_a_req),
-	KUNIT_CASE(a_late_copy_of_a_sidr_req),
-	KUNIT_CASE(a_short_req),
-	KUNIT_CASE(an_unknown_transport),
-	KUNIT_CASE(a_path_from_another_device),
-	KUNIT_CASE(migration_with_no_alternate_path),
-	KUNIT_CASE(a_lap_with_an_unusable_path),
-	KUNIT_CASE(class_port_info),
-	KUNIT_CASE(the_vendor_id_in_a_rej),
-	KUNIT_CASE(the_lengths_in_a_sidr_rep),
-	KUNIT_CASE(the_data_in_an_automatic_drep),
-	{}
-};
-
-SCENE_SUITE(departures, cases);

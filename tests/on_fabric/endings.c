@@ -1,31 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Rejects, redirection, disconnects and destroy. */
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
 
-static void reply(struct connection *c)
-{
-	must(send_rep(c->passive));
-	c->rep = expect_packet(c->passive->port, MSG_REP);
-	expect_event(c->active, IB_CM_REP_RECEIVED);
-}
+SUITE(endings, without_early_copies);
 
-static void a_listener_on_another_device_does_not_count(struct kunit *test)
+TEST(a_listener_on_another_device_does_not_count)
 {
 	struct end *client = client_of(A1, B2);
 	struct fabric_packet *req, *rej;
 
 	listener_on(A1);
-	must(send_req(client));
-	req = expect_packet(A1, MSG_REQ);
+	req = ask(client);
 	rej = expect_rej(B2, IB_CM_REJ_INVALID_SERVICE_ID, ABOUT_REQ);
 	expect_local(rej, B2, A1);
 	expect_true(rej->hdr.tid == req->hdr.tid);
 	expect_field(rej, REJ_LOCAL_ID, 0);
 	expect_rejected(client, IB_CM_REJ_INVALID_SERVICE_ID);
+	if (!is_stock())
+		expect_counter(B2, "cm_rejects/no_listener", 1);
 }
 
-static void consumers_reject_a_req_and_a_rep(struct kunit *test)
+TEST(consumers_reject_a_req_and_a_rep)
 {
 	struct end *listener = listener_on(B1);
 	struct connection *c = request(client_of(A1, B1), listener);
@@ -38,14 +34,13 @@ static void consumers_reject_a_req_and_a_rep(struct kunit *test)
 	expect_text(event->param.rej_rcvd.ari, "why");
 	expect_text(event->data, "no");
 
-	c = request(client_of(A1, B1), listener);
-	reply(c);
+	c = reach_from(client_of(A1, B1), listener, CM_REP_RCVD);
 	must(ib_send_cm_rej(c->active->id, IB_CM_REJ_INVALID_MTU, NULL, 0, NULL, 0));
 	expect_rej(A1, IB_CM_REJ_INVALID_MTU, ABOUT_REP);
 	expect_rejected(c->passive, IB_CM_REJ_INVALID_MTU);
 }
 
-static void a_handler_refuses_by_its_result(struct kunit *test)
+TEST(a_handler_refuses_by_its_result)
 {
 	struct end *listener = listener_on(B1);
 	struct connection *c;
@@ -60,7 +55,7 @@ static void a_handler_refuses_by_its_result(struct kunit *test)
 	request(client_of(A1, B1), listener);
 }
 
-static void destroy_while_connecting(struct kunit *test)
+TEST(destroy_while_connecting)
 {
 	struct end *listener = listener_on(B1);
 	struct connection *c = request(client_of(A1, B1), listener);
@@ -77,22 +72,20 @@ static void destroy_while_connecting(struct kunit *test)
 	expect_rej(B1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REQ);
 	expect_rejected(c->active, IB_CM_REJ_CONSUMER_DEFINED);
 
-	c = request(client_of(A1, B1), listener);
-	reply(c);
+	c = reach_from(client_of(A1, B1), listener, CM_REP_RCVD);
 	destroy(c->active);
 	expect_rej(A1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REP);
 	expect_rejected(c->passive, IB_CM_REJ_CONSUMER_DEFINED);
 
-	c = request(client_of(A1, B1), listener);
-	reply(c);
+	c = reach_from(client_of(A1, B1), listener, CM_REP_RCVD);
 	destroy(c->passive);
 	expect_rej(B1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_OTHER);
 	expect_rejected(c->active, IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-static void destroy_when_connected(struct kunit *test)
+TEST(destroy_when_connected)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 
 	destroy(c->active);
 	expect_local(expect_packet(A1, MSG_DREQ), A1, B1);
@@ -102,9 +95,9 @@ static void destroy_when_connected(struct kunit *test)
 	expect_local(expect_packet(B1, MSG_DREP), B1, A1);
 }
 
-static void crossed_dreqs(struct kunit *test)
+TEST(crossed_dreqs)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 	struct fabric_packet *from_a, *from_b;
 
 	hold(NULL, MSG_DREQ);
@@ -122,9 +115,9 @@ static void crossed_dreqs(struct kunit *test)
 	expect_event(c->passive, IB_CM_DREP_RECEIVED);
 }
 
-static void a_repeated_dreq_gets_its_drep(struct kunit *test)
+TEST(a_repeated_dreq_gets_its_drep)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 
 	disconnect(c, c->active);
 	deliver(c->dreq);
@@ -134,7 +127,7 @@ static void a_repeated_dreq_gets_its_drep(struct kunit *test)
 	expect_repeats(c->drep, 2);
 }
 
-static void an_unanswered_dreq_ends_in_timewait(struct kunit *test)
+TEST(an_unanswered_dreq_ends_in_timewait)
 {
 	struct end *client = client_of(A1, B1);
 	struct fabric_packet *dreq;
@@ -143,7 +136,13 @@ static void an_unanswered_dreq_ends_in_timewait(struct kunit *test)
 
 	client->req.local_cm_response_timeout = SHORT_TIMEOUT;
 	client->path.packet_life_time = SHORT_TIMEOUT;
-	server = establish_hurried_server(client, listener_on(B1));
+	/* No RTU could be relied on to come in so little time. */
+	server = request(client, listener_on(B1))->passive;
+	hold(B1, MSG_REP);
+	must(send_rep(server));
+	must(ib_cm_notify(server->id, IB_EVENT_COMM_EST));
+	expect_packet(B1, MSG_REP);
+	expect_event(server, IB_CM_USER_ESTABLISHED);
 
 	hold(B1, MSG_DREQ);
 	must(ib_send_cm_dreq(server->id, NULL, 0));
@@ -155,14 +154,13 @@ static void an_unanswered_dreq_ends_in_timewait(struct kunit *test)
 	expect_eq(repeats_of(dreq), client->req.max_cm_retries);
 }
 
-static void a_reused_qpn_is_stale(struct kunit *test)
+TEST(a_reused_qpn_is_stale)
 {
-	struct connection *old = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *old = reach(CM_ESTABLISHED);
 	struct end *client = client_of(A1, B1);
 
 	client->req.qp_num = old->active->req.qp_num;
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	expect_rej(B1, IB_CM_REJ_STALE_CONN, ABOUT_REQ);
 	expect_rejected(client, IB_CM_REJ_STALE_CONN);
 	expect_field(expect_packet(B1, MSG_DREQ), DREQ_REMOTE_ID,
@@ -170,7 +168,7 @@ static void a_reused_qpn_is_stale(struct kunit *test)
 	expect_event(old->active, IB_CM_DREQ_RECEIVED);
 }
 
-static void rej_25_redirects_to_a_port(struct kunit *test)
+TEST(rej_25_redirects_to_a_port)
 {
 	struct end *listener = listener_on(B1), *client;
 	struct connection *c = request(client_of(A1, B1), listener);
@@ -189,9 +187,9 @@ static void rej_25_redirects_to_a_port(struct kunit *test)
 }
 
 /* As SRP does it: the same id asks again, at the QP that the REJ names. */
-static void rej_24_redirects_to_another_cm(struct kunit *test)
+TEST(rej_24_redirects_to_another_cm)
 {
-	struct connection *c = request(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_REQ_RCVD);
 	struct end *client = c->active, *listener = listener_on(C1), *server;
 	struct ib_class_port_info info = {
 		.redirect_lid = cpu_to_be16(lid_of(C1)),
@@ -206,7 +204,7 @@ static void rej_24_redirects_to_another_cm(struct kunit *test)
 	event = expect_event(client, IB_CM_REJ_RECEIVED);
 	expect_bytes(event->param.rej_rcvd.ari, &info, sizeof(info));
 
-	client->path = scene_path(A1, C1);
+	client->path = path_between(A1, C1);
 	client->id->remote_cm_qpn = 0x77;
 	must(send_req(client));
 	packet = copy_of(expect_packet(A1, MSG_REQ));
@@ -214,7 +212,7 @@ static void rej_24_redirects_to_another_cm(struct kunit *test)
 	expect_eq(packet->dest_qp, 0x77);
 	expect_eq(packet->qkey, IB_QP1_QKEY);
 	expect_eq(get_field(packet, REQ_LOCAL_ID) == get_field(c->req, REQ_LOCAL_ID),
-		  scene_is_stock());
+		  is_stock());
 
 	/* C's own CM stands in for the one at that QP. */
 	packet->dest_qp = 1;
@@ -229,7 +227,7 @@ static void rej_24_redirects_to_another_cm(struct kunit *test)
 	expect_eq(expect_packet(A1, MSG_DREQ)->dest_qp, 0x77);
 }
 
-static void giving_up_on_a_rep_sends_nothing(struct kunit *test)
+TEST(giving_up_on_a_rep_sends_nothing)
 {
 	struct end *client = client_of(A1, B1), *server;
 
@@ -241,29 +239,10 @@ static void giving_up_on_a_rep_sends_nothing(struct kunit *test)
 	expect_event(server, IB_CM_REP_ERROR);
 }
 
-static void a_refused_address_handle_fails_the_call(struct kunit *test)
+TEST(a_refused_address_handle_fails_the_call)
 {
 	struct end *client = client_of(A1, A2);
 
 	atomic_set(&A1->refuse_ahs, INT_MAX);
 	expect_call(send_req(client), -ENOMEM);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(a_listener_on_another_device_does_not_count),
-	KUNIT_CASE(consumers_reject_a_req_and_a_rep),
-	KUNIT_CASE(a_handler_refuses_by_its_result),
-	KUNIT_CASE(destroy_while_connecting),
-	KUNIT_CASE(destroy_when_connected),
-	KUNIT_CASE(crossed_dreqs),
-	KUNIT_CASE(a_repeated_dreq_gets_its_drep),
-	KUNIT_CASE(an_unanswered_dreq_ends_in_timewait),
-	KUNIT_CASE(a_reused_qpn_is_stale),
-	KUNIT_CASE(rej_25_redirects_to_a_port),
-	KUNIT_CASE(rej_24_redirects_to_another_cm),
-	KUNIT_CASE(giving_up_on_a_rep_sends_nothing),
-	KUNIT_CASE(a_refused_address_handle_fails_the_call),
-	{}
-};
-
-SCENE_SUITE(endings, cases);

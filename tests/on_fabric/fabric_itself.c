@@ -4,7 +4,9 @@
 #include <linux/delay.h>
 #include <rdma/ib_cache.h>
 
-#include "../scene.h"
+#include "../kit/on_fabric.h"
+
+SUITE(fabric, without_early_copies);
 
 /* A UD QP of the test's own, since misusing ib_mad's would crash it */
 struct sender {
@@ -26,14 +28,14 @@ static struct fabric_packet *probe(struct fabric_port *from, struct fabric_port 
 static void *checked(void *pointer)
 {
 	if (IS_ERR_OR_NULL(pointer))
-		scene_abort("cannot set the sender up: %pe", pointer);
+		kit_abort("cannot set the sender up: %pe", pointer);
 	return pointer;
 }
 
 static struct ib_ah *make_handle(struct ib_pd *pd, struct fabric_port *from,
 				 struct fabric_port *to)
 {
-	struct sa_path_rec path = scene_path(from, to);
+	struct sa_path_rec path = path_between(from, to);
 	struct rdma_ah_attr attr;
 	struct ib_ah *ah;
 
@@ -50,7 +52,7 @@ static struct sender *open_sender(struct fabric_port *from, struct fabric_port *
 		.port_num = from->num,
 		.cap = { .max_send_wr = 2, .max_recv_wr = 1 },
 	};
-	struct sender *sender = scene_alloc(sizeof(*sender));
+	struct sender *sender = kit_alloc(sizeof(*sender));
 
 	sender->port = from;
 	sender->pd = checked(ib_alloc_pd(from->device, 0));
@@ -102,7 +104,7 @@ static unsigned int announce(enum fabric_violation violation)
 	return fabric_violations(violation) + 1;
 }
 
-static void a_port_owns_the_lids_of_its_lmc(struct kunit *test)
+TEST(a_port_owns_the_lids_of_its_lmc)
 {
 	struct fabric_packet *packet = probe(A1, B1);
 
@@ -115,7 +117,7 @@ static void a_port_owns_the_lids_of_its_lmc(struct kunit *test)
 	expect_fate(packet, FABRIC_NO_SUCH_LID);
 }
 
-static void a_port_checks_keys_qp_and_gid(struct kunit *test)
+TEST(a_port_checks_keys_qp_and_gid)
 {
 	struct fabric_packet *packet = probe(A1, B1);
 
@@ -141,7 +143,7 @@ static void a_port_checks_keys_qp_and_gid(struct kunit *test)
 	expect_fate(packet, FABRIC_NO_SUCH_GID);
 }
 
-static void the_router_rewrites_the_lrh(struct kunit *test)
+TEST(the_router_rewrites_the_lrh)
 {
 	struct fabric_packet *packet = probe(A1, D1);
 	struct fabric_packet *arrived = deliver(packet);
@@ -149,7 +151,7 @@ static void the_router_rewrites_the_lrh(struct kunit *test)
 	expect_eq(arrived->slid, FABRIC_ROUTER_LID(2));
 	expect_eq(arrived->dlid, lid_of(D1) + 1);
 	expect_eq(arrived->sl, 6);
-	expect_eq(arrived->hop_limit, SCENE_HOP_LIMIT - 1);
+	expect_eq(arrived->hop_limit, PATH_HOP_LIMIT - 1);
 	expect_gid(&arrived->sgid, gid_of(A1));
 
 	packet->dgid.raw[8]++;
@@ -160,7 +162,7 @@ static void the_router_rewrites_the_lrh(struct kunit *test)
 	expect_fate(packet, FABRIC_NO_GRH);
 }
 
-static void port_changes_reach_ib_core(struct kunit *test)
+TEST(port_changes_reach_ib_core)
 {
 	struct fabric_packet *packet = probe(A1, A2);
 	enum ib_port_state state;
@@ -185,17 +187,17 @@ static void port_changes_reach_ib_core(struct kunit *test)
 }
 
 /* The sender's Q_Key is wrong, so B1 counts its packets as they arrive. */
-static void verdicts_drop_repeat_delay_and_fail(struct kunit *test)
+TEST(verdicts_drop_repeat_delay_and_fail)
 {
 	struct sender *sender = open_sender(A1, B1);
 	atomic_t *arrivals = &B1->stats.bad_qkeys;
 	struct fabric_packet *packet;
 
 	drop_next(A1, MSG_RTU, 1);
-	scene_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ .copies = 3 });
-	scene_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ 1, .delay_ms = INT_MAX });
-	scene_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ 1, .delay_ms = 10 });
-	scene_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ .status = IB_WC_GENERAL_ERR });
+	add_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ .copies = 3 });
+	add_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ 1, .delay_ms = INT_MAX });
+	add_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ 1, .delay_ms = 10 });
+	add_rule(A1, MSG_RTU, 1, (struct fabric_verdict){ .status = IB_WC_GENERAL_ERR });
 
 	must(post(sender));
 	expect_eq(reap(sender), IB_WC_SUCCESS);
@@ -218,7 +220,7 @@ static void verdicts_drop_repeat_delay_and_fail(struct kunit *test)
 	close_sender(sender);
 }
 
-static void completions_can_be_withheld(struct kunit *test)
+TEST(completions_can_be_withheld)
 {
 	struct sender *sender = open_sender(A1, A2);
 	struct ib_wc wc;
@@ -236,7 +238,7 @@ static void completions_can_be_withheld(struct kunit *test)
 	close_sender(sender);
 }
 
-static void misuse_of_a_posted_send_is_reported(struct kunit *test)
+TEST(misuse_of_a_posted_send_is_reported)
 {
 	struct sender *sender = open_sender(A1, A2);
 	unsigned int count;
@@ -272,17 +274,17 @@ static void misuse_of_a_posted_send_is_reported(struct kunit *test)
 	close_sender(sender);
 }
 
-static void a_leaked_handle_is_reported(struct kunit *test)
+TEST(a_leaked_handle_is_reported)
 {
 	unsigned int count = announce(FABRIC_AH_LEAKED);
 
 	/* A real leak would also draw warnings from ib_core and kmemleak. */
 	atomic_inc(&A1->stats.ahs_alive);
-	scene_unplug(FABRIC_A);
+	unplug(FABRIC_A);
 	expect_eq(fabric_violations(FABRIC_AH_LEAKED), count);
 }
 
-static void a_sleeping_verb_in_atomic_context_is_reported(struct kunit *test)
+TEST(a_sleeping_verb_in_atomic_context_is_reported)
 {
 	unsigned int count = announce(FABRIC_ATOMIC_CALL);
 	struct ib_device *device = A1->device;
@@ -306,16 +308,16 @@ static int dawdle(struct ib_device *device, int flags, u32 port, const struct ib
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 }
 
-static void a_qp_outlasts_the_receive_that_refills_it(struct kunit *test)
+TEST(a_qp_outlasts_the_receive_that_refills_it)
 {
 	B1->device->ops.process_mad = dawdle;
 	deliver(probe(A1, B1));
 	wait_until(READ_ONCE(receiving));
-	scene_unplug(FABRIC_B);
+	unplug(FABRIC_B);
 	expect_true(!READ_ONCE(receiving));
 }
 
-static void ethernet_delivers_by_mac_vlan_and_address(struct kunit *test)
+TEST(ethernet_delivers_by_mac_vlan_and_address)
 {
 	struct fabric_packet *packet = probe(EA1, EB1);
 
@@ -351,8 +353,8 @@ static int keep_completion(struct ib_device *device, int flags, u32 port,
 static struct ib_wc *completion_of(struct fabric_packet *packet, unsigned int adapter,
 				   unsigned int habits)
 {
-	scene_unplug(adapter);
-	scene_plug_with(adapter, habits)->device->ops.process_mad = keep_completion;
+	unplug(adapter);
+	plug_with(adapter, habits)->device->ops.process_mad = keep_completion;
 	receiving = false;
 	deliver(packet);
 	wait_until(smp_load_acquire(&receiving));	/* see keep_completion() */
@@ -360,7 +362,7 @@ static struct ib_wc *completion_of(struct fabric_packet *packet, unsigned int ad
 	return &reported;
 }
 
-static void habits_show_in_completions(struct kunit *test)
+TEST(habits_show_in_completions)
 {
 	struct fabric_packet *packet = probe(EA1, EB1);
 	struct ib_wc *wc = completion_of(packet, FABRIC_ETH_B, 0);
@@ -384,15 +386,15 @@ static void habits_show_in_completions(struct kunit *test)
 	wc = completion_of(packet, FABRIC_ETH_B, FABRIC_VLAN_NEVER);
 	expect_true(!(wc->wc_flags & IB_WC_WITH_VLAN));
 
-	packet = probe(scene_port(FABRIC_OPA_A, 1), scene_port(FABRIC_OPA_B, 1));
+	packet = probe(port_of(FABRIC_OPA_A, 1), port_of(FABRIC_OPA_B, 1));
 	wc = completion_of(packet, FABRIC_OPA_B, FABRIC_MADE_UP_GRH);
 	expect_eq(wc->slid, 0x500);
 	expect_eq(wc->wc_flags, IB_WC_GRH);
 }
 
-static void a_handle_dies_with_its_neighbour(struct kunit *test)
+TEST(a_handle_dies_with_its_neighbour)
 {
-	struct sender *sender = open_sender(scene_plug_with(FABRIC_ETH_A, FABRIC_ARP_TABLE), EB1);
+	struct sender *sender = open_sender(plug_with(FABRIC_ETH_A, FABRIC_ARP_TABLE), EB1);
 
 	set_neighbour(EA1, EB1, NUD_STALE);
 	must(post(sender));
@@ -408,9 +410,9 @@ static void a_handle_dies_with_its_neighbour(struct kunit *test)
 	close_sender(sender);
 }
 
-static void handles_can_be_few(struct kunit *test)
+TEST(handles_can_be_few)
 {
-	struct ib_device *device = scene_plug_with(FABRIC_A, FABRIC_FEW_HANDLES)->device;
+	struct ib_device *device = plug_with(FABRIC_A, FABRIC_FEW_HANDLES)->device;
 	struct ib_pd *pd = checked(ib_alloc_pd(device, 0));
 	struct ib_ah *handles[FABRIC_FEW];
 
@@ -423,9 +425,9 @@ static void handles_can_be_few(struct kunit *test)
 	ib_dealloc_pd(pd);
 }
 
-static void a_port_can_require_a_grh(struct kunit *test)
+TEST(a_port_can_require_a_grh)
 {
-	struct fabric_packet *packet = probe(A1, scene_plug_with(FABRIC_B, FABRIC_GRH_REQUIRED));
+	struct fabric_packet *packet = probe(A1, plug_with(FABRIC_B, FABRIC_GRH_REQUIRED));
 
 	expect_true(rdma_is_grh_required(B1->device, 1));
 	deliver(packet);
@@ -433,32 +435,10 @@ static void a_port_can_require_a_grh(struct kunit *test)
 	expect_fate(packet, FABRIC_NO_GRH);
 }
 
-static void the_proxy_drops_what_it_has_not_numbered(struct kunit *test)
+TEST(the_proxy_drops_what_it_has_not_numbered)
 {
-	expect_fate(probe(A1, scene_plug_with(FABRIC_B, FABRIC_PROXY)), FABRIC_UNKNOWN_TO_PROXY);
+	expect_fate(probe(A1, plug_with(FABRIC_B, FABRIC_PROXY)), FABRIC_UNKNOWN_TO_PROXY);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(a_port_owns_the_lids_of_its_lmc),
-	KUNIT_CASE(a_port_checks_keys_qp_and_gid),
-	KUNIT_CASE(the_router_rewrites_the_lrh),
-	KUNIT_CASE(port_changes_reach_ib_core),
-	KUNIT_CASE(verdicts_drop_repeat_delay_and_fail),
-	KUNIT_CASE(completions_can_be_withheld),
-	KUNIT_CASE(misuse_of_a_posted_send_is_reported),
-	KUNIT_CASE(a_leaked_handle_is_reported),
-	KUNIT_CASE(a_sleeping_verb_in_atomic_context_is_reported),
-	KUNIT_CASE(a_qp_outlasts_the_receive_that_refills_it),
-	KUNIT_CASE(ethernet_delivers_by_mac_vlan_and_address),
-	KUNIT_CASE(habits_show_in_completions),
-	KUNIT_CASE(a_handle_dies_with_its_neighbour),
-	KUNIT_CASE(handles_can_be_few),
-	KUNIT_CASE(a_port_can_require_a_grh),
-	KUNIT_CASE(the_proxy_drops_what_it_has_not_numbered),
-	{}
-};
-
-SCENE_SUITE(fabric, cases);
 
 MODULE_DESCRIPTION("Tests of the software InfiniBand fabric");
 MODULE_LICENSE("Dual BSD/GPL");

@@ -5,15 +5,17 @@
 
 #include "ordinary.h"
 
+SUITE(habits, with_defaults);
+
 #define MANY_PEERS 40
 
 static struct link *link_between(unsigned int adapter, unsigned int client_habits,
 				 unsigned int server_habits)
 {
-	struct link *link = scene_alloc(sizeof(*link));
+	struct link *link = kit_alloc(sizeof(*link));
 
-	link->from = scene_plug_with(adapter, client_habits);
-	link->to = scene_plug_with(adapter + 1, server_habits);
+	link->from = plug_with(adapter, client_habits);
+	link->to = plug_with(adapter + 1, server_habits);
 	link->client_is_proxied = client_habits & FABRIC_PROXY;
 	return link;
 }
@@ -31,11 +33,11 @@ static void play_at(struct link *link, unsigned int address)
 /* Stock takes these oddities too, but has no counter for them. */
 static void expect_counted(struct fabric_port *port, const char *name)
 {
-	if (!scene_is_stock() && !scene_counter(port, name))
-		scene_fail("%s is 0", name);
+	if (!is_stock() && !counter(port, name))
+		kit_abort("%s is 0", name);
 }
 
-static void no_habit_on_ethernet(struct kunit *test)
+TEST(no_habit_on_ethernet)
 {
 	struct link *link = ethernet(0, 0);
 
@@ -49,14 +51,14 @@ static void no_habit_on_ethernet(struct kunit *test)
 /* Only the first id is 0, so each exchange needs a new proxy. */
 KUNIT_ARRAY_PARAM_DESC(exchange, ordinary_exchanges, name);
 
-static void the_client_has_id_0(struct kunit *test)
+TEST_EACH(the_client_has_id_0, exchange_gen_params)
 {
 	const struct exchange *exchange = test->param_value;
 
 	exchange->play(infiniband(FABRIC_PROXY, 0));
 }
 
-static void the_server_has_id_0(struct kunit *test)
+TEST_EACH(the_server_has_id_0, exchange_gen_params)
 {
 	const struct exchange *exchange = test->param_value;
 	struct link *link = infiniband(0, FABRIC_PROXY);
@@ -66,7 +68,7 @@ static void the_server_has_id_0(struct kunit *test)
 }
 
 /* The proxy writes the first connection's id into a REJ that names none. */
-static void id_0_stands_beside_others(struct kunit *test)
+TEST(id_0_stands_beside_others)
 {
 	struct link *link = infiniband(FABRIC_PROXY, FABRIC_PROXY);
 	struct connection *first = establish(client_on(link), listener_of(link));
@@ -79,7 +81,7 @@ static void id_0_stands_beside_others(struct kunit *test)
 	expect_counted(link->to, "cm_oddities/zero_id");
 }
 
-static void one_pkey_index_at_the_client(struct kunit *test)
+TEST(one_pkey_index_at_the_client)
 {
 	struct link *link = infiniband(FABRIC_ONE_PKEY_INDEX, 0);
 	struct connection *c;
@@ -94,7 +96,7 @@ static void one_pkey_index_at_the_client(struct kunit *test)
 	expect_counted(link->to, "cm_rejects/pkey_mismatch");
 }
 
-static void one_pkey_index_at_the_server(struct kunit *test)
+TEST(one_pkey_index_at_the_server)
 {
 	struct link *link = infiniband(0, FABRIC_ONE_PKEY_INDEX);
 
@@ -102,12 +104,12 @@ static void one_pkey_index_at_the_server(struct kunit *test)
 	play_ordinary_exchanges(link);
 }
 
-static void a_grh_is_required(struct kunit *test)
+TEST(a_grh_is_required)
 {
 	play_ordinary_exchanges(infiniband(FABRIC_GRH_REQUIRED, FABRIC_GRH_REQUIRED));
 }
 
-static void a_grh_is_made_up(struct kunit *test)
+TEST(a_grh_is_made_up)
 {
 	play_ordinary_exchanges(omni_path(FABRIC_MADE_UP_GRH, FABRIC_MADE_UP_GRH));
 }
@@ -121,23 +123,23 @@ static void play_with_wrong_vlan(unsigned int habit, unsigned int address)
 	play_at(link, address);
 }
 
-static void priority_tags_are_reported(struct kunit *test)
+TEST(priority_tags_are_reported)
 {
 	play_with_wrong_vlan(FABRIC_PRIORITY_TAGS, FABRIC_IPV4);
 }
 
-static void no_vlan_is_reported(struct kunit *test)
+TEST(no_vlan_is_reported)
 {
 	play_with_wrong_vlan(FABRIC_VLAN_NEVER, FABRIC_ON_VLAN);
 	expect_counted(EA1, "cm_oddities/vlan");
 }
 
-static void a_vlan_is_always_reported(struct kunit *test)
+TEST(a_vlan_is_always_reported)
 {
 	play_ordinary_exchanges(ethernet(FABRIC_VLAN_ALWAYS, FABRIC_VLAN_ALWAYS));
 }
 
-static void two_namespaces_have_one_address(struct kunit *test)
+TEST(two_namespaces_have_one_address)
 {
 	struct link *link = ethernet(0, 0);
 	const struct ib_gid_attr *ours, *first;
@@ -153,7 +155,7 @@ static void two_namespaces_have_one_address(struct kunit *test)
 	play_ordinary_exchanges(link);
 }
 
-static void no_header_type_is_reported(struct kunit *test)
+TEST(no_header_type_is_reported)
 {
 	struct link *link = ethernet(FABRIC_NO_HEADER_TYPE, FABRIC_NO_HEADER_TYPE);
 
@@ -169,12 +171,12 @@ static void play_with_length(unsigned int habit)
 	expect_counted(EB1, "cm_oddities/length");
 }
 
-static void the_length_counts_no_header(struct kunit *test)
+TEST(the_length_counts_no_header)
 {
 	play_with_length(FABRIC_LENGTH_WITHOUT_HEADER);
 }
 
-static void the_length_counts_the_ip_header(struct kunit *test)
+TEST(the_length_counts_the_ip_header)
 {
 	play_with_length(FABRIC_LENGTH_WITH_IP_HEADER);
 }
@@ -194,7 +196,7 @@ static void lose_and_find_neighbours(struct link *link)
 	set_neighbour(link->to, link->from, NUD_REACHABLE);
 }
 
-static void handles_die_with_their_neighbours(struct kunit *test)
+TEST(handles_die_with_their_neighbours)
 {
 	struct link *link = ethernet(FABRIC_ARP_TABLE, FABRIC_ARP_TABLE);
 	struct connection *old, *waiting;
@@ -213,7 +215,7 @@ static void handles_die_with_their_neighbours(struct kunit *test)
 	expect_eq(dead_sends(link), before);
 }
 
-static void few_handles_serve_an_ordinary_day(struct kunit *test)
+TEST(few_handles_serve_an_ordinary_day)
 {
 	play_ordinary_exchanges(ethernet(FABRIC_FEW_HANDLES, FABRIC_FEW_HANDLES));
 }
@@ -227,7 +229,7 @@ static int free_handles(struct fabric_port *port)
 	int count;
 
 	if (IS_ERR(pd))
-		scene_abort("cannot allocate a PD: %pe", pd);
+		kit_abort("cannot allocate a PD: %pe", pd);
 	for (count = 0; count < FABRIC_FEW; count++) {
 		handles[count] = rdma_create_ah(pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
 		if (IS_ERR(handles[count]))
@@ -244,10 +246,10 @@ static void plug_few_and_many(void)
 {
 	struct fabric_adapter_config config;
 
-	scene_plug_with(FABRIC_A, FABRIC_FEW_HANDLES);
+	plug_with(FABRIC_A, FABRIC_FEW_HANDLES);
 	fabric_standard_config(FABRIC_B, &config);
 	config.ports[0].lmc = 7;
-	scene_plug(FABRIC_B, &config);
+	plug(FABRIC_B, &config);
 }
 
 static struct end *client_with_peer(struct fabric_port *from, int peer)
@@ -277,20 +279,20 @@ static void connect_to_many_peers(struct fabric_port *from, struct fabric_port *
 	expect_eq(free_handles(A1), FABRIC_FEW);
 }
 
-static void few_handles_reach_many_servers(struct kunit *test)
+TEST(few_handles_reach_many_servers)
 {
 	plug_few_and_many();
 	connect_to_many_peers(A1, B1);
 }
 
-static void few_handles_serve_many_clients(struct kunit *test)
+TEST(few_handles_serve_many_clients)
 {
 	plug_few_and_many();
 	connect_to_many_peers(B1, A1);
 }
 
 /* Stock holds a handle for each, so this many work there. */
-static void few_handles_do_not_wait_for_slow_peers(struct kunit *test)
+TEST(few_handles_do_not_wait_for_slow_peers)
 {
 	struct connection *connections[FABRIC_FEW / 2];
 	struct end *listener;
@@ -302,32 +304,6 @@ static void few_handles_do_not_wait_for_slow_peers(struct kunit *test)
 	for (int i = 0; i < ARRAY_SIZE(connections); i++)
 		complete_handshake(connections[i]);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(no_habit_on_ethernet),
-	KUNIT_CASE_PARAM(the_client_has_id_0, exchange_gen_params),
-	KUNIT_CASE_PARAM(the_server_has_id_0, exchange_gen_params),
-	KUNIT_CASE(id_0_stands_beside_others),
-	KUNIT_CASE(one_pkey_index_at_the_client),
-	KUNIT_CASE(one_pkey_index_at_the_server),
-	KUNIT_CASE(a_grh_is_required),
-	KUNIT_CASE(a_grh_is_made_up),
-	KUNIT_CASE(priority_tags_are_reported),
-	KUNIT_CASE(no_vlan_is_reported),
-	KUNIT_CASE(a_vlan_is_always_reported),
-	KUNIT_CASE(two_namespaces_have_one_address),
-	KUNIT_CASE(no_header_type_is_reported),
-	KUNIT_CASE(the_length_counts_no_header),
-	KUNIT_CASE(the_length_counts_the_ip_header),
-	KUNIT_CASE(handles_die_with_their_neighbours),
-	KUNIT_CASE(few_handles_serve_an_ordinary_day),
-	KUNIT_CASE(few_handles_reach_many_servers),
-	KUNIT_CASE(few_handles_serve_many_clients),
-	KUNIT_CASE(few_handles_do_not_wait_for_slow_peers),
-	{}
-};
-
-SCENE_SUITE_WITH_DEFAULTS(habits, cases);
 
 MODULE_DESCRIPTION("CM scenarios on adapters with the habits of real ones");
 MODULE_LICENSE("Dual BSD/GPL");

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Setting connections up within one subnet, and service ID resolution. */
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
 
-static void qp_setups(struct end *end)
+SUITE(handshake, without_early_copies);
+
+static void expect_masks(struct end *end, int rtr, int rts)
 {
-	qp_setup(end, IB_QPS_INIT);
-	qp_setup(end, IB_QPS_RTR);
-	qp_setup(end, IB_QPS_RTS);
+	expect_eq(qp_setup(end, IB_QPS_INIT)->mask, 0x39);
+	expect_eq(qp_setup(end, IB_QPS_RTR)->mask, rtr);
+	expect_eq(qp_setup(end, IB_QPS_RTS)->mask, rts);
 }
 
-static void a_req_byte_for_byte(struct kunit *test)
+TEST(a_req_byte_for_byte)
 {
 	static const u8 header[] = { 0x01, 0x07, 0x02, 0x03, 0, 0, 0, 0 };
 	static const u8 after_tid[] = { 0x00, 0x10, 0, 0, 0xec, 0xe0, 0x00, 0x01 };
@@ -40,7 +42,7 @@ static void a_req_byte_for_byte(struct kunit *test)
 
 	req = expect_packet(A1, MSG_REQ);
 	expect_local(req, A1, B1);
-	expect_eq(req->sl, SCENE_SL);
+	expect_eq(req->sl, PATH_SL);
 	expect_eq(req->pkey, 0xffff);
 	expect_eq(req->dest_qp, 1);
 	expect_eq(req->qkey, 0x80010000);
@@ -51,7 +53,7 @@ static void a_req_byte_for_byte(struct kunit *test)
 	expect_bytes(req->bytes + 28, after_id, sizeof(after_id));
 }
 
-static void each_message_carries_its_data(struct kunit *test)
+TEST(each_message_carries_its_data)
 {
 	struct end *client = client_of(A1, B1), *listener = listener_on(B1);
 	struct fabric_packet *req, *rep, *dreq;
@@ -61,8 +63,7 @@ static void each_message_carries_its_data(struct kunit *test)
 	client->req.private_data = "request";
 	client->req.private_data_len = sizeof("request");
 	client->req.ece = (struct rdma_ucm_ece){ 0xa1b2c3, 0x11111111 };
-	must(send_req(client));
-	req = expect_packet(A1, MSG_REQ);
+	req = ask(client);
 	event = expect_event(listener, IB_CM_REQ_RECEIVED);
 	server = event->end;
 	expect_text(event->data, "request");
@@ -91,12 +92,12 @@ static void each_message_carries_its_data(struct kunit *test)
 	expect_field(dreq, DREQ_REMOTE_QPN, client->req.qp_num);
 	expect_text(expect_event(client, IB_CM_DREQ_RECEIVED)->data, "enough");
 
-	must(ib_send_cm_drep(client->id, DATA("farewell")));
+	must(ib_send_cm_drep(client->id, DATA("goodbye")));
 	expect_true(expect_packet(A1, MSG_DREP)->hdr.tid == dreq->hdr.tid);
-	expect_text(expect_event(server, IB_CM_DREP_RECEIVED)->data, "farewell");
+	expect_text(expect_event(server, IB_CM_DREP_RECEIVED)->data, "goodbye");
 }
 
-static void rc_qps_get_what_was_agreed(struct kunit *test)
+TEST(rc_qps_get_what_was_agreed)
 {
 	struct connection *c = request(client_of(A1, B2), listener_on(B2));
 	struct ib_qp_attr *attr;
@@ -107,11 +108,12 @@ static void rc_qps_get_what_was_agreed(struct kunit *test)
 	expect_eq(qp_setup(c->passive, IB_QPS_INIT)->attr.port_num, 2);
 	expect_eq(qp_setup(c->passive, IB_QPS_RTR)->attr.max_dest_rd_atomic, 9);
 	expect_eq(qp_setup(c->passive, IB_QPS_RTS)->attr.max_rd_atomic, 8);
+	expect_masks(c->passive, 0x129181, 0x12e01);
 	complete_handshake(c);
 
 	attr = &qp_setup(c->active, IB_QPS_RTR)->attr;
 	expect_eq(dlid_in(&attr->ah_attr), lid_of(B2));
-	expect_eq(attr->ah_attr.sl, SCENE_SL);
+	expect_eq(attr->ah_attr.sl, PATH_SL);
 	expect_eq(attr->ah_attr.static_rate, IB_RATE_100_GBPS);
 	expect_eq(attr->path_mtu, IB_MTU_2048);
 	expect_eq(attr->dest_qp_num, c->passive->rep.qp_num);
@@ -121,7 +123,7 @@ static void rc_qps_get_what_was_agreed(struct kunit *test)
 	expect_eq(attr->sq_psn, c->passive->rep.starting_psn);
 	expect_eq(attr->max_rd_atomic, 7);
 	expect_eq(attr->rnr_retry, 4);
-	expect_eq(attr->timeout, SCENE_LIFE_TIME + 1);
+	expect_eq(attr->timeout, PATH_LIFE_TIME + 1);
 
 	attr = &qp_setup(c->passive, IB_QPS_RTR)->attr;
 	expect_eq(dlid_in(&attr->ah_attr), lid_of(A1));
@@ -134,7 +136,7 @@ static void rc_qps_get_what_was_agreed(struct kunit *test)
 	expect_eq(attr->rnr_retry, 5);
 }
 
-static void uc_and_xrc_connect(struct kunit *test)
+TEST(uc_and_xrc_connect)
 {
 	struct end *uc = client_of(A1, B1), *xrc = client_of(A1, B1);
 	struct end *listener = listener_on(B1);
@@ -146,9 +148,9 @@ static void uc_and_xrc_connect(struct kunit *test)
 	c = establish(uc, listener);
 	expect_field(c->req, REQ_TRANSPORT, 1);
 	expect_field(c->req, REQ_ACK_TIMEOUT, FABRIC_ACK_DELAY + 1);
-	expect_eq(qp_setup(uc, IB_QPS_RTS)->mask, IB_QP_STATE | IB_QP_SQ_PSN);
-	qp_setups(c->active);
-	qp_setups(c->passive);
+	expect_eq(qp_setup(uc, IB_QPS_INIT)->attr.qp_access_flags, IB_ACCESS_REMOTE_WRITE);
+	expect_masks(c->active, 0x101181, 0x10001);
+	expect_masks(c->passive, 0x101181, 0x10001);
 
 	xrc->req.qp_type = IB_QPT_XRC_INI;
 	c = establish(xrc, listener);
@@ -157,13 +159,14 @@ static void uc_and_xrc_connect(struct kunit *test)
 	expect_eq(c->request->param.req_rcvd.qp_type, IB_QPT_XRC_TGT);
 	expect_field(c->rep, REP_EECN, c->passive->rep.qp_num);
 	expect_eq(c->reply->param.rep_rcvd.remote_qpn, c->passive->rep.qp_num);
-	qp_setups(c->active);
-	qp_setups(c->passive);
+	expect_field(c->rep, REP_QPN, 0);
+	expect_masks(c->active, 0x101181, 0x12e01);
+	expect_masks(c->passive, 0x129181, 0x10201);
 	/* An XRC target outlives its id, so no DREQ leaves. */
 	destroy(c->passive);
 }
 
-static void an_adapter_connects_to_itself(struct kunit *test)
+TEST(an_adapter_connects_to_itself)
 {
 	struct end *listener = listener_on(A1);
 	struct connection *c = establish(client_of(A1, A1), listener);
@@ -175,9 +178,9 @@ static void an_adapter_connects_to_itself(struct kunit *test)
 	disconnect(c, c->passive);
 }
 
-static void an_mra_is_sent_at_once_or_for_a_repeat(struct kunit *test)
+TEST(an_mra_is_sent_at_once_or_for_a_repeat)
 {
-	struct connection *c = request(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_REQ_RCVD);
 	struct fabric_packet *mra;
 	struct event *event;
 
@@ -191,9 +194,7 @@ static void an_mra_is_sent_at_once_or_for_a_repeat(struct kunit *test)
 	expect_repeats(mra, 1);
 	expect_counter(A1, "cm_rx_duplicates/mra", 1);
 
-	must(send_rep(c->passive));
-	c->rep = expect_packet(B1, MSG_REP);
-	expect_event(c->active, IB_CM_REP_RECEIVED);
+	advance(c, CM_REP_RCVD);
 	must(ib_send_cm_mra(c->active->id, IB_CM_MRA_FLAG_DELAY | 22, DATA("later")));
 	expect_quiet();
 	deliver(c->rep);
@@ -203,13 +204,10 @@ static void an_mra_is_sent_at_once_or_for_a_repeat(struct kunit *test)
 	expect_text(expect_event(c->passive, IB_CM_MRA_RECEIVED)->data, "later");
 }
 
-static void a_lost_rtu_is_made_up_for(struct kunit *test)
+TEST(a_lost_rtu_is_made_up_for)
 {
-	struct connection *c = request(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_REP_RCVD);
 
-	must(send_rep(c->passive));
-	c->rep = expect_packet(B1, MSG_REP);
-	expect_event(c->active, IB_CM_REP_RECEIVED);
 	drop_next(A1, MSG_RTU, 1);
 	must(ib_send_cm_rtu(c->active->id, DATA("ready")));
 	c->rtu = expect_packet(A1, MSG_RTU);
@@ -222,7 +220,7 @@ static void a_lost_rtu_is_made_up_for(struct kunit *test)
 	expect_counter(B1, "cm_rx_duplicates/rtu", 1);
 }
 
-static void wrong_calls_change_nothing(struct kunit *test)
+TEST(wrong_calls_change_nothing)
 {
 	struct end *client = client_of(A1, B1), *listener = listener_on(B1);
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT };
@@ -259,7 +257,7 @@ static void wrong_calls_change_nothing(struct kunit *test)
 	disconnect(c, client);
 }
 
-static void sidr_resolves_a_service(struct kunit *test)
+TEST(sidr_resolves_a_service)
 {
 	struct end *client = client_of(A1, B2), *listener;
 	struct fabric_packet *req, *rep;
@@ -288,7 +286,7 @@ static void sidr_resolves_a_service(struct kunit *test)
 	expect_text(event->data, "here");
 }
 
-static void sidr_is_refused_or_times_out(struct kunit *test)
+TEST(sidr_is_refused_or_times_out)
 {
 	struct end *client = client_of(A1, B1), *listener;
 	struct event *event;
@@ -296,7 +294,10 @@ static void sidr_is_refused_or_times_out(struct kunit *test)
 	must(send_sidr_req(client));
 	expect_packet(A1, MSG_SIDR_REQ);
 	expect_field(expect_packet(B1, MSG_SIDR_REP), SIDR_REP_STATUS, IB_SIDR_UNSUPPORTED);
-	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
+	expect_eq(expect_event(client, IB_CM_SIDR_REP_RECEIVED)->param.sidr_rep_rcvd.status,
+		  IB_SIDR_UNSUPPORTED);
+	if (!is_stock())
+		expect_counter(B1, "cm_rejects/no_listener", 1);
 
 	listener = listener_on(B1);
 	client = client_of(A1, B1);
@@ -315,7 +316,7 @@ static void sidr_is_refused_or_times_out(struct kunit *test)
 	expect_eq(event->param.send_status, IB_WC_RESP_TIMEOUT_ERR);
 }
 
-static void ports_advertise_a_cm(struct kunit *test)
+TEST(ports_advertise_a_cm)
 {
 	struct ib_port_attr attr;
 
@@ -324,23 +325,6 @@ static void ports_advertise_a_cm(struct kunit *test)
 	must(ib_query_port(A2->device, 2, &attr));
 	expect_eq(attr.port_cap_flags, IB_PORT_CM_SUP);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(a_req_byte_for_byte),
-	KUNIT_CASE(each_message_carries_its_data),
-	KUNIT_CASE(rc_qps_get_what_was_agreed),
-	KUNIT_CASE(uc_and_xrc_connect),
-	KUNIT_CASE(an_adapter_connects_to_itself),
-	KUNIT_CASE(an_mra_is_sent_at_once_or_for_a_repeat),
-	KUNIT_CASE(a_lost_rtu_is_made_up_for),
-	KUNIT_CASE(wrong_calls_change_nothing),
-	KUNIT_CASE(sidr_resolves_a_service),
-	KUNIT_CASE(sidr_is_refused_or_times_out),
-	KUNIT_CASE(ports_advertise_a_cm),
-	{}
-};
-
-SCENE_SUITE(handshake, cases);
 
 MODULE_DESCRIPTION("CM scenarios that use only the stock API");
 MODULE_LICENSE("Dual BSD/GPL");

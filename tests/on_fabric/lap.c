@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Loading a new alternate path with LAP and APR, and failing over to it. */
 
-#include <rdma/ib_cm_ext.h>
+#include "../kit/on_fabric.h"
 
-#include "scenarios.h"
+SUITE(lap, without_early_copies);
 
 static struct connection *connect_in_blue(void)
 {
@@ -14,7 +14,7 @@ static struct connection *connect_in_blue(void)
 static struct fabric_packet *propose(struct end *end, struct fabric_port *from,
 				     struct fabric_port *to)
 {
-	end->alternate = scene_path(from, to);
+	end->alternate = path_between(from, to);
 	must(ib_send_cm_lap(end->id, &end->alternate, NULL, 0));
 	return expect_packet(end->port, MSG_LAP);
 }
@@ -46,7 +46,7 @@ static u32 alternate_dlid(struct end *end)
 	return dlid_in(&qp->attr.alt_ah_attr);
 }
 
-static void lap_and_apr_byte_for_byte(struct kunit *test)
+TEST(lap_and_apr_byte_for_byte)
 {
 	static const u8 lap_after_ids[224] = {
 		0, 0, 0, 0, 0x00, 0x0a, 0xbc, 0xc0,		/* QPN, timeout */
@@ -58,7 +58,7 @@ static void lap_and_apr_byte_for_byte(struct kunit *test)
 	};
 	static const u8 apr_after_ids[224] = { 2, 0, 0, 0, 'i', [76] = 'y', 'e', 's' };
 	struct connection *c = request(client_in(FABRIC_BLUE, A1, B1), listener_on(B1));
-	struct sa_path_rec path = scene_path(A2, B2), *theirs;
+	struct sa_path_rec path = path_between(A2, B2), *theirs;
 	struct fabric_packet *lap, *apr;
 	struct ib_qp_attr *attr;
 	struct event *event;
@@ -98,15 +98,15 @@ static void lap_and_apr_byte_for_byte(struct kunit *test)
 	expect_eq(dlid_in(&attr->alt_ah_attr), lid_of(B2));
 	expect_eq(attr->alt_port_num, 2);
 	expect_eq(attr->alt_pkey_index, 3);
-	expect_eq(attr->alt_timeout, SCENE_LIFE_TIME + 1);
+	expect_eq(attr->alt_timeout, PATH_LIFE_TIME + 1);
 	attr = &qp_setup(c->passive, IB_QPS_RTS)->attr;
 	expect_eq(dlid_in(&attr->alt_ah_attr), lid_of(A2));
 	expect_eq(attr->alt_port_num, 2);
 	expect_eq(attr->alt_pkey_index, 4);
-	expect_eq(attr->alt_timeout, SCENE_LIFE_TIME + 1);
+	expect_eq(attr->alt_timeout, PATH_LIFE_TIME + 1);
 }
 
-static void fail_over_rearm_and_fail_back(struct kunit *test)
+TEST(fail_over_rearm_and_fail_back)
 {
 	struct connection *c = connect_in_blue();
 
@@ -128,7 +128,7 @@ static void fail_over_rearm_and_fail_back(struct kunit *test)
 	expect_eq(c->drep->pkey, FABRIC_BLUE);
 }
 
-static void a_routed_path_is_loaded(struct kunit *test)
+TEST(a_routed_path_is_loaded)
 {
 	struct connection *c = establish(client_of(A1, D1), listener_on(D1));
 	struct fabric_packet *lap = propose(c->active, A2, D2);
@@ -148,7 +148,7 @@ static void a_routed_path_is_loaded(struct kunit *test)
 	expect_gid(&c->dreq->dgid, gid_of(A2));
 }
 
-static void a_refusal_keeps_the_earlier_path(struct kunit *test)
+TEST(a_refusal_keeps_the_earlier_path)
 {
 	struct connection *c = connect_in_blue();
 
@@ -161,10 +161,10 @@ static void a_refusal_keeps_the_earlier_path(struct kunit *test)
 	expect_eq(qp_setup(c->passive, IB_QPS_RTS)->attr.alt_port_num, 2);
 }
 
-static void a_path_outside_the_partition_is_refused(struct kunit *test)
+TEST(a_path_outside_the_partition_is_refused)
 {
 	struct connection *c = connect_in_blue();
-	struct sa_path_rec path = scene_path(A2, B1);
+	struct sa_path_rec path = path_between(A2, B1);
 
 	fabric_set_pkey(B2, 4, 0);
 	propose(c->active, A1, B2);
@@ -176,11 +176,11 @@ static void a_path_outside_the_partition_is_refused(struct kunit *test)
 	load_path(c->active, c->passive, A1, B1);
 }
 
-static void wrong_lap_calls_change_nothing(struct kunit *test)
+TEST(wrong_lap_calls_change_nothing)
 {
-	struct connection *c = request(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_REQ_RCVD);
 	struct ib_cm_id *active = c->active->id, *passive = c->passive->id;
-	struct sa_path_rec path = scene_path(A2, B2), foreign = scene_path(B2, A2);
+	struct sa_path_rec path = path_between(A2, B2), foreign = path_between(B2, A2);
 	static const u8 big[255];
 
 	expect_call(ib_send_cm_lap(active, &path, NULL, 0), -EINVAL);
@@ -200,7 +200,7 @@ static void wrong_lap_calls_change_nothing(struct kunit *test)
 	expect_apr(c->active, IB_CM_APR_SUCCESS);
 }
 
-static void repeats_and_old_answers_raise_no_event(struct kunit *test)
+TEST(repeats_and_old_answers_raise_no_event)
 {
 	struct connection *c = connect_in_blue();
 	struct fabric_packet *lap = propose(c->active, A2, B2), *apr;
@@ -222,35 +222,37 @@ static void repeats_and_old_answers_raise_no_event(struct kunit *test)
 	expect_apr(c->active, IB_CM_APR_REJECT);
 }
 
-/* Its LAP, to a client that knows of no connection, is never answered. */
-static struct end *hurried_server(void)
+/*
+ * LAP 1 ->    delayed, and given up
+ * LAP 2 ->
+ *       <- APR 2    lost
+ *       -> LAP 1
+ * LAP 2 ->    gets APR 2 again, before and after APR 1
+ */
+TEST(a_lap_is_overtaken)
 {
-	struct end *client = client_of(A1, B1), *server;
+	struct connection *c = reach(CM_ESTABLISHED);
+	struct fabric_packet *first = forge_lap(c, A2, B1), *second = forge_lap(c, A2, B2);
+	struct fabric_packet *apr;
 
-	client->req.local_cm_response_timeout = SHORT_TIMEOUT;
-	server = establish_hurried_server(client, listener_on(B1));
-	hold(B1, MSG_LAP);
-	return server;
+	second->hdr.tid = cpu_to_be64(be64_to_cpu(first->hdr.tid) + 1);
+	hold(B1, MSG_APR);
+	deliver(second);
+	expect_event(c->passive, IB_CM_LAP_RECEIVED);
+	must(ib_send_cm_apr(c->passive->id, IB_CM_APR_SUCCESS, NULL, 0, DATA("second")));
+	apr = expect_packet(B1, MSG_APR);
+
+	deliver(first);
+	expect_event(c->passive, IB_CM_LAP_RECEIVED);
+	deliver(second);
+	expect_repeats(apr, 1);
+	must(ib_send_cm_apr(c->passive->id, IB_CM_APR_REJECT, NULL, 0, DATA("first")));
+	expect_true(expect_packet(B1, MSG_APR)->hdr.tid == first->hdr.tid);
+	deliver(second);
+	expect_repeats(apr, 2);
 }
 
-static void an_unanswered_lap_times_out(struct kunit *test)
-{
-	struct end *server = hurried_server();
-	struct fabric_packet *lap = propose(server, B2, A2);
-
-	expect_eq(expect_event(server, IB_CM_LAP_ERROR)->param.send_status,
-		  IB_WC_RESP_TIMEOUT_ERR);
-	expect_repeats(lap, server->req.max_cm_retries);
-	expect_eq(repeats_of(lap), server->req.max_cm_retries);
-	expect_eq(server->id->state, IB_CM_ESTABLISHED);
-	expect_call(ib_cm_notify(server->id, IB_EVENT_PATH_MIG), -EINVAL);
-
-	expect_true(propose(server, B2, A2)->hdr.tid != lap->hdr.tid);
-	destroy(server);
-	scene_allow_leftovers();
-}
-
-static void an_mra_makes_a_lap_wait(struct kunit *test)
+TEST(an_mra_makes_a_lap_wait)
 {
 	struct connection *c = connect_in_blue();
 	struct fabric_packet *lap = propose(c->active, A2, B2);
@@ -265,30 +267,6 @@ static void an_mra_makes_a_lap_wait(struct kunit *test)
 	expect_eq(c->active->id->lap_state, IB_CM_MRA_LAP_RCVD);
 	answer(c->passive, IB_CM_APR_SUCCESS);
 	expect_apr(c->active, IB_CM_APR_SUCCESS);
-}
-
-static void an_mra_outlasts_the_laps_own_timer(struct kunit *test)
-{
-	struct end *server = hurried_server();
-	struct fabric_packet *mra = forge(A1, B1, MSG_MRA), *lap;
-	struct end *witness = client_of(B1, A1);
-
-	lap = propose(server, B2, A2);
-	mra->hdr.tid = lap->hdr.tid;
-	set_field(mra, MRA_LOCAL_ID, get_field(lap, LAP_REMOTE_ID));
-	set_field(mra, MRA_REMOTE_ID, get_field(lap, LAP_LOCAL_ID));
-	set_field(mra, MRA_MESSAGE, ABOUT_OTHER);
-	set_field(mra, MRA_TIMEOUT, 26);
-	deliver(mra);
-	expect_event(server, IB_CM_MRA_RECEIVED);
-
-	/* A request with a longer timer, sent later, runs out first. */
-	hold(B1, MSG_SIDR_REQ);
-	witness->sidr_req.timeout_ms = 200;
-	must(send_sidr_req(witness));
-	expect_packet(B1, MSG_SIDR_REQ);
-	expect_event(witness, IB_CM_SIDR_REQ_ERROR);
-	expect_eq(server->id->lap_state, IB_CM_MRA_LAP_RCVD);
 }
 
 static void cross_laps(bool active_arrives_first)
@@ -319,17 +297,17 @@ static void cross_laps(bool active_arrives_first)
 	expect_counter(A1, "cm_rx_msgs/lap", 2);
 }
 
-static void crossed_laps_active_first(struct kunit *test)
+TEST(crossed_laps_active_first)
 {
 	cross_laps(true);
 }
 
-static void crossed_laps_passive_first(struct kunit *test)
+TEST(crossed_laps_passive_first)
 {
 	cross_laps(false);
 }
 
-static void a_dreq_ends_a_lap(struct kunit *test)
+TEST(a_dreq_ends_a_lap)
 {
 	struct connection *c = connect_in_blue();
 
@@ -338,25 +316,6 @@ static void a_dreq_ends_a_lap(struct kunit *test)
 	disconnect(c, c->passive);
 	expect_call(ib_send_cm_apr(c->passive->id, 0, NULL, 0, NULL, 0), -EINVAL);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(lap_and_apr_byte_for_byte),
-	KUNIT_CASE(fail_over_rearm_and_fail_back),
-	KUNIT_CASE(a_routed_path_is_loaded),
-	KUNIT_CASE(a_refusal_keeps_the_earlier_path),
-	KUNIT_CASE(a_path_outside_the_partition_is_refused),
-	KUNIT_CASE(wrong_lap_calls_change_nothing),
-	KUNIT_CASE(repeats_and_old_answers_raise_no_event),
-	KUNIT_CASE(an_unanswered_lap_times_out),
-	KUNIT_CASE(an_mra_makes_a_lap_wait),
-	KUNIT_CASE(an_mra_outlasts_the_laps_own_timer),
-	KUNIT_CASE(crossed_laps_active_first),
-	KUNIT_CASE(crossed_laps_passive_first),
-	KUNIT_CASE(a_dreq_ends_a_lap),
-	{}
-};
-
-SCENE_SUITE(lap, cases);
 
 MODULE_DESCRIPTION("CM scenarios that stock cannot run");
 MODULE_LICENSE("Dual BSD/GPL");

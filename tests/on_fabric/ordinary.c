@@ -67,11 +67,8 @@ static void the_client_disconnects(struct link *link)
 
 static void the_server_delays_and_disconnects(struct link *link)
 {
-	struct connection *c = request_on(link);
+	struct connection *c = advance(request_on(link), CM_MRA_REQ_RCVD);
 
-	must(ib_send_cm_mra(c->passive->id, 24, NULL, 0));
-	expect_packet(link->to, MSG_MRA);
-	expect_event(c->active, IB_CM_MRA_RECEIVED);
 	complete_handshake(c);
 	disconnect(c, c->passive);
 }
@@ -80,9 +77,8 @@ static void nobody_listens(struct link *link)
 {
 	struct end *client = client_on(link);
 
-	client->req.service_id = cpu_to_be64(SCENE_SERVICE + 1);
-	must(send_req(client));
-	expect_packet(link->from, MSG_REQ);
+	client->req.service_id = cpu_to_be64(TEST_SERVICE + 1);
+	ask(client);
 	expect_rej(link->to, IB_CM_REJ_INVALID_SERVICE_ID, ABOUT_REQ);
 	expect_rejected(client, IB_CM_REJ_INVALID_SERVICE_ID);
 }
@@ -100,9 +96,7 @@ static void the_client_rejects(struct link *link)
 {
 	struct connection *c = request_on(link);
 
-	must(send_rep(c->passive));
-	expect_packet(link->to, MSG_REP);
-	expect_event(c->active, IB_CM_REP_RECEIVED);
+	advance(c, CM_REP_RCVD);
 	must(ib_send_cm_rej(c->active->id, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, NULL, 0));
 	expect_rej(link->from, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REP);
 	if (link->client_is_proxied) {
@@ -151,9 +145,7 @@ static void a_service_is_resolved(struct link *link)
 {
 	struct end *client = client_on(link), *listener = listener_of(link), *server;
 
-	must(send_sidr_req(client));
-	expect_packet(link->from, MSG_SIDR_REQ);
-	server = expect_event(listener, IB_CM_SIDR_REQ_RECEIVED)->end;
+	server = reach_from(client, listener, CM_SIDR_REQ_RCVD)->passive;
 	must(send_sidr_rep(server));
 	expect_packet(link->to, MSG_SIDR_REP);
 	expect_eq(expect_event(client, IB_CM_SIDR_REP_RECEIVED)->param.sidr_rep_rcvd.qpn,
@@ -171,7 +163,7 @@ static void each_message_is_lost_once(struct link *link)
 	client->req.max_cm_retries = MOST_RETRIES;
 	drop_next(link->from, MSG_REQ, 1);
 	drop_next(link->to, MSG_REP, 1);
-	if (!(link->stock_needs_first_rtu && scene_is_stock()))
+	if (!(link->stock_needs_first_rtu && is_stock()))
 		drop_next(link->from, MSG_RTU, 1);
 	c = establish(client, listener_of(link));
 

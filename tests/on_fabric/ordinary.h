@@ -3,7 +3,7 @@
 #ifndef ORDINARY_H
 #define ORDINARY_H
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
 
 /**
  * struct link - where the exchanges take place

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* P_Keys. The standard adapters' tables are in fabric_adapter.c. */
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
+
+SUITE(partitions, without_early_copies);
 
 static u16 pkey_index_of(struct end *end)
 {
 	return qp_setup(end, IB_QPS_INIT)->attr.pkey_index;
 }
 
-static void each_end_uses_its_own_index(struct kunit *test)
+TEST(each_end_uses_its_own_index)
 {
 	struct end *listener = listener_on(B1);
 	struct connection *c;
@@ -30,7 +32,7 @@ static void each_end_uses_its_own_index(struct kunit *test)
 	expect_eq(c->drep->pkey, FABRIC_BLUE);
 }
 
-static void limited_and_full_members_connect(struct kunit *test)
+TEST(limited_and_full_members_connect)
 {
 	struct connection *c;
 
@@ -51,7 +53,7 @@ static void limited_and_full_members_connect(struct kunit *test)
 	expect_eq(pkey_index_of(c->passive), 3);
 }
 
-static void two_limited_members_cannot_talk(struct kunit *test)
+TEST(two_limited_members_cannot_talk)
 {
 	struct end *client = client_in(FABRIC_RED, B1, C1);
 
@@ -59,9 +61,10 @@ static void two_limited_members_cannot_talk(struct kunit *test)
 	must(send_req(client));
 	expect_fate(expect_packet(B1, MSG_REQ), FABRIC_BAD_PKEY);
 	expect_counter(C1, "cm_rx_msgs/req", 0);
+	expect_true(atomic_read(&C1->stats.bad_pkeys));
 }
 
-static void a_full_entry_is_preferred(struct kunit *test)
+TEST(a_full_entry_is_preferred)
 {
 	struct connection *c;
 
@@ -71,7 +74,7 @@ static void a_full_entry_is_preferred(struct kunit *test)
 	expect_eq(pkey_index_of(c->passive), 6);
 }
 
-static void a_missing_pkey_fails_the_call(struct kunit *test)
+TEST(a_missing_pkey_fails_the_call)
 {
 	struct end *client = client_in(FABRIC_GREEN, B1, A1);
 
@@ -82,7 +85,7 @@ static void a_missing_pkey_fails_the_call(struct kunit *test)
 	expect_eq(pkey_index_of(client), 5);
 }
 
-static void a_req_for_a_missing_pkey_is_rejected(struct kunit *test)
+TEST(a_req_for_a_missing_pkey_is_rejected)
 {
 	struct end *client = client_in(FABRIC_GREEN, A1, B1);
 	struct fabric_packet *req;
@@ -95,17 +98,16 @@ static void a_req_for_a_missing_pkey_is_rejected(struct kunit *test)
 	deliver(req);
 	expect_eq(expect_rej(B1, IB_CM_REJ_INVALID_GID, ABOUT_REQ)->pkey, FABRIC_BLUE);
 	expect_rejected(client, IB_CM_REJ_INVALID_GID);
-	if (!scene_is_stock())
+	if (!is_stock())
 		expect_counter(B1, "cm_rejects/pkey_missing", 1);
 }
 
-static void stateless_replies_stay_in_the_partition(struct kunit *test)
+TEST(stateless_replies_stay_in_the_partition)
 {
 	struct fabric_packet *dreq = forge(A1, B2, MSG_DREQ);
 	struct end *client = client_in(FABRIC_BLUE, A1, B2);
 
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	expect_eq(expect_packet(B2, MSG_REJ)->pkey, FABRIC_BLUE);
 	expect_event(client, IB_CM_REJ_RECEIVED);
 
@@ -116,7 +118,7 @@ static void stateless_replies_stay_in_the_partition(struct kunit *test)
 	expect_eq(expect_packet(B2, MSG_DREP)->pkey, FABRIC_LIMITED(FABRIC_RED));
 }
 
-static void sidr_stays_in_the_partition(struct kunit *test)
+TEST(sidr_stays_in_the_partition)
 {
 	struct end *client = client_in(FABRIC_RED, A2, B2), *listener = listener_on(B2);
 	struct fabric_packet *req;
@@ -134,7 +136,7 @@ static void sidr_stays_in_the_partition(struct kunit *test)
 	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
 }
 
-static void a_partition_spans_the_router(struct kunit *test)
+TEST(a_partition_spans_the_router)
 {
 	struct connection *c = establish(client_in(FABRIC_BLUE, C1, D2), listener_on(D2));
 
@@ -144,9 +146,9 @@ static void a_partition_spans_the_router(struct kunit *test)
 	expect_eq(pkey_index_of(c->passive), 6);
 }
 
-static void requests_may_name_another_partition_than_their_header(struct kunit *test)
+TEST(requests_may_name_another_partition_than_their_header)
 {
-	struct fabric_port *from = scene_plug_with(FABRIC_A, FABRIC_ONE_PKEY_INDEX);
+	struct fabric_port *from = plug_with(FABRIC_A, FABRIC_ONE_PKEY_INDEX);
 	struct end *client = client_in(FABRIC_BLUE, from, B1), *listener = listener_on(B1);
 
 	must(send_sidr_req(client));
@@ -156,22 +158,6 @@ static void requests_may_name_another_partition_than_their_header(struct kunit *
 	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
 
 	expect_eq(establish(client_in(FABRIC_BLUE, A1, B1), listener)->rep->pkey, FABRIC_BLUE);
-	if (!scene_is_stock())
+	if (!is_stock())
 		expect_counter(B1, "cm_rejects/pkey_mismatch", 2);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(each_end_uses_its_own_index),
-	KUNIT_CASE(limited_and_full_members_connect),
-	KUNIT_CASE(two_limited_members_cannot_talk),
-	KUNIT_CASE(a_full_entry_is_preferred),
-	KUNIT_CASE(a_missing_pkey_fails_the_call),
-	KUNIT_CASE(a_req_for_a_missing_pkey_is_rejected),
-	KUNIT_CASE(stateless_replies_stay_in_the_partition),
-	KUNIT_CASE(sidr_stays_in_the_partition),
-	KUNIT_CASE(a_partition_spans_the_router),
-	KUNIT_CASE(requests_may_name_another_partition_than_their_header),
-	{}
-};
-
-SCENE_SUITE(partitions, cases);

@@ -3,22 +3,24 @@
 
 #include <rdma/opa_addr.h>
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
+
+SUITE(paths, without_early_copies);
 
 static void check_routed(const struct fabric_packet *packet,
 			 struct fabric_port *from, struct fabric_port *to)
 {
-	scene_expect_eq("the DLID", packet->dlid, FABRIC_ROUTER_LID(from->config.subnet));
-	scene_expect_eq("having a GRH", packet->has_grh, true);
-	scene_expect_bytes("the SGID", &packet->sgid, gid_of(from), sizeof(union ib_gid));
-	scene_expect_bytes("the DGID", &packet->dgid, gid_of(to), sizeof(union ib_gid));
-	scene_expect_eq("the traffic class", packet->traffic_class, SCENE_TRAFFIC_CLASS);
-	scene_expect_eq("the flow label", packet->flow_label, SCENE_FLOW_LABEL);
+	kit_expect_eq("the DLID", packet->dlid, FABRIC_ROUTER_LID(from->config.subnet));
+	kit_expect_eq("having a GRH", packet->has_grh, true);
+	kit_expect_bytes("the SGID", &packet->sgid, gid_of(from), sizeof(union ib_gid));
+	kit_expect_bytes("the DGID", &packet->dgid, gid_of(to), sizeof(union ib_gid));
+	kit_expect_eq("the traffic class", packet->traffic_class, PATH_TRAFFIC_CLASS);
+	kit_expect_eq("the flow label", packet->flow_label, PATH_FLOW_LABEL);
 }
 
-#define expect_routed(packet, from, to) SCENE_AT(check_routed(packet, from, to))
+#define expect_routed(packet, from, to) AT_THIS_LINE(check_routed(packet, from, to))
 
-static void path_bits_and_sl_are_kept_apart(struct kunit *test)
+TEST(path_bits_and_sl_are_kept_apart)
 {
 	struct end *listener = listener_on(B1);
 
@@ -50,7 +52,7 @@ static void path_bits_and_sl_are_kept_apart(struct kunit *test)
 	}
 }
 
-static void hop_limit_1_has_a_grh_but_is_local(struct kunit *test)
+TEST(hop_limit_1_has_a_grh_but_is_local)
 {
 	struct end *client = client_of(A1, B1);
 	struct rdma_ah_attr *ah;
@@ -78,18 +80,18 @@ static void hop_limit_1_has_a_grh_but_is_local(struct kunit *test)
 	expect_eq(ah->grh.hop_limit, 255);
 }
 
-static void a_connection_crosses_the_router(struct kunit *test)
+TEST(a_connection_crosses_the_router)
 {
 	struct connection *c = establish(client_of(A1, D2), listener_on(D2));
 	struct sa_path_rec *path = c->request->param.req_rcvd.primary_path;
 	struct rdma_ah_attr *ah;
 
 	expect_routed(c->req, A1, D2);
-	expect_eq(c->req->hop_limit, SCENE_HOP_LIMIT);
+	expect_eq(c->req->hop_limit, PATH_HOP_LIMIT);
 	expect_field(c->req, REQ_SUBNET_LOCAL, 0);
 	expect_field(c->req, REQ_LOCAL_LID, PERMISSIVE_LID);
 	expect_field(c->req, REQ_REMOTE_LID, PERMISSIVE_LID);
-	expect_field(c->req, REQ_SL, SCENE_SL);
+	expect_field(c->req, REQ_SL, PATH_SL);
 
 	/* LIDs and SL are those that the router wrote. */
 	expect_eq(path_dlid(path), FABRIC_ROUTER_LID(2));
@@ -104,7 +106,7 @@ static void a_connection_crosses_the_router(struct kunit *test)
 
 	ah = &qp_setup(c->active, IB_QPS_RTR)->attr.ah_attr;
 	expect_eq(dlid_in(ah), FABRIC_ROUTER_LID(1));
-	expect_eq(ah->sl, SCENE_SL);
+	expect_eq(ah->sl, PATH_SL);
 	expect_gid(&ah->grh.dgid, gid_of(D2));
 	ah = &qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr;
 	expect_eq(dlid_in(ah), FABRIC_ROUTER_LID(2));
@@ -117,7 +119,7 @@ static void a_connection_crosses_the_router(struct kunit *test)
 	expect_routed(c->drep, A1, D2);
 }
 
-static void hosts_behind_one_router_are_told_apart(struct kunit *test)
+TEST(hosts_behind_one_router_are_told_apart)
 {
 	struct end *listener = listener_on(D1);
 	struct connection *from_a = request(client_of(A1, D1), listener);
@@ -127,13 +129,12 @@ static void hosts_behind_one_router_are_told_apart(struct kunit *test)
 	expect_routed(complete_handshake(from_a)->rep, D1, A1);
 }
 
-static void stateless_replies_cross_the_router(struct kunit *test)
+TEST(stateless_replies_cross_the_router)
 {
 	struct fabric_packet *dreq = forge(A1, D1, MSG_DREQ);
 	struct end *client = client_of(A1, D1);
 
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	expect_routed(expect_packet(D1, MSG_REJ), D1, A1);
 	expect_rejected(client, IB_CM_REJ_INVALID_SERVICE_ID);
 
@@ -143,7 +144,7 @@ static void stateless_replies_cross_the_router(struct kunit *test)
 	expect_routed(expect_packet(D1, MSG_DREP), D1, A1);
 }
 
-static void sidr_crosses_the_router(struct kunit *test)
+TEST(sidr_crosses_the_router)
 {
 	struct end *client = client_of(A1, D1), *listener = listener_on(D1);
 	struct event *event;
@@ -157,7 +158,7 @@ static void sidr_crosses_the_router(struct kunit *test)
 	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
 }
 
-static void each_path_is_routed_or_not_by_itself(struct kunit *test)
+TEST(each_path_is_routed_or_not_by_itself)
 {
 	struct end *client = client_of(A1, C1), *listener = listener_on(C1);
 	struct connection *c;
@@ -169,7 +170,7 @@ static void each_path_is_routed_or_not_by_itself(struct kunit *test)
 	expect_field(c->req, REQ_ALT_SUBNET_LOCAL, 0);
 	expect_field(c->req, REQ_ALT_LOCAL_LID, PERMISSIVE_LID);
 	expect_field(c->req, REQ_ALT_REMOTE_LID, PERMISSIVE_LID);
-	expect_eq(c->request->param.req_rcvd.alternate_path->hop_limit, SCENE_HOP_LIMIT);
+	expect_eq(c->request->param.req_rcvd.alternate_path->hop_limit, PATH_HOP_LIMIT);
 	qp_setup(c->active, IB_QPS_RTR);
 	qp_setup(c->passive, IB_QPS_RTR);
 
@@ -183,7 +184,7 @@ static void each_path_is_routed_or_not_by_itself(struct kunit *test)
 	expect_eq(dlid_in(&qp_setup(c->passive, IB_QPS_RTR)->attr.alt_ah_attr), lid_of(A2));
 }
 
-static void a_routed_connection_fails_over(struct kunit *test)
+TEST(a_routed_connection_fails_over)
 {
 	struct end *client = client_of(A1, D1);
 	struct connection *c;
@@ -198,9 +199,9 @@ static void a_routed_connection_fails_over(struct kunit *test)
 	expect_routed(c->drep, A2, D2);
 }
 
-static void inbound_and_outbound_records_steer_the_data(struct kunit *test)
+TEST(inbound_and_outbound_records_steer_the_data)
 {
-	struct sa_path_rec inbound = scene_path(D1, A1), outbound = scene_path(A1, D1);
+	struct sa_path_rec inbound = path_between(D1, A1), outbound = path_between(A1, D1);
 	struct end *client = client_of(A1, D1);
 	struct connection *c;
 
@@ -215,19 +216,17 @@ static void inbound_and_outbound_records_steer_the_data(struct kunit *test)
 	expect_routed(c->req, A1, D1);
 	expect_routed(c->rep, D1, A1);
 	/* The LID was not permissive, so the SL stays the REQ's. */
-	expect_eq(c->rep->sl, SCENE_SL);
+	expect_eq(c->rep->sl, PATH_SL);
 	expect_eq(dlid_in(&qp_setup(c->active, IB_QPS_RTR)->attr.ah_attr), 0xb02);
 	expect_eq(dlid_in(&qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr), 0xb01);
 }
 
-static void replies_go_to_the_source_and_data_to_the_reqs_lid(struct kunit *test)
+TEST(replies_go_to_the_source_and_data_to_the_reqs_lid)
 {
 	struct end *client = client_of(A1, B1), *listener = listener_on(B1), *server;
 	struct fabric_packet *req;
 
-	hold(A1, MSG_REQ);
-	must(send_req(client));
-	req = copy_of(expect_packet(A1, MSG_REQ));
+	req = intercept(client);
 	set_field(req, REQ_LOCAL_LID, 0xb03);
 	deliver(req);
 	server = expect_event(listener, IB_CM_REQ_RECEIVED)->end;
@@ -237,7 +236,7 @@ static void replies_go_to_the_source_and_data_to_the_reqs_lid(struct kunit *test
 	expect_event(client, IB_CM_REP_RECEIVED);
 }
 
-static void unknown_gids_are_refused(struct kunit *test)
+TEST(unknown_gids_are_refused)
 {
 	struct end *client = client_of(A1, B1);
 	struct fabric_packet *rej;
@@ -248,22 +247,21 @@ static void unknown_gids_are_refused(struct kunit *test)
 
 	client = client_of(A1, B1);
 	client->path.dgid.raw[8]++;
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	rej = expect_rej(B1, IB_CM_REJ_INVALID_GID, ABOUT_REQ);
 	expect_gid(field_at(rej, REJ_ARI), gid_of(B1));
 	expect_rejected(client, IB_CM_REJ_INVALID_GID);
 }
 
-static void opa_lids_travel_in_the_gids(struct kunit *test)
+TEST(opa_lids_travel_in_the_gids)
 {
-	struct fabric_port *from = scene_port(FABRIC_OPA_A, 1);
-	struct fabric_port *to = scene_port(FABRIC_OPA_B, 1);
+	struct fabric_port *from = port_of(FABRIC_OPA_A, 1);
+	struct fabric_port *to = port_of(FABRIC_OPA_B, 1);
 	struct end *client = client_of(from, to);
 	struct sa_path_rec *path;
 	struct connection *c;
 
-	add_alternate(client, scene_port(FABRIC_OPA_A, 2), scene_port(FABRIC_OPA_B, 2));
+	add_alternate(client, port_of(FABRIC_OPA_A, 2), port_of(FABRIC_OPA_B, 2));
 	c = establish(client, listener_on(to));
 	expect_local(c->req, from, to);
 	expect_field(c->req, REQ_LOCAL_LID, 0);
@@ -279,16 +277,16 @@ static void opa_lids_travel_in_the_gids(struct kunit *test)
 	expect_gid(&path->sgid, gid_of(to));
 	path = c->request->param.req_rcvd.alternate_path;
 	expect_eq(path_dlid(path), lid_of(from) + 0x80);
-	expect_gid(&path->sgid, gid_of(scene_port(FABRIC_OPA_B, scene_is_stock() ? 1 : 2)));
+	expect_gid(&path->sgid, gid_of(port_of(FABRIC_OPA_B, is_stock() ? 1 : 2)));
 	expect_local(c->rep, to, from);
 	expect_eq(dlid_in(&qp_setup(c->active, IB_QPS_RTR)->attr.ah_attr), lid_of(to));
 	expect_eq(dlid_in(&qp_setup(c->passive, IB_QPS_RTR)->attr.ah_attr), lid_of(from));
 }
 
-static void small_opa_lids_travel_in_their_fields(struct kunit *test)
+TEST(small_opa_lids_travel_in_their_fields)
 {
-	struct fabric_port *from = scene_port(FABRIC_OPA_A, 1);
-	struct fabric_port *to = scene_port(FABRIC_OPA_B, 1);
+	struct fabric_port *from = port_of(FABRIC_OPA_A, 1);
+	struct fabric_port *to = port_of(FABRIC_OPA_B, 1);
 	struct sa_path_rec *path;
 	struct connection *c;
 
@@ -303,22 +301,3 @@ static void small_opa_lids_travel_in_their_fields(struct kunit *test)
 	expect_eq(path_dlid(path), 0x500);
 	expect_local(c->rep, to, from);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(path_bits_and_sl_are_kept_apart),
-	KUNIT_CASE(hop_limit_1_has_a_grh_but_is_local),
-	KUNIT_CASE(a_connection_crosses_the_router),
-	KUNIT_CASE(hosts_behind_one_router_are_told_apart),
-	KUNIT_CASE(stateless_replies_cross_the_router),
-	KUNIT_CASE(sidr_crosses_the_router),
-	KUNIT_CASE(each_path_is_routed_or_not_by_itself),
-	KUNIT_CASE(a_routed_connection_fails_over),
-	KUNIT_CASE(inbound_and_outbound_records_steer_the_data),
-	KUNIT_CASE(replies_go_to_the_source_and_data_to_the_reqs_lid),
-	KUNIT_CASE(unknown_gids_are_refused),
-	KUNIT_CASE(opa_lids_travel_in_the_gids),
-	KUNIT_CASE(small_opa_lids_travel_in_their_fields),
-	{}
-};
-
-SCENE_SUITE(paths, cases);

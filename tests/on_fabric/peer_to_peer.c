@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Two crossing REQs make one connection. B's GUID is larger than A's. */
 
-#include <rdma/ib_cm_ext.h>
+#include "../kit/on_fabric.h"
 
-#include "scenarios.h"
+SUITE(peer_to_peer, without_early_copies);
 
-static struct fabric_packet *ask(struct end *end)
+static struct fabric_packet *ask_as_peer(struct end *end)
 {
 	must(ib_send_cm_req_peer_to_peer(end->id, &end->req));
 	return expect_packet(end->port, MSG_REQ);
@@ -14,21 +14,21 @@ static struct fabric_packet *ask(struct end *end)
 /* The loser has been sent the winner's REQ. */
 static struct connection *finish(struct end *winner, struct end *loser)
 {
-	struct connection *c = scene_alloc(sizeof(*c));
+	struct connection *c = connection_between(winner, NULL);
 	struct event *event = expect_event(loser, IB_CM_REQ_RECEIVED);
 
 	expect_true(event->end == loser);
 	expect_true(!event->param.req_rcvd.listen_id);
 	expect_eq(event->param.req_rcvd.remote_qpn, winner->req.qp_num);
-	c->active = winner;
 	c->passive = loser;
+	c->reached = CM_IN(REQ_RCVD);
 	complete_handshake(c);
 	expect_eq(qp_setup(winner, IB_QPS_RTR)->attr.dest_qp_num, loser->rep.qp_num);
 	expect_eq(qp_setup(loser, IB_QPS_RTR)->attr.dest_qp_num, winner->req.qp_num);
 	return c;
 }
 
-static void the_larger_guid_stays_active(struct kunit *test)
+TEST(the_larger_guid_stays_active)
 {
 	struct end *a = client_of(A1, B1), *b = client_of(B1, A1);
 	struct fabric_packet *from_a, *from_b;
@@ -36,8 +36,8 @@ static void the_larger_guid_stays_active(struct kunit *test)
 
 	a->req.qp_num = 0xffffff;
 	hold(NULL, MSG_REQ);
-	from_a = ask(a);
-	from_b = ask(b);
+	from_a = ask_as_peer(a);
+	from_b = ask_as_peer(b);
 	deliver(from_a);
 	expect_counter(B1, "cm_drops/crossed", 1);
 	deliver(from_b);
@@ -46,15 +46,15 @@ static void the_larger_guid_stays_active(struct kunit *test)
 	disconnect(c, a);
 }
 
-static void the_losers_req_may_come_late(struct kunit *test)
+TEST(the_losers_req_may_come_late)
 {
 	struct end *a = client_of(A1, B1), *b = client_of(B1, A1);
 	struct fabric_packet *from_a;
 	struct connection *c;
 
 	hold(A1, MSG_REQ);
-	from_a = ask(a);
-	ask(b);
+	from_a = ask_as_peer(a);
+	ask_as_peer(b);
 	wait_until(a->id->state == IB_CM_REQ_RCVD);
 	deliver(from_a);
 	expect_counter(B1, "cm_drops/crossed", 1);
@@ -64,108 +64,107 @@ static void the_losers_req_may_come_late(struct kunit *test)
 	disconnect(c, b);
 }
 
-static void a_listener_keeps_its_requests(struct kunit *test)
+TEST(a_listener_keeps_its_requests)
 {
 	struct end *a = client_of(A1, B1), *b = client_of(B1, A1);
 	struct end *listener = listener_on(A1);
 
 	hold(A1, MSG_REQ);
-	ask(a);
-	ask(b);
+	ask_as_peer(a);
+	ask_as_peer(b);
 	expect_event(listener, IB_CM_REQ_RECEIVED);
 	expect_true(a->id->state == IB_CM_REQ_SENT);
 }
 
-static void a_peer_that_is_not_ready_is_asked_again(struct kunit *test)
+TEST(a_peer_that_is_not_ready_is_asked_again)
 {
 	struct end *a = client_of(A1, B1), *b = client_of(B1, A1);
-	struct fabric_packet *from_b = ask(b);
+	struct fabric_packet *from_b = ask_as_peer(b);
 
 	expect_rej(A1, IB_CM_REJ_INVALID_SERVICE_ID, ABOUT_REQ);
 	expect_counter(B1, "cm_drops/peer_not_ready", 1);
-	ask(a);
+	ask_as_peer(a);
 	expect_counter(B1, "cm_drops/crossed", 1);
 	deliver(from_b);
 	finish(b, a);
 }
 
-static void a_late_rej_does_not_end_the_connection(struct kunit *test)
+TEST(a_late_rej_does_not_end_the_connection)
 {
 	struct end *a = client_of(A1, B1), *b = client_of(B1, A1);
 	struct fabric_packet *rej;
 
 	hold(B1, MSG_REJ);
-	ask(a);
+	ask_as_peer(a);
 	rej = expect_rej(B1, IB_CM_REJ_INVALID_SERVICE_ID, ABOUT_REQ);
-	ask(b);
+	ask_as_peer(b);
 	wait_until(a->id->state == IB_CM_REQ_RCVD);
 	deliver(rej);
 	finish(b, a);
 }
 
-static void equal_guids_compare_qpns(struct kunit *test)
+TEST(equal_guids_compare_qpns)
 {
 	struct end *larger = client_of(A1, A2), *smaller = client_of(A2, A1);
 	struct fabric_packet *first, *second;
 
 	larger->req.qp_num = 0x10000;
 	hold(NULL, MSG_REQ);
-	first = ask(smaller);
-	second = ask(larger);
+	first = ask_as_peer(smaller);
+	second = ask_as_peer(larger);
 	deliver(first);
 	deliver(second);
 	finish(larger, smaller);
 }
 
-static void a_qp_is_not_connected_to_itself(struct kunit *test)
+TEST(a_qp_is_not_connected_to_itself)
 {
 	struct end *end = client_of(A1, A1), *twin = client_of(A1, A1);
 	struct fabric_packet *req;
 
 	twin->req.qp_num = end->req.qp_num;
 	hold(NULL, MSG_REQ);
-	req = ask(end);
-	ask(twin);
+	req = ask_as_peer(end);
+	ask_as_peer(twin);
 	deliver(req);
 	expect_packet(A1, MSG_REJ);
 	expect_counter(A1, "cm_rejects/self_connection", 1);
 	expect_rejected(end, IB_CM_REJ_INVALID_COMM_INSTANCE);
 }
 
-static void only_the_intended_peer_crosses(struct kunit *test)
+TEST(only_the_intended_peer_crosses)
 {
 	struct end *a = client_of(A1, B1), *stranger = client_of(C1, A1);
 
 	hold(A1, MSG_REQ);
-	ask(a);
-	must(send_req(stranger));
-	expect_packet(C1, MSG_REQ);
+	ask_as_peer(a);
+	ask(stranger);
 	expect_rej(A1, IB_CM_REJ_INVALID_SERVICE_ID, ABOUT_REQ);
 	expect_rejected(stranger, IB_CM_REJ_INVALID_SERVICE_ID);
 	expect_eq(a->id->state, IB_CM_REQ_SENT);
 }
 
-static void peers_meet_across_the_router(struct kunit *test)
+TEST(peers_meet_across_the_router)
 {
 	struct end *a = client_in(FABRIC_BLUE, A1, D1), *d = client_in(FABRIC_BLUE, D1, A1);
 	struct connection *c;
 
 	hold(A1, MSG_REQ);
-	ask(a);
-	ask(d);
+	ask_as_peer(a);
+	ask_as_peer(d);
 	c = finish(d, a);
 	expect_eq(c->rep->dlid, FABRIC_ROUTER_LID(1));
 	expect_eq(c->rep->pkey, FABRIC_BLUE);
 }
 
-static void a_peer_that_never_asks_is_given_up(struct kunit *test)
+TEST(a_peer_that_never_asks_is_given_up)
 {
 	struct end *a = client_of(A1, B1);
 
 	hurry(a);
-	ask(a);
+	ask_as_peer(a);
 	expect_event(a, IB_CM_REQ_ERROR);
-	scene_allow_leftovers();
+	allow_leftovers();
 }
 
 /* A pair's number says who begins and which of its messages are lost once. */
@@ -212,13 +211,13 @@ static int go_on(struct end *end, const struct ib_cm_event *event)
 static struct end *start_peer(struct fabric_port *from, struct fabric_port *to, u8 pair)
 {
 	struct end *end = client_of(from, to);
-	u8 *number = scene_alloc(1);
+	u8 *number = kit_alloc(1);
 
 	*number = pair;
 	end->context = number;
 	end->hook = go_on;
 	end->path.packet_life_time = 1;
-	end->req.service_id = cpu_to_be64(SCENE_SERVICE + pair);
+	end->req.service_id = cpu_to_be64(TEST_SERVICE + pair);
 	end->req.remote_cm_response_timeout = 18;
 	end->req.local_cm_response_timeout = 18;
 	end->req.max_cm_retries = 15;
@@ -232,7 +231,7 @@ static struct end *start_peer(struct fabric_port *from, struct fabric_port *to, 
 
 static void connect_every_pair(void)
 {
-	struct losses *losses = scene_alloc(sizeof(*losses));
+	struct losses *losses = kit_alloc(sizeof(*losses));
 	struct fabric_port *port_a = A1, *port_b = B1;
 	struct end *a[PAIRS], *b[PAIRS];
 	unsigned int i;
@@ -258,31 +257,13 @@ static void connect_every_pair(void)
 	}
 }
 
-static void one_connection_whatever_is_lost(struct kunit *test)
+TEST(one_connection_whatever_is_lost)
 {
 	connect_every_pair();
 }
 
-static void one_connection_with_early_resends(struct kunit *test)
+TEST(one_connection_with_early_resends)
 {
-	scene_set_parameter("fast_retry", "1");
+	set_parameter("fast_retry", 1);
 	connect_every_pair();
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(the_larger_guid_stays_active),
-	KUNIT_CASE(the_losers_req_may_come_late),
-	KUNIT_CASE(a_listener_keeps_its_requests),
-	KUNIT_CASE(a_peer_that_is_not_ready_is_asked_again),
-	KUNIT_CASE(a_late_rej_does_not_end_the_connection),
-	KUNIT_CASE(equal_guids_compare_qpns),
-	KUNIT_CASE(a_qp_is_not_connected_to_itself),
-	KUNIT_CASE(only_the_intended_peer_crosses),
-	KUNIT_CASE(peers_meet_across_the_router),
-	KUNIT_CASE(a_peer_that_never_asks_is_given_up),
-	KUNIT_CASE(one_connection_whatever_is_lost),
-	KUNIT_CASE(one_connection_with_early_resends),
-	{}
-};
-
-SCENE_SUITE(peer_to_peer, cases);

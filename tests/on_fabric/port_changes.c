@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The subnet manager changes a port under live connections and shared handles. */
 
-#include "scenarios.h"
+#include "../kit/on_fabric.h"
+
+SUITE(port_changes, without_early_copies);
 
 static const union ib_gid no_gid;
 
@@ -10,7 +12,7 @@ static int handles_made(struct fabric_port *port)
 	return atomic_read(&port->stats.ahs_made);
 }
 
-static void a_burst_shares_handles_that_go_afterwards(struct kunit *test)
+TEST(a_burst_shares_handles_that_go_afterwards)
 {
 	struct end *clients[20];
 
@@ -33,7 +35,7 @@ static void expect_a_new_handle(struct end *listener)
 	expect_true(handles_made(A1) > before);
 }
 
-static void no_handle_is_shared_across_a_port_change(struct kunit *test)
+TEST(no_handle_is_shared_across_a_port_change)
 {
 	struct end *listener = listener_on(B1);
 
@@ -47,7 +49,7 @@ static void no_handle_is_shared_across_a_port_change(struct kunit *test)
 	expect_a_new_handle(listener);
 }
 
-static void a_peer_with_a_grh_comes_back_under_a_new_lid(struct kunit *test)
+TEST(a_peer_with_a_grh_comes_back_under_a_new_lid)
 {
 	struct end *listener = listener_on(B1);
 
@@ -79,7 +81,7 @@ static struct end *client_by_aliases(const union ib_gid *sgid, const union ib_gi
 }
 
 /* ib_core tells no client of a GID change on InfiniBand. */
-static void a_gid_moves_in_its_table(struct kunit *test)
+TEST(a_gid_moves_in_its_table)
 {
 	union ib_gid of_a = A1->config.gids[1], of_d = D1->config.gids[1];
 	struct end *listener = listener_on(D1);
@@ -99,7 +101,7 @@ static void a_gid_moves_in_its_table(struct kunit *test)
 	expect_gid(&old->drep->sgid, &of_d);
 }
 
-static void nothing_is_sent_from_a_gid_that_has_gone(struct kunit *test)
+TEST(nothing_is_sent_from_a_gid_that_has_gone)
 {
 	union ib_gid of_a = A1->config.gids[1];
 	struct connection *c = establish(client_by_aliases(&of_a, gid_of(D1)),
@@ -108,7 +110,7 @@ static void nothing_is_sent_from_a_gid_that_has_gone(struct kunit *test)
 	fabric_set_gid(A1, 1, &no_gid);
 	expect_call(send_req(client_by_aliases(&of_a, gid_of(D1))), -EINVAL);
 	must(ib_send_cm_dreq(c->active->id, NULL, 0));
-	wait_until(scene_counter(A1, "cm_drops/no_local_address"));
+	wait_until(counter(A1, "cm_drops/no_local_address"));
 	expect_quiet();
 
 	fabric_set_gid(A1, 2, &of_a);
@@ -116,7 +118,7 @@ static void nothing_is_sent_from_a_gid_that_has_gone(struct kunit *test)
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 }
 
-static void a_dreq_leaves_from_the_gid_that_took_the_place(struct kunit *test)
+TEST(a_dreq_leaves_from_the_gid_that_took_the_place)
 {
 	union ib_gid of_a = A1->config.gids[1], another = of_a;
 	struct connection *c = establish(client_by_aliases(&of_a, gid_of(D1)),
@@ -135,7 +137,7 @@ static void move_pkey(struct fabric_port *port, int from, int to, u16 successor)
 	fabric_set_pkey(port, from, successor);
 }
 
-static void a_pkey_moves_under_a_connection(struct kunit *test)
+TEST(a_pkey_moves_under_a_connection)
 {
 	struct end *client = client_in(FABRIC_BLUE, A1, B1);
 	struct connection *c;
@@ -154,7 +156,7 @@ static void a_pkey_moves_under_a_connection(struct kunit *test)
 	expect_eq(c->drep->pkey, FABRIC_BLUE);
 }
 
-static void a_pkey_moves_between_resends(struct kunit *test)
+TEST(a_pkey_moves_between_resends)
 {
 	struct end *client = client_in(FABRIC_BLUE, A1, B1), *listener = listener_on(B1);
 
@@ -162,16 +164,15 @@ static void a_pkey_moves_between_resends(struct kunit *test)
 	client->req.remote_cm_response_timeout = 17;
 	client->req.max_cm_retries = 15;
 	hold(A1, MSG_REQ);
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	move_pkey(A1, 1, 6, 0);
 	clear_rules();
 	expect_eq(expect_event(listener, IB_CM_REQ_RECEIVED)->param.req_rcvd.bth_pkey,
 		  FABRIC_BLUE);
-	scene_allow_leftovers();
+	allow_leftovers();
 }
 
-static void a_member_becomes_limited(struct kunit *test)
+TEST(a_member_becomes_limited)
 {
 	struct connection *c = establish(client_in(FABRIC_BLUE, A1, B1), listener_on(B1));
 
@@ -180,7 +181,7 @@ static void a_member_becomes_limited(struct kunit *test)
 	expect_eq(c->dreq->pkey, FABRIC_LIMITED(FABRIC_BLUE));
 }
 
-static void nothing_is_sent_into_another_partition(struct kunit *test)
+TEST(nothing_is_sent_into_another_partition)
 {
 	struct connection *c = establish(client_in(FABRIC_BLUE, A1, B1), listener_on(B1));
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT };
@@ -189,20 +190,24 @@ static void nothing_is_sent_into_another_partition(struct kunit *test)
 	fabric_set_pkey(A1, 1, FABRIC_RED);
 	expect_call(ib_cm_init_qp_attr(c->active->id, &attr, &mask), -ENOENT);
 	destroy(c->active);
-	wait_until(scene_counter(A1, "cm_drops/pkey_removed"));
+	wait_until(counter(A1, "cm_drops/pkey_removed"));
 }
 
-/* Stock warns, and refuses the id for ever. */
-static void an_id_outlives_a_bad_path(struct kunit *test)
+TEST(an_alternate_port_leaves_the_partition)
 {
-	struct end *client = client_in(FABRIC_GREEN, B1, A1);
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTR };
+	struct end *client = client_of(A1, B1);
+	int mask;
 
-	expect_call(send_req(client), -ENOENT);
-	fabric_set_pkey(B1, 5, FABRIC_GREEN);
-	establish(client, listener_on(A1));
+	add_alternate(client, A2, B2);
+	establish(client, listener_on(B1));
+	fabric_set_pkey(A2, 0, 0);
+	expect_call(ib_cm_init_qp_attr(client->id, &attr, &mask), -ENOENT);
+	fabric_set_pkey(A2, 5, IB_DEFAULT_PKEY_FULL);
+	expect_eq(qp_setup(client, IB_QPS_RTR)->attr.alt_pkey_index, 5);
 }
 
-static void an_adapter_leaves_after_a_failover(struct kunit *test)
+TEST(an_adapter_leaves_after_a_failover)
 {
 	struct end *client = client_of(A1, B1), *listener = listener_on(B1);
 	struct connection *c;
@@ -210,26 +215,8 @@ static void an_adapter_leaves_after_a_failover(struct kunit *test)
 	add_alternate(client, A2, B2);
 	c = establish(client, listener);
 	migrate(c, A2, B2);
-	scene_unplug(FABRIC_A);
+	unplug(FABRIC_A);
 	expect_call(ib_send_cm_dreq(client->id, NULL, 0), -EINVAL);
 	destroy(client);
 	expect_local(establish(client_of(A1, B1), listener)->rep, B1, A1);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(a_burst_shares_handles_that_go_afterwards),
-	KUNIT_CASE(no_handle_is_shared_across_a_port_change),
-	KUNIT_CASE(a_peer_with_a_grh_comes_back_under_a_new_lid),
-	KUNIT_CASE(a_gid_moves_in_its_table),
-	KUNIT_CASE(nothing_is_sent_from_a_gid_that_has_gone),
-	KUNIT_CASE(a_dreq_leaves_from_the_gid_that_took_the_place),
-	KUNIT_CASE(a_pkey_moves_under_a_connection),
-	KUNIT_CASE(a_pkey_moves_between_resends),
-	KUNIT_CASE(a_member_becomes_limited),
-	KUNIT_CASE(nothing_is_sent_into_another_partition),
-	KUNIT_CASE(an_id_outlives_a_bad_path),
-	KUNIT_CASE(an_adapter_leaves_after_a_failover),
-	{}
-};
-
-SCENE_SUITE(port_changes, cases);

@@ -3,7 +3,9 @@
 
 #include <linux/delay.h>
 
-#include "../fabric/scenarios/scenarios.h"
+#include "../kit/on_fabric.h"
+
+SUITE(races, without_early_copies);
 
 #define ROUNDS 100
 
@@ -22,7 +24,7 @@ static struct destroyer {
 static int wait_at_gate(struct end *end, const struct ib_cm_event *event)
 {
 	atomic_inc(&gate.entered);
-	wait_for_completion_timeout(&gate.open, 2 * SCENE_TIMEOUT);
+	wait_for_completion_timeout(&gate.open, 2 * msecs_to_jiffies(patience_ms));
 	return 0;
 }
 
@@ -60,7 +62,7 @@ static void expect_destroy_to_wait_for_the_gate(struct end *end)
 	flush_work(&destroyers[0].work);
 }
 
-static void destroy_waits_for_an_error_callback(struct kunit *test)
+TEST(destroy_waits_for_an_error_callback)
 {
 	struct end *client = with_gate(client_of(A1, B1));
 	struct ib_cm_id *id = client->id;
@@ -77,7 +79,7 @@ static void destroy_waits_for_an_error_callback(struct kunit *test)
 	expect_event(client, IB_CM_REQ_ERROR);
 	msleep(200);
 	expect_eq(atomic_read(&gate.entered), 1);
-	scene_allow_leftovers();
+	allow_leftovers();
 }
 
 static int refuse_at_gate(struct end *end, const struct ib_cm_event *event)
@@ -87,10 +89,10 @@ static int refuse_at_gate(struct end *end, const struct ib_cm_event *event)
 }
 
 /* A consumer should not, but a second destroy must not free the id twice. */
-static void a_handler_asks_for_a_destroy_that_has_begun(struct kunit *test)
+TEST(a_handler_asks_for_a_destroy_that_has_begun)
 {
 	struct end *client = with_gate(client_of(A1, B1));
-	struct end *other_thread = scene_alloc(sizeof(*other_thread));
+	struct end *other_thread = kit_alloc(sizeof(*other_thread));
 
 	client->hook = refuse_at_gate;
 	other_thread->id = client->id;
@@ -98,10 +100,10 @@ static void a_handler_asks_for_a_destroy_that_has_begun(struct kunit *test)
 	wait_until(atomic_read(&gate.entered));
 	expect_destroy_to_wait_for_the_gate(other_thread);
 	expect_rejected(client, IB_CM_REJ_INVALID_SERVICE_ID);
-	scene_allow_leftovers();
+	allow_leftovers();
 }
 
-static void destroy_waits_for_a_listeners_callback(struct kunit *test)
+TEST(destroy_waits_for_a_listeners_callback)
 {
 	struct end *listener = with_gate(listener_on(B1));
 
@@ -110,13 +112,13 @@ static void destroy_waits_for_a_listeners_callback(struct kunit *test)
 	wait_until(atomic_read(&gate.entered));
 	expect_destroy_to_wait_for_the_gate(listener);
 	must(send_rep(expect_event(listener, IB_CM_REQ_RECEIVED)->end));
-	scene_allow_leftovers();
+	allow_leftovers();
 }
 
-static void a_blocked_listener_delays_no_other(struct kunit *test)
+TEST(a_blocked_listener_delays_no_other)
 {
 	struct end *blocked = new_end(B1), *client;
-	__be64 service = cpu_to_be64(SCENE_SERVICE + 1);
+	__be64 service = cpu_to_be64(TEST_SERVICE + 1);
 
 	must(ib_cm_listen(with_gate(blocked)->id, service));
 	for (int i = 0; i < ROUNDS; i++) {
@@ -127,20 +129,19 @@ static void a_blocked_listener_delays_no_other(struct kunit *test)
 	}
 	expect_counter(B1, "cm_rx_msgs/req", ROUNDS);
 
-	establish(client_of(A1, B1), listener_on(B1));
+	reach(CM_ESTABLISHED);
 	expect_true(atomic_read(&gate.entered) < ROUNDS);
 	complete_all(&gate.open);
 	for (int i = 0; i < ROUNDS; i++)
 		expect_event(blocked, IB_CM_REQ_RECEIVED);
 }
 
-static void a_request_is_withdrawn_during_its_callback(struct kunit *test)
+TEST(a_request_is_withdrawn_during_its_callback)
 {
 	struct end *listener = with_gate(listener_on(B1)), *client = client_of(A1, B1);
 	struct end *server;
 
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	wait_until(atomic_read(&gate.entered));
 	destroy(client);
 	expect_rej(A1, IB_CM_REJ_TIMEOUT, ABOUT_OTHER);
@@ -152,7 +153,7 @@ static void a_request_is_withdrawn_during_its_callback(struct kunit *test)
 	expect_call(send_rep(server), -EINVAL);
 }
 
-static void abort_against_destroy(struct kunit *test)
+TEST(abort_against_destroy)
 {
 	struct end *listener = listener_on(B1);
 
@@ -171,7 +172,7 @@ static void abort_against_destroy(struct kunit *test)
 	for (int i = 0; i < ROUNDS; i++)
 		flush_work(&destroyers[i].work);
 	establish(client_of(C1, B1), listener);
-	scene_allow_leftovers();
+	allow_leftovers();
 }
 
 /* The reply and the refusal that destroy sends race for each request. */
@@ -187,12 +188,12 @@ static int answer_against_destroy(struct end *end, const struct ib_cm_event *eve
 	return 0;
 }
 
-static void sidr_replies_race_destroy(struct kunit *test)
+TEST(sidr_replies_race_destroy)
 {
-	struct end **clients = scene_alloc(ROUNDS * sizeof(*clients));
+	struct end **clients = kit_alloc(ROUNDS * sizeof(*clients));
 	struct end *listener = listener_on(B1);
 
-	listener->context = scene_alloc(sizeof(atomic_t));
+	listener->context = kit_alloc(sizeof(atomic_t));
 	listener->hook = answer_against_destroy;
 	for (int i = 0; i < ROUNDS; i++) {
 		clients[i] = client_of(A1, B1);
@@ -206,10 +207,10 @@ static void sidr_replies_race_destroy(struct kunit *test)
 	}
 	for (int i = 0; i < ROUNDS; i++)
 		flush_work(&destroyers[i].work);
-	expect_eq(scene_counter(B1, "cm_tx_msgs/sidr_rep"), ROUNDS);
+	expect_eq(counter(B1, "cm_tx_msgs/sidr_rep"), ROUNDS);
 }
 
-static void sidr_clients_leave_as_replies_come(struct kunit *test)
+TEST(sidr_clients_leave_as_replies_come)
 {
 	struct end *listener = listener_on(B1);
 
@@ -222,19 +223,5 @@ static void sidr_clients_leave_as_replies_come(struct kunit *test)
 		destroy(client);
 	}
 	expect_counter(A1, "cm_rx_msgs/sidr_rep", ROUNDS);
-	scene_allow_leftovers();
+	allow_leftovers();
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(destroy_waits_for_an_error_callback),
-	KUNIT_CASE(a_handler_asks_for_a_destroy_that_has_begun),
-	KUNIT_CASE(destroy_waits_for_a_listeners_callback),
-	KUNIT_CASE(a_blocked_listener_delays_no_other),
-	KUNIT_CASE(a_request_is_withdrawn_during_its_callback),
-	KUNIT_CASE(abort_against_destroy),
-	KUNIT_CASE(sidr_replies_race_destroy),
-	KUNIT_CASE(sidr_clients_leave_as_replies_come),
-	{}
-};
-
-SCENE_SUITE(races, cases);

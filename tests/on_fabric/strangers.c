@@ -3,7 +3,9 @@
 
 #include <rdma/opa_addr.h>
 
-#include "../fabric/scenarios/scenarios.h"
+#include "../kit/on_fabric.h"
+
+SUITE(strangers, without_early_copies);
 
 /* A DREQ for the passive side with every field right, wherever it is from */
 static struct fabric_packet *forge_dreq(struct connection *c, struct fabric_port *from,
@@ -17,7 +19,7 @@ static struct fabric_packet *forge_dreq(struct connection *c, struct fabric_port
 	return dreq;
 }
 
-static void only_the_primary_and_alternate_sources_count(struct kunit *test)
+TEST(only_the_primary_and_alternate_sources_count)
 {
 	struct end *client = client_of(A1, B1);
 	struct fabric_packet *dreq, *rej;
@@ -46,7 +48,7 @@ static void only_the_primary_and_alternate_sources_count(struct kunit *test)
 	expect_counter(B2, "cm_oddities/new_lid", 0);
 }
 
-static void a_neighbour_behind_the_router_is_a_third_host(struct kunit *test)
+TEST(a_neighbour_behind_the_router_is_a_third_host)
 {
 	struct connection *c = establish(client_of(D1, B1), listener_on(B1));
 
@@ -57,11 +59,11 @@ static void a_neighbour_behind_the_router_is_a_third_host(struct kunit *test)
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 }
 
-static void an_opa_peer_may_be_named_by_the_gid_of_its_lid(struct kunit *test)
+TEST(an_opa_peer_may_be_named_by_the_gid_of_its_lid)
 {
-	struct fabric_port *ours = scene_port(FABRIC_OPA_A, 1);
-	struct fabric_port *theirs = scene_port(FABRIC_OPA_B, 1);
-	struct fabric_port *other = scene_port(FABRIC_OPA_B, 2);
+	struct fabric_port *ours = port_of(FABRIC_OPA_A, 1);
+	struct fabric_port *theirs = port_of(FABRIC_OPA_B, 1);
+	struct fabric_port *other = port_of(FABRIC_OPA_B, 2);
 	struct connection *c = establish(client_of(ours, theirs), listener_on(theirs));
 	struct fabric_packet *dreq;
 
@@ -78,7 +80,7 @@ static void an_opa_peer_may_be_named_by_the_gid_of_its_lid(struct kunit *test)
 	expect_event(c->active, IB_CM_DREQ_RECEIVED);
 }
 
-static void two_hosts_share_a_guid_and_a_qpn(struct kunit *test)
+TEST(two_hosts_share_a_guid_and_a_qpn)
 {
 	struct end *listener = listener_on(B1), *twin;
 	struct fabric_adapter_config config;
@@ -87,7 +89,7 @@ static void two_hosts_share_a_guid_and_a_qpn(struct kunit *test)
 	first = establish(client_of(A1, B1), listener);
 	fabric_standard_config(FABRIC_C, &config);
 	config.guid = A1->device->node_guid;
-	scene_plug(FABRIC_C, &config);
+	plug(FABRIC_C, &config);
 	twin = client_of(C1, B1);
 	twin->req.qp_num = first->active->req.qp_num;
 	second = establish(twin, listener);
@@ -96,21 +98,20 @@ static void two_hosts_share_a_guid_and_a_qpn(struct kunit *test)
 	disconnect(second, second->passive);
 }
 
-static void a_peer_reboots_under_a_new_lid(struct kunit *test)
+TEST(a_peer_reboots_under_a_new_lid)
 {
 	struct end *listener = listener_on(B1), *client;
 	struct connection *old = establish(client_of(A1, B1), listener);
 	struct fabric_adapter_config config;
 
-	scene_unplug(FABRIC_A);
+	unplug(FABRIC_A);
 	fabric_standard_config(FABRIC_A, &config);
 	config.ports[0].lid = 0x900;
-	scene_plug(FABRIC_A, &config);
+	plug(FABRIC_A, &config);
 
 	client = client_of(A1, B1);
 	client->req.qp_num = old->active->req.qp_num;
-	must(send_req(client));
-	expect_packet(A1, MSG_REQ);
+	ask(client);
 	expect_rej(B1, IB_CM_REJ_STALE_CONN, ABOUT_REQ);
 	expect_rejected(client, IB_CM_REJ_STALE_CONN);
 	expect_packet(B1, MSG_DREQ);
@@ -123,43 +124,41 @@ static void a_peer_reboots_under_a_new_lid(struct kunit *test)
 
 static void disconnect_from_a_new_lid(struct end *closer, struct end *idle)
 {
-	scene_set_parameter("fast_retry", "1");
+	set_parameter("fast_retry", 1);
 	fabric_set_lid(closer->port, 0x900);
 	must(ib_send_cm_dreq(closer->id, NULL, 0));
 	expect_eq(expect_packet(closer->port, MSG_DREQ)->slid, 0x900);
 	expect_event(idle, IB_CM_DREQ_RECEIVED);
 	must(ib_send_cm_drep(idle->id, NULL, 0));
 	expect_event(closer, IB_CM_DREP_RECEIVED);
-	expect_true(scene_counter(idle->port, "cm_oddities/new_lid"));
-	scene_allow_leftovers();
+	expect_true(counter(idle->port, "cm_oddities/new_lid"));
+	allow_leftovers();
 }
 
-static void a_client_disconnects_from_a_new_lid(struct kunit *test)
+TEST(a_client_disconnects_from_a_new_lid)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 
 	disconnect_from_a_new_lid(c->active, c->passive);
 }
 
-static void a_server_disconnects_from_a_new_lid(struct kunit *test)
+TEST(a_server_disconnects_from_a_new_lid)
 {
-	struct connection *c = establish(client_of(A1, B1), listener_on(B1));
+	struct connection *c = reach(CM_ESTABLISHED);
 
 	disconnect_from_a_new_lid(c->passive, c->active);
 }
 
-static void replies_go_to_the_source_whatever_the_req_says(struct kunit *test)
+TEST(replies_go_to_the_source_whatever_the_req_says)
 {
 	static const u32 claimed[] = { 0x900, PERMISSIVE_LID };
 	struct end *listener = listener_on(B1);
 
-	hold(A1, MSG_REQ);
 	for (int i = 0; i < ARRAY_SIZE(claimed); i++) {
 		struct end *client = client_of(A1, B1), *server;
 		struct fabric_packet *req;
 
-		must(send_req(client));
-		req = copy_of(expect_packet(A1, MSG_REQ));
+		req = intercept(client);
 		set_field(req, REQ_SUBNET_LOCAL, 0);
 		set_field(req, REQ_LOCAL_LID, claimed[i]);
 		deliver(req);
@@ -172,56 +171,7 @@ static void replies_go_to_the_source_whatever_the_req_says(struct kunit *test)
 	}
 }
 
-/* It travels in the default partition. */
-static void ask_naming_pkey(struct end *client, u16 pkey)
-{
-	struct fabric_packet *req;
-
-	drop_next(A1, MSG_REQ, 1);
-	must(send_req(client));
-	req = copy_of(expect_packet(A1, MSG_REQ));
-	set_field(req, REQ_PKEY, pkey);
-	deliver(req);
-}
-
-static void partitions_hold(struct kunit *test)
-{
-	struct end *listener = listener_on(B1), *foreign = client_of(A1, B1);
-	struct end *limited = client_in(FABRIC_LIMITED(FABRIC_RED), C1, B1);
-
-	establish(client_in(FABRIC_LIMITED(FABRIC_BLUE), C1, B1), listener);
-
-	ask_naming_pkey(foreign, FABRIC_GREEN);
-	expect_rej(B1, IB_CM_REJ_INVALID_GID, ABOUT_REQ);
-	expect_rejected(foreign, IB_CM_REJ_INVALID_GID);
-	expect_counter(B1, "cm_rejects/pkey_missing", 1);
-
-	ask_naming_pkey(client_of(A1, B1), FABRIC_BLUE);
-	expect_event(listener, IB_CM_REQ_RECEIVED);
-	expect_counter(B1, "cm_rejects/pkey_mismatch", 1);
-
-	hurry(limited);
-	must(send_req(limited));
-	expect_packet(C1, MSG_REQ);
-	expect_event(limited, IB_CM_REQ_ERROR);
-	expect_rej(C1, IB_CM_REJ_TIMEOUT, ABOUT_OTHER);
-	expect_counter(C1, "cm_rejects/no_answer", 1);
-	expect_true(atomic_read(&B1->stats.bad_pkeys));
-}
-
-static void a_listener_on_another_adapter_is_no_listener(struct kunit *test)
-{
-	struct end *client = client_of(C1, B1);
-
-	listener_on(A1);
-	must(send_req(client));
-	expect_packet(C1, MSG_REQ);
-	expect_rej(B1, IB_CM_REJ_INVALID_SERVICE_ID, ABOUT_REQ);
-	expect_rejected(client, IB_CM_REJ_INVALID_SERVICE_ID);
-	expect_counter(B1, "cm_rejects/no_listener", 1);
-}
-
-static void oversized_lengths_are_clamped(struct kunit *test)
+TEST(oversized_lengths_are_clamped)
 {
 	struct end *client = client_of(A1, B1), *asker = client_of(A1, B1);
 	struct fabric_packet *rej = forge(B1, A1, MSG_REJ), *rep = forge(B1, A1, MSG_SIDR_REP);
@@ -241,20 +191,3 @@ static void oversized_lengths_are_clamped(struct kunit *test)
 	expect_eq(expect_event(asker, IB_CM_SIDR_REP_RECEIVED)->param.sidr_rep_rcvd.info_len,
 		  IB_CM_SIDR_REP_INFO_LENGTH);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(only_the_primary_and_alternate_sources_count),
-	KUNIT_CASE(a_neighbour_behind_the_router_is_a_third_host),
-	KUNIT_CASE(an_opa_peer_may_be_named_by_the_gid_of_its_lid),
-	KUNIT_CASE(two_hosts_share_a_guid_and_a_qpn),
-	KUNIT_CASE(a_peer_reboots_under_a_new_lid),
-	KUNIT_CASE(a_client_disconnects_from_a_new_lid),
-	KUNIT_CASE(a_server_disconnects_from_a_new_lid),
-	KUNIT_CASE(replies_go_to_the_source_whatever_the_req_says),
-	KUNIT_CASE(partitions_hold),
-	KUNIT_CASE(a_listener_on_another_adapter_is_no_listener),
-	KUNIT_CASE(oversized_lengths_are_clamped),
-	{}
-};
-
-SCENE_SUITE(strangers, cases);

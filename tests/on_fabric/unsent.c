@@ -1,20 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A DREQ that cannot be sent at first is sent later, from a call or a destroy. */
+/* Messages that cannot be sent at first. A DREQ is sent later, from a call or a destroy. */
 
 #include <rdma/ib_cache.h>
 
-#include "../fabric/scenarios/scenarios.h"
+#include "../kit/on_fabric.h"
+
+SUITE(unsent, without_early_copies);
 
 static struct connection *connect_with_quick_resends(void)
 {
 	struct end *client = client_in(FABRIC_BLUE, A1, B1);
 
-	scene_set_parameter("fast_retry", "1");
+	set_parameter("fast_retry", 1);
 	client->path.packet_life_time = 16;
 	client->req.remote_cm_response_timeout = 17;
 	client->req.max_cm_retries = 15;
 	return establish(client, listener_on(B1));
 }
+
+static const bool destroys[] = { false, true };
+
+static void describe(const bool *destroy, char *text)
+{
+	strscpy(text, *destroy ? "destroy" : "call", KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(ways, destroys, describe);
 
 static void close_it(struct kunit *test, struct connection *c)
 {
@@ -28,10 +39,10 @@ static void expect_the_peer_to_hear(struct connection *c)
 {
 	expect_packet(A1, MSG_DREQ);
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
-	scene_allow_leftovers();
+	allow_leftovers();
 }
 
-static void the_adapter_refuses_the_dreq(struct kunit *test)
+TEST_EACH(the_adapter_refuses_the_dreq, ways_gen_params)
 {
 	struct connection *c = connect_with_quick_resends();
 
@@ -42,17 +53,17 @@ static void the_adapter_refuses_the_dreq(struct kunit *test)
 	expect_eq(atomic_read(&A1->refuse_posts), 0);
 }
 
-static void the_dreq_meets_a_limit(struct kunit *test)
+TEST_EACH(the_dreq_meets_a_limit, ways_gen_params)
 {
 	struct connection *c = connect_with_quick_resends();
 
-	scene_set_parameter("max_port_sends", "0");
+	set_parameter("max_port_sends", 0);
 	close_it(test, c);
-	scene_set_parameter("max_port_sends", "16");
+	set_parameter("max_port_sends", 16);
 	expect_the_peer_to_hear(c);
 }
 
-static void the_pkey_is_missing_for_a_moment(struct kunit *test)
+TEST_EACH(the_pkey_is_missing_for_a_moment, ways_gen_params)
 {
 	struct connection *c = connect_with_quick_resends();
 	u16 index;
@@ -64,20 +75,33 @@ static void the_pkey_is_missing_for_a_moment(struct kunit *test)
 	expect_the_peer_to_hear(c);
 }
 
-static const bool destroys[] = { false, true };
-
-static void describe(const bool *destroy, char *text)
+TEST(a_call_past_the_limit_on_sends_fails)
 {
-	strscpy(text, *destroy ? "destroy" : "call", KUNIT_PARAM_DESC_SIZE);
+	struct end *listener = listener_on(B1), *excess = client_of(A1, B1);
+
+	set_parameter("max_port_sends", 2);
+	fabric_withhold_completions(A1, true);
+	request(client_of(A1, B1), listener);
+	request(client_of(A1, B1), listener);
+	expect_call(send_req(excess), -ENOMEM);
+	expect_counter(A1, "cm_drops/send_limit", 1);
+
+	fabric_withhold_completions(A1, false);
+	wait_until(!send_req(excess));
+	expect_packet(A1, MSG_REQ);
+	expect_event(listener, IB_CM_REQ_RECEIVED);
 }
 
-KUNIT_ARRAY_PARAM(ways, destroys, describe);
+TEST(replies_leave_room_for_consumers)
+{
+	struct fabric_packet *get = forge(B1, A1, MSG_CPI);
 
-static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(the_adapter_refuses_the_dreq, ways_gen_params),
-	KUNIT_CASE_PARAM(the_dreq_meets_a_limit, ways_gen_params),
-	KUNIT_CASE_PARAM(the_pkey_is_missing_for_a_moment, ways_gen_params),
-	{}
-};
-
-SCENE_SUITE(unsent, cases);
+	set_parameter("max_port_sends", 2);
+	hold(A1, MSG_CPI);
+	fabric_withhold_completions(A1, true);
+	deliver(get);
+	deliver(get);
+	expect_counter(A1, "cm_drops/send_limit", 1);
+	expect_packet(A1, MSG_CPI);
+	reach(CM_REQ_RCVD);
+}

@@ -1,33 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Wrong calls, failed sends, and QP attributes. */
-#include "timeline.h"
+/* Wrong calls, failed sends, and ids. */
+#include "fake_clock.h"
+
+SUITE(api, with_defaults);
 
 #define UNLESS(states, call) \
-	do { if (!cm_state_in(state, states)) EQ(call, -EINVAL); } while (0)
+	do { if (!cm_state_in(state, states)) expect_call(call, -EINVAL); } while (0)
 
-static void wrong_calls_fail_and_change_nothing(struct kunit *test)
+TEST_EACH(wrong_calls_fail_and_change_nothing, every_live_state)
 {
 	enum cm_state state = (unsigned long)test->param_value;
 	u32 handshake = CM_AWAITING_REP | CM_OWING_REP | CM_AWAITING_RTU | CM_OWING_RTU;
-	struct end *end = reach(state);
-	struct ib_cm_id *id = end->id, before = *id;
+	struct connection *c = reach(state);
+	struct ib_cm_id *id = c->subject->id, before = *id;
+	struct end *model = c->subject == c->active ? c->active : client_of(B1, A1);
 	struct ib_qp_attr attr = {};
 	int mask;
 
-	while (next_packet())
-		;
+	expect_state(c->subject, state);
+	skip_the_rest();
 	UNLESS(CM_IN(IDLE), ib_cm_listen(id, cpu_to_be64(7)));
-	UNLESS(CM_IN(IDLE), ib_send_cm_req(id, &req_param));
-	UNLESS(CM_IN(IDLE), ib_send_cm_sidr_req(id, &sidr_req_param));
-	UNLESS(CM_OWING_REP, ib_send_cm_rep(id, &rep_param));
+	UNLESS(CM_IN(IDLE), ib_send_cm_req(id, &model->req));
+	UNLESS(CM_IN(IDLE), ib_send_cm_sidr_req(id, &model->sidr_req));
+	UNLESS(CM_OWING_REP, ib_send_cm_rep(id, &model->rep));
 	UNLESS(CM_OWING_RTU, ib_send_cm_rtu(id, NULL, 0));
 	UNLESS(CM_IN(REQ_RCVD) | CM_IN(REP_RCVD) | CM_IN(LAP_RCVD),
 	       ib_send_cm_mra(id, MRA_CODE, NULL, 0));
 	UNLESS(handshake, ib_send_cm_rej(id, IB_CM_REJ_NO_QP, NULL, 0, NULL, 0));
 	UNLESS(CM_CONNECTED, ib_send_cm_dreq(id, NULL, 0));
 	UNLESS(CM_IN(DREQ_RCVD), ib_send_cm_drep(id, NULL, 0));
-	UNLESS(CM_IN(SIDR_REQ_RCVD), ib_send_cm_sidr_rep(id, &sidr_rep_param));
-	UNLESS(CM_QUIET, ib_send_cm_lap(id, &alternate_path, NULL, 0));
+	UNLESS(CM_IN(SIDR_REQ_RCVD), ib_send_cm_sidr_rep(id, &model->sidr_rep));
+	UNLESS(CM_QUIET, ib_send_cm_lap(id, &model->path, NULL, 0));
 	UNLESS(CM_OWING_APR, ib_send_cm_apr(id, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0));
 	UNLESS(CM_AWAITING_RTU | CM_CONNECTED, ib_cm_notify(id, IB_EVENT_COMM_EST));
 	UNLESS(CM_IN(LAP_IDLE), ib_cm_notify(id, IB_EVENT_PATH_MIG));
@@ -39,217 +42,121 @@ static void wrong_calls_fail_and_change_nothing(struct kunit *test)
 	UNLESS((handshake & ~CM_AWAITING_REP) | CM_CONNECTED,
 	       ib_cm_init_qp_attr(id, &attr, &mask));
 
-	SAME(id, &before, sizeof(before));
-	NOTHING_SENT();
-	QUIET(*end);
+	expect_bytes(id, &before, sizeof(before));
+	expect_silence(0);
 }
 
-static void a_wrong_req_leaves_the_id_usable(struct kunit *test)
+#define expect_spoilt(member, value, error) ({		\
+	typeof(client->member) __good = client->member;	\
+							\
+	client->member = (value);			\
+	expect_call(send_req(client), error);		\
+	client->member = __good;			\
+})
+
+/* Stock warns, and refuses the id for ever. */
+TEST(a_wrong_req_leaves_the_id_usable)
 {
-	struct ib_cm_req_param good = req_param;
-	u8 data[IB_CM_REQ_PRIVATE_DATA_SIZE + 1] = {};
+	struct end *client = client_of(A1, B1);
 
-	req_param.primary_path = NULL;
-	EQ(ib_send_cm_req(client.id, &req_param), -EINVAL);
-	req_param = good;
-	req_param.qp_type = IB_QPT_UD;
-	EQ(ib_send_cm_req(client.id, &req_param), -EINVAL);
-	req_param = good;
-	req_param.private_data = data;
-	req_param.private_data_len = sizeof(data);
-	EQ(ib_send_cm_req(client.id, &req_param), -EINVAL);
-	req_param = good;
-	req_param.alternate_path = &alternate_path;
-	alternate_path.mtu = IB_MTU_256;
-	EQ(ib_send_cm_req(client.id, &req_param), -EINVAL);
-	alternate_path = make_path(THIRD_HOST, SERVER_HOST, 2);
-	EQ(ib_send_cm_req(client.id, &req_param), -EINVAL);
-	req_param.primary_path = &alternate_path;
-	req_param.alternate_path = NULL;
-	EQ(ib_send_cm_req(client.id, &req_param), -EINVAL);
-	alternate_path = primary_path;
-	alternate_path.pkey = cpu_to_be16(0x8077);
-	EQ(ib_send_cm_req(client.id, &req_param), -ENOENT);
-	sidr_req_param.path = NULL;
-	EQ(ib_send_cm_sidr_req(client.id, &sidr_req_param), -EINVAL);
+	expect_spoilt(req.primary_path, NULL, -EINVAL);
+	expect_spoilt(req.qp_type, IB_QPT_UD, -EINVAL);
+	expect_spoilt(path.sgid, *gid_of(C1), -EINVAL);
+	expect_spoilt(path.pkey, cpu_to_be16(0x8077), -ENOENT);
+	client->req.private_data = kit_alloc(U8_MAX);
+	expect_spoilt(req.private_data_len, IB_CM_REQ_PRIVATE_DATA_SIZE + 1, -EINVAL);
+	add_alternate(client, A2, B2);
+	expect_spoilt(alternate.mtu, IB_MTU_256, -EINVAL);
+	expect_spoilt(alternate.sgid, *gid_of(C1), -EINVAL);
+	client->sidr_req.path = NULL;
+	expect_call(send_sidr_req(client), -EINVAL);
 
-	NOTHING_SENT();
-	req_param = good;
-	reach(CM_ESTABLISHED);
+	expect_quiet();
+	establish(client, listener_on(B1));
 }
 
-static void a_port_may_have_no_cm(struct kunit *test)
+TEST(a_port_may_have_no_cm)
 {
-	destroy(&client);
-	sim_remove_host(CLIENT_HOST);
-	sim.plain_ports = BIT(1) | BIT(2);
-	sim_add_host(CLIENT_HOST);
-	TRUE(!sim.hosts[CLIENT_HOST]);
+	struct end *listener = listener_on(B1);
+	struct fabric_adapter_config config;
 
-	sim.plain_ports = BIT(1);
-	sim_add_host(CLIENT_HOST);
-	create(&client, CLIENT_HOST);
-	EQ(ib_send_cm_req(client.id, &req_param), -EINVAL);
-	req_param.primary_path = &alternate_path;
-	reach(CM_ESTABLISHED);
+	fabric_standard_config(FABRIC_A, &config);
+	fake.plain_ports = BIT(1) | BIT(2);
+	expect_true(IS_ERR(fabric_add_adapter(&config)));
+
+	fake.plain_ports = BIT(1);
+	plug(FABRIC_A, &config);
+	expect_call(ib_send_cm_req(new_end(A1)->id, &client_of(A1, B1)->req), -EINVAL);
+	establish(client_of(A2, B2), listener);
 }
 
-static void too_much_private_data_is_refused(struct kunit *test)
+TEST(too_much_private_data_is_refused)
 {
+	struct ib_cm_id *id = reach(CM_REP_RCVD)->active->id;
 	u8 data[U8_MAX] = {};
 
-	reach(CM_REP_RCVD);
-	EQ(ib_send_cm_mra(client.id, 1, data, IB_CM_MRA_PRIVATE_DATA_SIZE + 1), -EINVAL);
-	EQ(ib_send_cm_rej(client.id, 1, data, IB_CM_REJ_ARI_LENGTH + 1, NULL, 0), -EINVAL);
-	EQ(ib_send_cm_rtu(client.id, data, IB_CM_RTU_PRIVATE_DATA_SIZE + 1), -EINVAL);
-	OK(ib_send_cm_rtu(client.id, NULL, U8_MAX));
-	EQ(ib_send_cm_dreq(client.id, data, IB_CM_DREQ_PRIVATE_DATA_SIZE + 1), -EINVAL);
-	EQ(ib_send_cm_lap(client.id, &alternate_path, data, U8_MAX), -EINVAL);
-	EQ(ib_send_cm_lap(client.id, NULL, NULL, 0), -EINVAL);
-	STATE(client, ESTABLISHED);
-	OK(ib_send_cm_dreq(client.id, data, IB_CM_DREQ_PRIVATE_DATA_SIZE));
+	expect_call(ib_send_cm_mra(id, 1, data, IB_CM_MRA_PRIVATE_DATA_SIZE + 1), -EINVAL);
+	expect_call(ib_send_cm_rej(id, 1, data, IB_CM_REJ_ARI_LENGTH + 1, NULL, 0), -EINVAL);
+	expect_call(ib_send_cm_rtu(id, data, IB_CM_RTU_PRIVATE_DATA_SIZE + 1), -EINVAL);
+	must(ib_send_cm_rtu(id, NULL, U8_MAX));
+	expect_call(ib_send_cm_dreq(id, data, IB_CM_DREQ_PRIVATE_DATA_SIZE + 1), -EINVAL);
+	must(ib_send_cm_dreq(id, data, IB_CM_DREQ_PRIVATE_DATA_SIZE));
+	allow_leftovers();
 }
 
-static void a_failed_rtu_changes_nothing_but_a_rej_does(struct kunit *test)
+TEST(a_failed_rtu_changes_nothing_but_a_rej_does)
 {
-	reach(CM_REP_RCVD);
-	sim.post_error = -EIO;
-	EQ(ib_send_cm_rtu(client.id, NULL, 0), -EIO);
-	STATE(client, REP_RCVD);
-	EQ(ib_send_cm_rej(client.id, IB_CM_REJ_NO_QP, NULL, 0, NULL, 0), -EIO);
-	STATE(client, IDLE);
-	EQ(ib_send_cm_req(client.id, &req_param), -EIO);
-	STATE(client, IDLE);
+	struct end *client = reach(CM_REP_RCVD)->active;
+
+	fake.post_error = -EIO;
+	expect_call(ib_send_cm_rtu(client->id, NULL, 0), -EIO);
+	expect_state(client, CM_REP_RCVD);
+	expect_call(ib_send_cm_rej(client->id, IB_CM_REJ_NO_QP, NULL, 0, NULL, 0), -EIO);
+	expect_state(client, CM_IDLE);
+	expect_call(send_req(client), -EIO);
+	expect_state(client, CM_IDLE);
 }
 
-static void a_failed_dreq_or_drep_ends_in_timewait(struct kunit *test)
+TEST(a_failed_drep_ends_in_timewait)
 {
-	reach(CM_ESTABLISHED);
-	OK(ib_send_cm_dreq(server.id, NULL, 0));
-	DELIVER(DREQ);
-	EVENT(client, DREQ_RECEIVED);
-	sim.post_error = -EIO;
-	EQ(ib_send_cm_drep(client.id, NULL, 0), -EIO);
-	EVENT_WITHIN(TIMEWAIT_MS, client, TIMEWAIT_EXIT);
+	struct end *server = reach(CM_DREQ_RCVD)->passive;
 
-	reset_stage();
-	reach(CM_ESTABLISHED);
-	sim_remove_host(CLIENT_HOST);
-	EQ(ib_send_cm_dreq(client.id, NULL, 0), -EINVAL);
-	STATE(client, TIMEWAIT);
-	EVENT_WITHIN(TIMEWAIT_MS, client, TIMEWAIT_EXIT);
+	fake.post_error = -EIO;
+	expect_call(ib_send_cm_drep(server->id, NULL, 0), -EIO);
+	expect_event_within(server, IB_CM_TIMEWAIT_EXIT, TIMEWAIT_MS);
 }
 
-static struct ib_qp_attr attr;
-
-static int qp_mask(struct end *end, enum ib_qp_state state)
+TEST(a_dreq_with_no_device_ends_in_timewait)
 {
-	int mask = -1;
+	struct end *client = reach(CM_ESTABLISHED)->active;
 
-	memset(&attr, 0x5a, sizeof(attr));
-	attr.qp_state = state;
-	OK(ib_cm_init_qp_attr(end->id, &attr, &mask));
-	return mask;
+	unplug(FABRIC_A);
+	expect_call(ib_send_cm_dreq(client->id, NULL, 0), -EINVAL);
+	expect_state(client, CM_TIMEWAIT);
+	expect_event_within(client, IB_CM_TIMEWAIT_EXIT, TIMEWAIT_MS);
 }
 
-static void qp_attributes_of_a_reliable_connection(struct kunit *test)
+TEST(every_number_has_a_reject_message)
 {
-	reach(CM_REQ_RCVD);
-	EQ(qp_mask(&server, IB_QPS_INIT), 0x39);
-	EQ(attr.qp_access_flags, IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ |
-				 IB_ACCESS_REMOTE_ATOMIC);
-	EQ(attr.port_num, 1);
-	EQ(attr.pkey_index, 0);
-	EQ(qp_mask(&server, IB_QPS_RTR), 0x129181);
-	EQ(rdma_ah_get_dlid(&attr.ah_attr), SIM_LID(CLIENT_HOST, 1));
-	EQ(attr.dest_qp_num, CLIENT_QPN);
-	EQ(attr.path_mtu, IB_MTU_2048);
-	EQ(attr.rq_psn, 0);
-	EQ(attr.max_dest_rd_atomic, req_param.initiator_depth);
-	EQ(attr.min_rnr_timer, 0);
-	EQ(qp_mask(&server, IB_QPS_RTS), 0x12e01);
-	EQ(attr.sq_psn, CLIENT_PSN);
-	EQ(attr.retry_cnt, req_param.retry_count);
-	EQ(attr.rnr_retry, req_param.rnr_retry_count);
-	EQ(attr.timeout, 17);
-
-	OK(ib_send_cm_rep(server.id, &rep_param));
-	DELIVER(REP);
-	qp_mask(&server, IB_QPS_RTR);
-	EQ(attr.rq_psn, SERVER_PSN);
-	EQ(attr.max_dest_rd_atomic, rep_param.responder_resources);
-	qp_mask(&client, IB_QPS_RTR);
-	EQ(attr.rq_psn, CLIENT_PSN);
-	EQ(attr.dest_qp_num, SERVER_QPN);
-	EQ(attr.max_dest_rd_atomic, rep_param.initiator_depth);
-	qp_mask(&client, IB_QPS_RTS);
-	EQ(attr.sq_psn, SERVER_PSN);
-	EQ(attr.rnr_retry, rep_param.rnr_retry_count);
-	EQ(attr.max_rd_atomic, rep_param.responder_resources);
+	for (int reason = -2; reason < 300; reason++)
+		expect_true(*ibcm_reject_msg(reason));
+	expect_text(ibcm_reject_msg(IB_CM_REJ_STALE_CONN), "stale connection");
+	expect_text(ibcm_reject_msg(INT_MIN), "unknown reason");
 }
 
-static void qp_attributes_of_the_other_transports(struct kunit *test)
+TEST(consecutive_ids_are_unrelated)
 {
-	req_param.qp_type = IB_QPT_UC;
-	req_param.responder_resources = 0;
-	reach(CM_REQ_SENT);
-	qp_mask(&client, IB_QPS_INIT);
-	EQ(attr.qp_access_flags, IB_ACCESS_REMOTE_WRITE);
-	DELIVER(REQ);
-	EQ(qp_mask(&server, IB_QPS_RTR), 0x101181);
-	EQ(qp_mask(&server, IB_QPS_RTS), 0x10001);
+	u32 varied = 0, last = 0, flipped = 0;
 
-	reset_stage();
-	req_param.qp_type = IB_QPT_XRC_INI;
-	reach(CM_REP_RCVD);
-	FIELD(REP_LOCAL_QPN, 0);
-	EQ(qp_mask(&client, IB_QPS_RTR), 0x101181);
-	EQ(attr.dest_qp_num, SERVER_QPN);
-	EQ(qp_mask(&client, IB_QPS_RTS), 0x12e01);
-	EQ(qp_mask(&server, IB_QPS_RTR), 0x129181);
-	EQ(qp_mask(&server, IB_QPS_RTS), 0x10201);
-}
+	for (int i = 0; i < 256; i++) {
+		u32 number = be32_to_cpu(new_end(A1)->id->local_id);
 
-static void every_number_has_a_reject_message(struct kunit *test)
-{
-	int reason;
-
-	for (reason = -2; reason < 300; reason++)
-		TRUE(*ibcm_reject_msg(reason));
-	KUNIT_EXPECT_STREQ(test, ibcm_reject_msg(IB_CM_REJ_STALE_CONN), "stale connection");
-	KUNIT_EXPECT_STREQ(test, ibcm_reject_msg(INT_MIN), "unknown reason");
-}
-
-static void consecutive_ids_are_unrelated(struct kunit *test)
-{
-	unsigned int flipped = 0, i;
-	u32 varied = 0, last;
-
-	for (i = 0; i < 256; i++) {
-		last = number_of(&client);
-		destroy(&client);
-		create(&client, CLIENT_HOST);
-		TRUE(number_of(&client) && number_of(&client) != last);
-		varied |= number_of(&client) ^ last;
-		flipped += hweight32(number_of(&client) ^ last);
+		expect_true(number && number != last);
+		varied |= number ^ last;
+		flipped += hweight32(number ^ last);
+		last = number;
 	}
-	EQ(varied, U32_MAX);
+	expect_eq(varied, U32_MAX);
 	/* Half the bits, give or take eleven standard deviations */
-	TRUE(flipped > 256 * 14 && flipped < 256 * 18);
+	expect_true(flipped > 256 * 14 && flipped < 256 * 18);
 }
-
-static struct kunit_case api_cases[] = {
-	KUNIT_CASE_PARAM(wrong_calls_fail_and_change_nothing, every_live_state),
-	KUNIT_CASE(a_wrong_req_leaves_the_id_usable),
-	KUNIT_CASE(a_port_may_have_no_cm),
-	KUNIT_CASE(too_much_private_data_is_refused),
-	KUNIT_CASE(a_failed_rtu_changes_nothing_but_a_rej_does),
-	KUNIT_CASE(a_failed_dreq_or_drep_ends_in_timewait),
-	KUNIT_CASE(qp_attributes_of_a_reliable_connection),
-	KUNIT_CASE(qp_attributes_of_the_other_transports),
-	KUNIT_CASE(every_number_has_a_reject_message),
-	KUNIT_CASE(consecutive_ids_are_unrelated),
-	{}
-};
-
-TIMELINE_SUITE("cm_api", api_cases);

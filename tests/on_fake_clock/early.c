@@ -1,177 +1,180 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Early copies, which only add to what stock sends. */
-#include "timeline.h"
+#include "fake_clock.h"
 
-static void a_known_peer_gets_its_copy_sooner(struct kunit *test)
+SUITE(early, with_defaults);
+
+TEST(a_known_peer_gets_its_copy_sooner)
 {
-	reach(CM_DREQ_SENT);
-	LOSE(DREQ);
-	SILENT_FOR(CM_EARLY_MIN_MS - 1);
-	SENT_WITHIN(1 + CM_EARLY_MIN_MS / 8, DREQ);
+	struct fabric_packet *dreq;
+
+	hold(A1, MSG_DREQ);
+	dreq = reach(CM_DREQ_SENT)->dreq;
+	expect_silence(CM_EARLY_MIN_MS - 1);
+	expect_repeat_within(dreq, 1 + CM_EARLY_MIN_MS / 8);
 }
 
-static void a_long_round_trip_is_learnt(struct kunit *test)
+TEST(a_long_round_trip_is_learnt)
 {
-	struct sim_packet first;
+	struct end *client = client_of(A1, B1), *listener = listener_on(B1);
 
+	hold(A1, MSG_REQ);
 	for (int round = 0; round < 10; round++) {
-		OK(ib_send_cm_req(client.id, &req_param));
-		SENT(REQ);
-		first = packet;
-		sim_pass(300);
-		EQ(next_packet(), round ? CM_MSG_NONE : CM_MSG_REQ);
-		deliver(&first);
-		destroy(&server);
-		DELIVER(REJ);
-		EVENT(client, REJ_RECEIVED);
+		struct fabric_packet *req = ask(client);
+
+		pass_ms(300);
+		expect_eq(repeats_of(req), !round);
+		deliver(req);
+		destroy(expect_event(listener, IB_CM_REQ_RECEIVED)->end);
+		expect_packet(B1, MSG_REJ);
+		expect_event(client, IB_CM_REJ_RECEIVED);
 	}
 }
 
-static void the_wait_starts_when_the_message_has_left(struct kunit *test)
+TEST(the_wait_starts_when_the_message_has_left)
 {
-	sim.hold_completions = true;
-	reach(CM_REQ_SENT);
-	sim_pass(FOREVER_MS);
-	sim.hold_completions = false;
-	QUIET(client);
-	LOSE(REQ);
-	SILENT_FOR(CM_EARLY_FIRST_MS - 1);
-	SENT_WITHIN(SOON_MS, REQ);
+	struct end *client = client_of(A1, B1);
+	struct fabric_packet *req;
+
+	hold(A1, MSG_REQ);
+	fabric_withhold_completions(A1, true);
+	must(send_req(client));
+	expect_silence(FOREVER_MS);
+	fabric_withhold_completions(A1, false);
+	req = expect_packet(A1, MSG_REQ);
+	expect_silence(CM_EARLY_FIRST_MS - 1);
+	expect_repeat_within(req, SOON_MS);
 }
 
-static void a_caller_that_allows_no_retries_gets_no_copies(struct kunit *test)
+TEST(a_caller_that_allows_no_retries_gets_no_copies)
 {
-	req_param.max_cm_retries = 0;
-	reach(CM_REQ_SENT);
-	LOSE(REQ);
-	SILENT_FOR(REQ_MS - 1);
-	EVENT_WITHIN(1, client, REQ_ERROR);
+	struct end *client = client_of(A1, B1);
+
+	client->req.max_cm_retries = 0;
+	intercept(client);
+	expect_silence(REQ_MS - 1);
+	expect_event_within(client, IB_CM_REQ_ERROR, 1);
+	expect_packet(A1, MSG_REJ);
 }
 
-static void expect_budget(unsigned int *limit, enum cm_reason reason)
+TEST(without_fast_retry_intervals_are_fixed)
 {
-	*limit = 0;
-	reach(CM_REQ_SENT);
-	LOSE(REQ);
-	SILENT_FOR(REQ_MS - 1);
-	SENT_WITHIN(1, REQ);
-	TRUE(count_refusals(CLIENT_HOST, reason));
+	struct fabric_packet *req;
+
+	set_parameter("fast_retry", 0);
+	hold(A1, MSG_REQ);
+	req = reach(CM_REQ_SENT)->req;
+	for (int retry = 0; retry < RETRIES; retry++)
+		expect_repeat_after(req, REQ_MS);
 }
 
-static void a_peer_has_a_budget(struct kunit *test)
+/* A faulty proxy gives the early copy a new id. Returns the REJ that this draws. */
+static struct fabric_packet *renumber_the_copy(struct connection *c)
 {
-	expect_budget(&cm_params.max_early_resends, CM_REASON_EARLY_RESEND_LIMIT);
+	struct fabric_packet *req = copy_of(c->req), *rej;
+	u32 id = get_field(req, REQ_LOCAL_ID);
+
+	hold(A1, MSG_REQ);
+	expect_repeat_within(c->req, SOON_MS);
+	set_field(req, REQ_LOCAL_ID, ~id);
+	deliver(req);
+	rej = copy_of(expect_rej(B1, IB_CM_REJ_STALE_CONN, ABOUT_REQ));
+	set_field(rej, REJ_REMOTE_ID, id);
+	return deliver(rej);
 }
 
-static void a_port_has_a_budget(struct kunit *test)
+TEST(rej_10_for_an_early_copy_is_not_believed)
 {
-	expect_budget(&cm_params.max_port_early_resends, CM_REASON_PORT_EARLY_RESEND_LIMIT);
+	struct connection *c = reach(CM_REQ_RCVD);
+
+	renumber_the_copy(c);
+	expect_counter(A1, "cm_drops/stale_unconfirmed", 1);
+	expect_silence(REQ_MS - SOON_MS);
+	complete_handshake(c);
 }
 
-/* A faulty proxy gives each copy a new id. */
-static void deliver_renumbered(void)
+TEST(rej_10_for_a_retry_is_believed)
 {
-	u32 id = CM_GET(REQ_LOCAL_COMM_ID, &packet.msg);
+	struct connection *c = reach(CM_REQ_RCVD);
+	struct fabric_packet *rej = renumber_the_copy(c);
 
-	CM_SET(REQ_LOCAL_COMM_ID, &packet.msg, ~id);
-	deliver(&packet);
-	SENT(REJ);
-	FIELD(REJ_REASON, IB_CM_REJ_STALE_CONN);
-	CM_SET(REJ_REMOTE_COMM_ID, &packet.msg, id);
-	deliver(&packet);
+	expect_repeat_within(c->req, REQ_MS);
+	deliver(rej);
+	expect_rejected(c->active, IB_CM_REJ_STALE_CONN);
 }
 
-static void rej_10_for_an_early_copy_is_not_believed(struct kunit *test)
+TEST(a_renumbered_copy_of_the_rep_draws_no_rej)
 {
-	reach(CM_REQ_RCVD);
-	SENT_WITHIN(SOON_MS, REQ);
-	deliver_renumbered();
-	QUIET(client);
-	REFUSALS(CLIENT_HOST, STALE_UNCONFIRMED, 1);
+	struct fabric_packet *rep = copy_of(reach(CM_REP_RCVD)->rep);
 
-	SILENT_FOR(REQ_MS - SOON_MS);
-	OK(ib_send_cm_rep(server.id, &rep_param));
-	DELIVER(REP);
-	EVENT(client, REP_RECEIVED);
+	set_field(rep, REP_LOCAL_ID, ~get_field(rep, REP_LOCAL_ID));
+	deliver(rep);
+	expect_silence(0);
 }
 
-static void rej_10_for_a_retry_is_believed(struct kunit *test)
+TEST(a_copy_does_not_leave_after_its_exchange_has_ended)
 {
-	reach(CM_REQ_RCVD);
-	SENT_WITHIN(SOON_MS, REQ);
-	deliver_renumbered();
-	SENT_WITHIN(REQ_MS, REQ);
-	deliver_renumbered();
-	EVENT(client, REJ_RECEIVED);
-}
+	struct end *client = client_of(A1, B1);
+	struct cm_id *id = to_cm_id(client->id);
 
-static void a_renumbered_copy_of_the_rep_draws_no_rej(struct kunit *test)
-{
-	reach(CM_REP_RCVD);
-	SENT_WITHIN(SOON_MS, REP);
-	CM_SET(REP_LOCAL_COMM_ID, &packet.msg, ~number_of(&server));
-	deliver(&packet);
-	NOTHING_SENT();
-}
-
-static void a_copy_does_not_leave_after_its_exchange_has_ended(struct kunit *test)
-{
-	struct timer_list *timer;
-
-	reach(CM_REQ_SENT);
-	LOSE(REQ);
+	intercept(client);
 	/* The copy is due, and goes to a worker that has yet to run. */
-	to_cm_id(client.id)->timer.started -= SOON_MS;
-	timer = &to_cm_id(client.id)->timer.list;
-	timer->function(timer);
-	destroy(&client);
-	SENT(REJ);
-	NOTHING_SENT();
+	id->timer.started -= SOON_MS;
+	id->timer.list.function(&id->timer.list);
+	destroy(client);
+	expect_packet(A1, MSG_REJ);
+	expect_silence(0);
 }
 
-static void a_send_error_for_an_early_copy_ends_nothing(struct kunit *test)
+TEST(a_send_error_for_an_early_copy_ends_nothing)
 {
-	reach(CM_REQ_SENT);
-	LOSE(REQ);
-	sim.send_status = IB_WC_GENERAL_ERR;
-	sim_pass(REQ_MS - 1);
-	TRUE(count_refusals(CLIENT_HOST, CM_REASON_SEND_FAILED));
-	QUIET(client);
-	sim.send_status = IB_WC_SUCCESS;
-	SENT_WITHIN(1, REQ);
+	struct end *listener = listener_on(B1);
+
+	intercept(client_of(A1, B1));
+	fail_sends(A1, IB_WC_GENERAL_ERR);
+	pass_ms(REQ_MS - 1);
+	expect_true(counter(A1, "cm_drops/send_failed"));
+	expect_quiet();
+	clear_rules();
+	expect_event_within(listener, IB_CM_REQ_RECEIVED, 1);
 }
 
-static void a_dreq_that_cannot_be_posted_is_sent_later(struct kunit *test)
+TEST(a_dreq_that_cannot_be_posted_is_sent_later)
 {
-	cm_params.fast_retry = false;
-	cm_params.max_early_resends = 0;
-	req_param.max_cm_retries = 0;
-	reach(CM_ESTABLISHED);
-	sim.post_error = -ENOMEM;
-	OK(ib_send_cm_dreq(client.id, "bye", 4));
-	SILENT_FOR(100);
-	sim.post_error = 0;
-	SENT_WITHIN(SOON_MS, DREQ);
-	deliver(&packet);
-	EVENT(server, DREQ_RECEIVED);
-	SAME(seen.data, "bye", 4);
-	SILENT_FOR(REQ_MS);
+	struct end *client = client_of(A1, B1), *server;
+
+	set_parameter("fast_retry", 0);
+	set_parameter("max_early_resends", 0);
+	client->req.max_cm_retries = 0;
+	server = establish(client, listener_on(B1))->passive;
+	fake.post_error = -ENOMEM;
+	must(ib_send_cm_dreq(client->id, DATA("bye")));
+	expect_silence(100);
+	fake.post_error = 0;
+	expect_text(expect_event_within(server, IB_CM_DREQ_RECEIVED, SOON_MS)->data, "bye");
+	expect_packet(A1, MSG_DREQ);
+	expect_event_within(client, IB_CM_DREQ_ERROR, REQ_MS);
+	expect_silence(0);
 }
 
-static struct kunit_case early_cases[] = {
-	KUNIT_CASE(a_known_peer_gets_its_copy_sooner),
-	KUNIT_CASE(a_long_round_trip_is_learnt),
-	KUNIT_CASE(the_wait_starts_when_the_message_has_left),
-	KUNIT_CASE(a_caller_that_allows_no_retries_gets_no_copies),
-	KUNIT_CASE(a_peer_has_a_budget),
-	KUNIT_CASE(a_port_has_a_budget),
-	KUNIT_CASE(rej_10_for_an_early_copy_is_not_believed),
-	KUNIT_CASE(rej_10_for_a_retry_is_believed),
-	KUNIT_CASE(a_renumbered_copy_of_the_rep_draws_no_rej),
-	KUNIT_CASE(a_copy_does_not_leave_after_its_exchange_has_ended),
-	KUNIT_CASE(a_send_error_for_an_early_copy_ends_nothing),
-	KUNIT_CASE(a_dreq_that_cannot_be_posted_is_sent_later),
-	{}
-};
+/* The slow end's MRA waits for a copy, and an early one draws it. */
+static void expect_stocks_first_resend(struct end *slow, struct end *waiting,
+				       struct fabric_packet *sent, u32 interval)
+{
+	u32 due = now_ms() + interval;
 
-TIMELINE_SUITE("cm_early", early_cases);
+	must(ib_send_cm_mra(slow->id, IB_CM_MRA_FLAG_DELAY | MRA_CODE, NULL, 0));
+	expect_event_within(waiting, IB_CM_MRA_RECEIVED, SOON_MS);
+	skip_the_rest();
+	expect_repeat_within(sent, due - now_ms());
+}
+
+TEST(an_early_mra_does_not_make_a_lost_answer_dear)
+{
+	struct connection *c = reach(CM_REQ_RCVD);
+
+	expect_stocks_first_resend(c->passive, c->active, c->req, REQ_MS);
+	advance(c, CM_REP_RCVD);
+	expect_stocks_first_resend(c->active, c->passive, c->rep, REP_MS);
+	complete_handshake(c);
+}

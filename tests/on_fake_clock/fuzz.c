@@ -7,10 +7,12 @@
 #include <linux/moduleparam.h>
 #include <linux/prandom.h>
 
-#include "timeline.h"
+#include "fake_clock.h"
+
+SUITE(fuzz, with_defaults);
 
 #define EPISODE_PACKETS	100
-/* New hosts cost far more than an episode does. */
+/* New adapters cost far more than an episode does. */
 #define STAGE_EPISODES	200
 
 static unsigned int fuzz_seed = 1;
@@ -20,13 +22,17 @@ module_param(fuzz_packets, uint, 0);
 
 #define FIELD_CONSTANT(message, name, byte, bit, width) CM_FIELD_##message##_##name,
 static const enum cm_field fields[] = { CM_FIELDS(FIELD_CONSTANT) };
-static struct end *const ends[] = { &client, &server, &servers[1], &servers[2], &third };
+
+enum { CLIENT, SERVER, LAST_SERVER = SERVER + 2, THIRD, ENDS };
+static struct end *ends[ENDS];
 
 static struct rnd_state random;
-static struct sim_packet corpus[32];
+static struct fabric_packet corpus[32];
 static unsigned int corpus_size;
 /* The states in which an id has been sent a fuzzed packet */
 static u32 states_hit;
+
+#define mad_of(packet) ((struct ib_mad *)(packet)->bytes)
 
 static u32 below(u32 limit)
 {
@@ -35,7 +41,12 @@ static u32 below(u32 limit)
 
 static struct end *any_end(void)
 {
-	return ends[below(below(4) ? 2 : ARRAY_SIZE(ends))];
+	return ends[below(below(4) ? 2 : ENDS)] ?: ends[CLIENT];
+}
+
+static struct fabric_port *any_port(void)
+{
+	return port_of(below(FABRIC_C + 1), 1 + below(FABRIC_PORTS));
 }
 
 static u64 any_value(void)
@@ -44,9 +55,9 @@ static u64 any_value(void)
 
 	switch (below(6)) {
 	case 0:
-		return end->id ? number_of(end) : 0;
+		return end->id ? be32_to_cpu(end->id->local_id) : 0;
 	case 1:
-		return below(2) ? SERVER_QPN : CLIENT_QPN;
+		return end->req.qp_num;
 	case 2:
 		return below(2) ? 0 : U64_MAX;
 	case 3:
@@ -56,67 +67,70 @@ static u64 any_value(void)
 	}
 }
 
-static void mutate(struct sim_packet *fuzzed)
+static void mutate(struct fabric_packet *fuzzed)
 {
 	enum cm_field field = fields[below(ARRAY_SIZE(fields))];
+	struct fabric_port *port = any_port();
 
 	switch (below(16)) {
 	case 0:
-		fuzzed->slid = SIM_LID(below(SIM_HOSTS + 1), below(SIM_PORTS + 1));
+		fuzzed->slid = below(2) ? lid_of(port) : below(4);
+		fuzzed->sgid = *gid_of(port);
 		break;
 	case 1:
-		fuzzed->dlid = SIM_LID(below(SIM_HOSTS), 1 + below(SIM_PORTS));
+		fuzzed->dlid = lid_of(port);
+		fuzzed->dgid = *gid_of(port);
 		break;
 	case 2:
-		fuzzed->grh = below(2);
-		fuzzed->pkey_index = below(3);
-		fuzzed->missing_bytes = below(8) ? 0 : below(sizeof(fuzzed->msg));
+		fuzzed->has_grh = below(2);
+		fuzzed->dgid = *gid_of(fuzzed->dlid == lid_of(A1) ? A1 : B1);
+		fuzzed->pkey = port->config.pkeys[below(3)];
+		fuzzed->length = IB_MGMT_MAD_SIZE - (below(8) ? 0 : below(IB_MGMT_MAD_SIZE));
 		break;
 	case 3:
-		((u8 *)&fuzzed->msg)[below(sizeof(fuzzed->msg))] = below(U8_MAX + 1);
+		fuzzed->bytes[below(IB_MGMT_MAD_SIZE)] = below(U8_MAX + 1);
 		break;
 	case 4:
-		fuzzed->msg.mad_hdr.method = below(4) ? IB_MGMT_METHOD_SEND :
-							IB_MGMT_METHOD_GET;
+		fuzzed->hdr.method = below(4) ? IB_MGMT_METHOD_SEND : IB_MGMT_METHOD_GET;
 		fallthrough;
 	case 5 ... 7:
-		fuzzed->msg.mad_hdr.attr_id =
-			cpu_to_be16(below(12) ? CM_FIRST_ATTR_ID + below(13) : 1);
+		fuzzed->hdr.attr_id = cpu_to_be16(below(12) ? CM_FIRST_ATTR_ID + below(13) : 1);
 		break;
 	default:
 		if (CM_FIELD_WIDTH(field) <= 64)
-			cm_field_set(field, &fuzzed->msg, any_value());
+			cm_field_set(field, mad_of(fuzzed), any_value());
 		else
-			prandom_bytes_state(&random, cm_field_bytes(field, &fuzzed->msg), 16);
+			prandom_bytes_state(&random, cm_field_bytes(field, mad_of(fuzzed)), 16);
 	}
 }
 
 /* To the id numbered @target, unless that is 0 */
 static void send_fuzzed_packet(u32 target)
 {
-	struct sim_packet fuzzed = corpus[below(min_t(u32, corpus_size, ARRAY_SIZE(corpus)))];
+	struct fabric_packet fuzzed = corpus[below(min_t(u32, corpus_size, ARRAY_SIZE(corpus)))];
 	unsigned int changes = below(4);
 	struct cm_id *id;
 
 	while (changes--)
 		mutate(&fuzzed);
 	if (target) {
-		fuzzed.msg.mad_hdr.method = IB_MGMT_METHOD_SEND;
-		fuzzed.msg.mad_hdr.attr_id = cpu_to_be16(CM_FIRST_ATTR_ID + 1 + below(6));
-		CM_SET(ANY_REMOTE_COMM_ID, &fuzzed.msg, target);
+		fuzzed.hdr.method = IB_MGMT_METHOD_SEND;
+		fuzzed.hdr.attr_id = cpu_to_be16(CM_FIRST_ATTR_ID + 1 + below(6));
+		CM_SET(ANY_REMOTE_COMM_ID, mad_of(&fuzzed), target);
 	}
-	id = cm_id_find(cm_msg_receiver_id(&fuzzed.msg));
+	id = cm_id_find(cm_msg_receiver_id(mad_of(&fuzzed)));
 	if (id) {
 		states_hit |= BIT(id->state);
 		cm_id_put(id);
 	}
-	sim_receive(&fuzzed);
+	fabric_inject(&fuzzed);
 }
 
 /* What a consumer in this state would do next; sometimes it is something else. */
 static void make_a_call(struct end *end)
 {
-	struct sa_path_rec back = make_path(SERVER_HOST, CLIENT_HOST, 2);
+	struct sa_path_rec alternate = end == ends[CLIENT] ? path_between(A2, B2) :
+							     path_between(B2, A2);
 	struct ib_qp_attr attr = { .qp_state = below(IB_QPS_RTS + 1) };
 	struct ib_cm_id *id = end->id;
 	int mask;
@@ -126,7 +140,7 @@ static void make_a_call(struct end *end)
 		destroy(end);
 		break;
 	case 1:
-		end->verdict = below(2) ? -ENOMEM : -EIO;
+		end->result = below(2) ? -ENOMEM : -EIO;
 		break;
 	case 2:
 		ib_send_cm_rej(id, below(36), NULL, 0, NULL, 0);
@@ -142,95 +156,110 @@ static void make_a_call(struct end *end)
 		ib_cm_init_qp_attr(id, &attr, &mask);
 		break;
 	case 7 ... 8:
-		ib_send_cm_lap(id, end == &client ? &alternate_path : &back, NULL, 0);
+		ib_send_cm_lap(id, &alternate, NULL, 0);
 		break;
 	case 9:
 		if (below(2))
-			ib_send_cm_sidr_req(id, &sidr_req_param);
+			send_sidr_req(end);
 		else
-			ib_send_cm_req_peer_to_peer(id, &req_param);
+			ib_send_cm_req_peer_to_peer(id, &end->req);
 		break;
 	default:
-		ib_send_cm_req(id, &req_param);
-		ib_send_cm_rep(id, &rep_param);
+		send_req(end);
+		send_rep(end);
 		ib_send_cm_rtu(id, "rtu", below(4));
 		ib_send_cm_drep(id, "drep", below(5));
 		ib_send_cm_apr(id, below(2), NULL, 0, NULL, 0);
-		ib_send_cm_sidr_rep(id, &sidr_rep_param);
+		send_sidr_rep(end);
 	}
 }
 
 /* A packet and its mirror image both carry ids that somebody knows. */
-static void learn(const struct sim_packet *real)
+static void learn(const struct fabric_packet *real)
 {
-	struct sim_packet *mirror;
+	struct fabric_packet *mirror;
 
 	corpus[corpus_size++ % ARRAY_SIZE(corpus)] = *real;
 	mirror = &corpus[corpus_size++ % ARRAY_SIZE(corpus)];
 	*mirror = *real;
 	swap(mirror->slid, mirror->dlid);
-	CM_SET(ANY_LOCAL_COMM_ID, &mirror->msg, CM_GET(ANY_REMOTE_COMM_ID, &real->msg));
-	CM_SET(ANY_REMOTE_COMM_ID, &mirror->msg, CM_GET(ANY_LOCAL_COMM_ID, &real->msg));
+	swap(mirror->sgid, mirror->dgid);
+	CM_SET(ANY_LOCAL_COMM_ID, mad_of(mirror), CM_GET(ANY_REMOTE_COMM_ID, mad_of(real)));
+	CM_SET(ANY_REMOTE_COMM_ID, mad_of(mirror), CM_GET(ANY_LOCAL_COMM_ID, mad_of(real)));
 }
 
-static void carry_packets(void)
+static void learn_and_lose_some(void *context, struct fabric_port *from,
+				struct fabric_packet *packet, struct fabric_verdict *verdict)
 {
-	while (sim_take(&packet)) {
-		learn(&packet);
-		/* Answers to a Get go to whoever asked, and not to a CM. */
-		if (below(4) && cm_msg_type(&packet.msg))
-			sim_receive(&packet);
+	learn(packet);
+	verdict->copies = !!below(4);
+}
+
+/* A request takes a server's place, if one is free. */
+static int take_a_place(struct end *end, const struct ib_cm_event *event)
+{
+	for (int place = SERVER; place <= LAST_SERVER; place++) {
+		if (!ends[place] || !ends[place]->id) {
+			ends[place] = end;
+			end->hook = NULL;
+			return 0;
+		}
 	}
+	return -ENOMEM;
 }
 
 /* Returns the number of an id that is in the episode's state. */
 static u32 begin_episode(unsigned int episode)
 {
 	enum cm_state state = CM_IDLE + episode % (CM_DESTROYED - CM_IDLE);
+	struct end *client, *listener;
+	struct connection *c;
 	u32 number;
 
 	if (episode % STAGE_EPISODES == 0)
-		reset_stage();
-	primary_path.hop_limit = below(3);
-	req_param.alternate_path = below(2) ? &alternate_path : NULL;
-	req_param.qp_type = below(4) ? IB_QPT_RC : IB_QPT_XRC_INI;
-	corpus_size = 0;
-	number = number_of(reach(state == CM_CLOSING ? CM_ESTABLISHED : state));
+		begin_anew();
+	kit_start_packets(false);
+	listener = listener_on(B1);
+	listener->hook = take_a_place;
+	ends[THIRD] = client_of(C1, B1);
+	client = client_of(A1, B1);
+	ends[CLIENT] = client;
+	client->path.hop_limit = below(3);
+	if (below(2))
+		add_alternate(client, A2, B2);
+	client->req.qp_type = below(4) ? IB_QPT_RC : IB_QPT_XRC_INI;
+	c = reach_from(client, listener, state == CM_CLOSING ? CM_ESTABLISHED : state);
+	number = be32_to_cpu(c->subject->id->local_id);
+
+	fabric_set_tap(learn_and_lose_some, NULL);
+	if (c->req) {
+		corpus_size = 0;
+		learn(c->req);
+	}
+	learn(c->last ?: forge(A1, B1, MSG_REQ));
 	if (state == CM_CLOSING)
-		destroy(&client);
-	/* The last packet delivered, and then the one that is on the wire */
-	learn(&packet);
-	if (next_packet())
-		learn(&packet);
+		destroy(client);
 	return number;
 }
 
 /* Whatever has happened, every id settles and the next episode can connect. */
 static void end_episode(void)
 {
-	int i;
-
-	sim_settle();
-	for (i = 0; i < ARRAY_SIZE(ends); i++) {
-		destroy(ends[i]);
-		*ends[i] = (struct end){};
-	}
-	sim_pass(CM_CLOSING_MS);
-	while (sim_take(&packet))
-		;
-	EQ(sim.send_buffers, 0);
-	EQ(sim.recv_buffers, 0);
-	create(&client, CLIENT_HOST);
-	create(&third, THIRD_HOST);
+	kit_settle();
+	kit_destroy_ends();
+	memset(ends, 0, sizeof(ends));
+	pass_ms(CM_CLOSING_MS);
+	expect_eq(fake.send_buffers, 0);
+	expect_eq(fake.recv_buffers, 0);
 }
 
-static void fuzzed_packets_do_no_harm(struct kunit *test)
+TEST(fuzzed_packets_do_no_harm)
 {
 	unsigned int sent;
 
 	prandom_seed_state(&random, fuzz_seed);
 	for (sent = 0; sent < fuzz_packets; sent++) {
-		struct end *end = any_end();
+		struct end *end;
 
 		if (sent % EPISODE_PACKETS == 0) {
 			end_episode();
@@ -239,24 +268,19 @@ static void fuzzed_packets_do_no_harm(struct kunit *test)
 			send_fuzzed_packet(0);
 		}
 		if (!below(3))
-			carry_packets();
+			kit_settle();
+		end = any_end();
 		if (end->id && !below(8))
 			make_a_call(end);
 		if (!below(64))
-			sim_pass(1 << below(14));
-		if (!client.id)
-			create(&client, CLIENT_HOST);
+			pass_ms(1 << below(14));
+		if (!ends[CLIENT]->id)
+			ends[CLIENT] = client_of(A1, B1);
 		cond_resched();
 	}
+	allow_leftovers();
 	kunit_info(test, "seed %u, %u packets, to ids in %u states\n", fuzz_seed, sent,
 		   hweight32(states_hit));
 	/* A destroyed id cannot be found for long. */
-	EQ(states_hit | CM_IN(DESTROYED), GENMASK(CM_STATE_COUNT - 1, 1));
+	expect_eq(states_hit | CM_IN(DESTROYED), GENMASK(CM_STATE_COUNT - 1, 1));
 }
-
-static struct kunit_case fuzz_cases[] = {
-	KUNIT_CASE_SLOW(fuzzed_packets_do_no_harm),
-	{}
-};
-
-TIMELINE_SUITE("cm_fuzz", fuzz_cases);

@@ -1,243 +1,256 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Each limit is set low and hit: that is counted, and the CM recovers. */
+#include "fake_clock.h"
 
-#include "../fabric/scenarios/scenarios.h"
+SUITE(limits, with_defaults);
 
 #define expect_drops(port, reason, count) expect_counter(port, "cm_drops/" reason, count)
+#define LID_OF_SOURCE(number) (0x900 + (number))
 
-static struct fabric_packet *ask(struct end *client)
+/* A REQ for B1 whose sender has gone */
+static struct fabric_packet *model_req(void)
 {
-	must(send_req(client));
-	return expect_packet(client->port, MSG_REQ);
+	struct end *client = client_of(A1, B1);
+	struct fabric_packet *req = intercept(client);
+
+	destroy(client);
+	skip_the_rest();
+	return req;
 }
 
-static void requests_of_a_source(struct kunit *test)
+/* New requests from one source, with no worker running between them */
+static void ask_from(int source, struct fabric_packet *req, int count)
 {
-	struct end *listener = listener_on(B1);
-	struct connection *first;
+	req->slid = LID_OF_SOURCE(source);
+	while (count--) {
+		set_field(req, REQ_LOCAL_ID, get_field(req, REQ_LOCAL_ID) + 1);
+		set_field(req, REQ_QPN, get_field(req, REQ_QPN) + 1);
+		deliver_only(req);
+	}
+}
+
+static void expect_a_rej_for(int source)
+{
+	while (expect_packet(B1, MSG_REJ)->dlid != LID_OF_SOURCE(source))
+		;
+}
+
+TEST(requests_of_a_source)
+{
+	struct connection *first = reach(CM_REQ_RCVD);
 	struct fabric_packet *excess;
 
-	scene_set_parameter("max_source_requests", "2");
-	first = request(client_of(A1, B1), listener);
-	request(client_of(A1, B1), listener);
+	set_parameter("max_source_requests", 2);
+	request(client_of(A1, B1), first->listener);
 	excess = ask(client_of(A1, B1));
 	expect_drops(B1, "source_request_limit", 1);
-	establish(client_of(A2, B1), listener);
+	establish(client_of(A2, B1), first->listener);
 	expect_quiet();
 
 	complete_handshake(first);
 	deliver(excess);
-	expect_event(listener, IB_CM_REQ_RECEIVED);
+	expect_event(first->listener, IB_CM_REQ_RECEIVED);
 }
 
-static void requests_of_a_port(struct kunit *test)
+TEST(requests_of_a_port)
 {
-	struct end *listener = listener_on(B1);
-	struct connection *first;
+	struct connection *first = reach(CM_REP_RCVD);
 	struct fabric_packet *excess;
 
-	scene_set_parameter("max_port_requests", "1");
-	first = request(client_of(A1, B1), listener);
+	set_parameter("max_port_requests", 1);
 	excess = ask(client_of(A2, B1));
 	expect_drops(B1, "port_request_limit", 1);
-	establish(client_of(A2, B2), listener);
+	establish(client_of(A2, B2), first->listener);
 	expect_quiet();
 
-	complete_handshake(first);
+	must(ib_cm_notify(first->passive->id, IB_EVENT_COMM_EST));
+	expect_event(first->passive, IB_CM_USER_ESTABLISHED);
 	deliver(excess);
-	expect_event(listener, IB_CM_REQ_RECEIVED);
+	expect_event(first->listener, IB_CM_REQ_RECEIVED);
 }
 
-/* A rate's second may end at any moment, so ask until the limit is met. */
-static void provoke_replies_until(const char *counter)
+TEST(a_few_sources_cannot_take_all_requests)
 {
-	struct fabric_packet *get = forge(A1, B1, MSG_CPI);
+	struct fabric_packet *req = model_req();
+	u64 refused;
 
-	hold(B1, MSG_CPI);
-	wait_until(deliver(get) && deliver(get) && scene_counter(B1, counter));
-	expect_packet(B1, MSG_CPI);
+	set_parameter("max_port_requests", 32);
+	listener_on(B1);
+	for (int source = 1; source < 6; source++)
+		ask_from(source, req, 32);
+	refused = counter(B1, "cm_drops/port_request_limit");
+	expect_true(refused);
+	ask_from(6, req, 1);
+	expect_drops(B1, "port_request_limit", refused);
+	allow_leftovers();
 }
 
-static void replies_to_a_source(struct kunit *test)
+TEST(replies)
 {
-	struct end *other = client_of(A2, B1);
+	struct fabric_packet *req = model_req();
 
-	scene_set_parameter("max_source_replies", "1");
-	provoke_replies_until("cm_drops/source_reply_limit");
-	ask(other);
-	expect_rej(B1, IB_CM_REJ_INVALID_SERVICE_ID, ABOUT_REQ);
-	expect_rejected(other, IB_CM_REJ_INVALID_SERVICE_ID);
+	set_parameter("max_source_replies", 1);
+	set_parameter("max_port_replies", 2);
+	ask_from(1, req, 2);
+	expect_a_rej_for(1);
+	expect_drops(B1, "source_reply_limit", 1);
+	ask_from(2, req, 1);
+	expect_a_rej_for(2);
+	ask_from(3, req, 1);
+	expect_drops(B1, "port_reply_limit", 1);
+	destroy(reach(CM_ESTABLISHED)->listener);
+
+	expect_silence(MSEC_PER_SEC);
+	ask_from(3, req, 1);
+	expect_a_rej_for(3);
 }
 
-static void replies_of_a_port(struct kunit *test)
+/* The two limits are in the ratio of their defaults. */
+TEST(a_few_sources_cannot_take_all_replies)
 {
-	scene_set_parameter("max_port_replies", "1");
-	provoke_replies_until("cm_drops/port_reply_limit");
-	establish(client_of(A1, B1), listener_on(B1));
+	struct fabric_packet *req = model_req();
+
+	set_parameter("max_source_replies", 16);
+	set_parameter("max_port_replies", 64);
+	for (int source = 1; source < 5; source++)
+		ask_from(source, req, 20);
+	ask_from(5, req, 1);
+	expect_a_rej_for(5);
+	allow_leftovers();
 }
 
-static void expect_limit_on_early_resends(const char *limit, const char *counter)
+static void expect_limit_on_early_copies(const char *limit, const char *drops)
 {
-	struct end *listener = listener_on(B1);
-	struct fabric_packet *req;
+	set_parameter(limit, 0);
+	hold(A1, MSG_REQ);
+	expect_repeat_after(ask(client_of(A1, B1)), REQ_MS);
+	expect_true(counter(A1, drops));
 
-	scene_set_parameter("fast_retry", "1");
-	scene_set_parameter(limit, "0");
-	req = request(client_of(A1, B1), listener)->req;
-	wait_until(scene_counter(A1, counter));
-	expect_eq(repeats_of(req), 0);
-
-	scene_set_parameter(limit, "1");
-	expect_repeats(req, 1);
+	set_parameter(limit, 1);
+	expect_repeat_within(ask(client_of(A1, B1)), REQ_MS - 1);
 }
 
-static void early_resends(struct kunit *test)
+TEST(early_copies_to_a_peer)
 {
-	expect_limit_on_early_resends("max_early_resends", "cm_drops/early_resend_limit");
+	expect_limit_on_early_copies("max_early_resends", "cm_drops/early_resend_limit");
 }
 
-static void early_resends_of_a_port(struct kunit *test)
+TEST(early_copies_of_a_port)
 {
-	expect_limit_on_early_resends("max_port_early_resends",
-				      "cm_drops/port_early_resend_limit");
+	expect_limit_on_early_copies("max_port_early_resends", "cm_drops/port_early_resend_limit");
 }
 
-static void sends_of_a_port(struct kunit *test)
+TEST(one_source_does_not_take_all_sends)
 {
-	struct end *listener = listener_on(B1), *excess = client_of(A1, B1);
+	struct fabric_packet *req = model_req();
 
-	scene_set_parameter("max_port_sends", "2");
-	fabric_withhold_completions(A1, true);
-	request(client_of(A1, B1), listener);
-	request(client_of(A1, B1), listener);
-	expect_call(send_req(excess), -ENOMEM);
-	expect_drops(A1, "send_limit", 1);
-
-	fabric_withhold_completions(A1, false);
-	wait_until(!send_req(excess));
-	expect_packet(A1, MSG_REQ);
-	expect_event(listener, IB_CM_REQ_RECEIVED);
+	set_parameter("max_port_sends", 16);
+	ask_from(1, req, 16);
+	ask_from(2, req, 1);
+	expect_a_rej_for(2);
+	allow_leftovers();
 }
 
-static void replies_leave_room_for_consumers(struct kunit *test)
+TEST(peers_of_a_port)
 {
-	struct fabric_packet *get = forge(B1, A1, MSG_CPI);
+	struct connection *c = reach(CM_REQ_RCVD);
 
-	scene_set_parameter("max_port_sends", "2");
-	hold(A1, MSG_CPI);
-	fabric_withhold_completions(A1, true);
-	deliver(get);
-	deliver(get);
-	expect_drops(A1, "send_limit", 1);
-	expect_packet(A1, MSG_CPI);
-	request(client_of(A1, B1), listener_on(B1));
-}
-
-static void peers_of_a_port(struct kunit *test)
-{
-	struct end *listener = listener_on(B1);
-	struct fabric_packet *excess;
-	struct connection *c;
-
-	scene_set_parameter("max_port_peers", "1");
-	c = request(client_of(A1, B1), listener);
-	excess = ask(client_of(A2, B1));
+	set_parameter("max_port_peers", 1);
+	ask(client_of(A2, B1));
 	expect_drops(B1, "peer_limit", 1);
 
 	/* The idle peer is forgotten to make room. */
 	destroy(c->passive);
-	expect_rej(B1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REQ);
-	expect_rejected(c->active, IB_CM_REJ_CONSUMER_DEFINED);
-	wait_until(deliver(excess) && scene_counter(B1, "cm_rx_duplicates/req"));
-	expect_event(listener, IB_CM_REQ_RECEIVED);
+	skip_the_rest();
+	expect_event_within(c->listener, IB_CM_REQ_RECEIVED, REQ_MS);
 }
 
-static void connected_peers_do_not_count(struct kunit *test)
+TEST(connected_peers_and_our_own_requests_do_not_count)
 {
 	struct end *listener = listener_on(B1);
 
-	scene_set_parameter("max_port_peers", "1");
+	set_parameter("max_port_peers", 1);
+	intercept(client_of(B1, C1));
 	establish(client_of(A1, B1), listener);
 	establish(client_of(A2, B1), listener);
-	establish(client_of(D1, B1), listener);
 	expect_drops(B1, "peer_limit", 0);
 }
 
-static void closing_connections(struct kunit *test)
+TEST(closing_connections)
 {
-	struct end *listener = listener_on(B1);
-	struct connection *first = establish(client_of(A1, B1), listener);
-	struct connection *second = establish(client_of(A1, B1), listener);
+	struct connection *first = reach(CM_ESTABLISHED);
+	struct connection *second = establish(client_of(A1, B1), first->listener);
 
-	scene_set_parameter("fast_retry", "1");
-	scene_set_parameter("max_closing", "1");
+	set_parameter("max_closing", 1);
 	hold(A1, MSG_DREQ);
 	destroy(first->active);
-	first->dreq = expect_packet(A1, MSG_DREQ);
 	destroy(second->active);
-	second->dreq = expect_packet(A1, MSG_DREQ);
 	expect_drops(A1, "closing_limit", 1);
-	expect_repeats(first->dreq, 2);
-	expect_eq(repeats_of(second->dreq), 0);
+	pass_ms(FOREVER_MS);
+	expect_true(repeats_of(expect_packet(A1, MSG_DREQ)) > 2);
+	expect_eq(repeats_of(expect_packet(A1, MSG_DREQ)), 0);
 }
 
-static void remembered_requests(struct kunit *test)
+TEST(remembered_requests)
 {
-	struct end *listener = listener_on(B1);
-	struct connection *c = establish(client_of(A1, B1), listener);
+	struct connection *c = reach(CM_ESTABLISHED);
 
-	scene_set_parameter("max_remembered", "0");
+	set_parameter("max_remembered", 0);
 	disconnect(c, c->active);
 	expect_drops(B1, "remember_limit", 1);
 	deliver(c->req);
-	expect_event(listener, IB_CM_REQ_RECEIVED);
+	destroy(expect_event(c->listener, IB_CM_REQ_RECEIVED)->end);
+	expect_packet(B1, MSG_REJ);
+	expect_drops(B1, "remember_limit", 2);
+	deliver(c->req);
+	expect_event(c->listener, IB_CM_REQ_RECEIVED);
+}
+
+TEST(one_source_cannot_take_all_that_is_remembered)
+{
+	struct fabric_packet *req = model_req();
+
+	set_parameter("max_remembered", 32);
+	listener_on(B1)->result = -EINVAL;
+	ask_from(1, req, 40);
+	wait_until(counter(B1, "cm_drops/remember_limit"));
+
+	ask_from(2, req, 1);
+	skip_the_rest();
+	deliver(req);
+	expect_drops(B1, "late_copy", 1);
+}
+
+TEST(the_wait_that_an_mra_asks_for)
+{
+	struct connection *c = reach(CM_REQ_RCVD);
+
+	must(ib_send_cm_mra(c->passive->id, 31, NULL, 0));
+	skip_the_rest();
+	hold(A1, MSG_REQ);
+	expect_repeat_within(c->req, cm_params.max_peer_timeout_ms + TIMEWAIT_MS);
+	expect_drops(A1, "peer_timeout_limit", 1);
+	expect_drops(B1, "peer_timeout_limit", 0);
 }
 
 /* Unlimited, the REP's resends and timewait would each take hours. */
-static void timers_that_the_peer_chose(struct kunit *test)
+TEST(the_timers_in_a_req)
 {
 	struct end *listener = listener_on(B1), *client = client_of(A1, B1);
-	struct fabric_packet *rej;
 	struct connection *c;
 
-	scene_set_parameter("max_peer_timeout_ms", "50");
+	set_parameter("max_peer_timeout_ms", 50);
 	client->req.local_cm_response_timeout = 31;
 	client->path.packet_life_time = 30;
-	c = request(client, listener);
-	hold(B1, MSG_ANY);
-	must(send_rep(c->passive));
-	expect_event(c->passive, IB_CM_REP_ERROR);
-	expect_counter(B1, "cm_drops/peer_timeout_limit", 1);
+	hold(B1, MSG_REP);
+	c = reach_from(client, listener, CM_REP_SENT);
+	expect_event_within(c->passive, IB_CM_REP_ERROR, (1 + RETRIES) * 50);
+	expect_drops(B1, "peer_timeout_limit", 1);
 
+	clear_rules();
 	client = client_of(A2, B1);
 	client->path.packet_life_time = 30;
-	c = request(client, listener);
-	rej = forge(A2, B1, MSG_REJ);
-	set_field(rej, REJ_LOCAL_ID, get_field(c->req, REQ_LOCAL_ID));
-	set_field(rej, REJ_REMOTE_ID, be32_to_cpu(c->passive->id->local_id));
-	set_field(rej, REJ_MESSAGE, ABOUT_OTHER);
-	set_field(rej, REJ_REASON, IB_CM_REJ_STALE_CONN);
-	deliver(rej);
-	expect_rejected(c->passive, IB_CM_REJ_STALE_CONN);
-	expect_event(c->passive, IB_CM_TIMEWAIT_EXIT);
-	scene_allow_leftovers();
+	c = establish(client, listener);
+	disconnect(c, client);
+	expect_event_within(c->passive, IB_CM_TIMEWAIT_EXIT, 50);
 }
-
-static struct kunit_case cases[] = {
-	KUNIT_CASE(requests_of_a_source),
-	KUNIT_CASE(requests_of_a_port),
-	KUNIT_CASE(replies_to_a_source),
-	KUNIT_CASE(replies_of_a_port),
-	KUNIT_CASE(early_resends),
-	KUNIT_CASE(early_resends_of_a_port),
-	KUNIT_CASE(sends_of_a_port),
-	KUNIT_CASE(replies_leave_room_for_consumers),
-	KUNIT_CASE(peers_of_a_port),
-	KUNIT_CASE(connected_peers_do_not_count),
-	KUNIT_CASE(closing_connections),
-	KUNIT_CASE(remembered_requests),
-	KUNIT_CASE(timers_that_the_peer_chose),
-	{}
-};
-
-SCENE_SUITE(limits, cases);

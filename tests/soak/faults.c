@@ -47,7 +47,7 @@ static void spoil_packets(void *context, struct fabric_port *from,
 		verdict->status = IB_WC_GENERAL_ERR;
 }
 
-static int plug(unsigned int number)
+static int plug_host(unsigned int number)
 {
 	struct fabric_adapter_config config;
 	struct fabric_adapter *adapter;
@@ -61,7 +61,7 @@ static int plug(unsigned int number)
 	return 0;
 }
 
-static void unplug(unsigned int number)
+static void unplug_host(unsigned int number)
 {
 	struct fabric_adapter *adapter;
 
@@ -110,9 +110,9 @@ static void break_and_mend(unsigned int number)
 		atomic_set(&port->refuse_posts, soak_below(4));
 		break;
 	default:
-		unplug(number);
+		unplug_host(number);
 		atomic_inc(&removals);
-		WARN_ON(plug(number));
+		WARN_ON(plug_host(number));
 	}
 }
 
@@ -182,13 +182,13 @@ static int __init start_soak(void)
 		init_rwsem(&soak_hosts[i].plugged);
 		for (int slot = 0; slot < SOAK_SLOTS; slot++)
 			init_rwsem(&soak_hosts[i].slots[slot].lock);
-		ret = plug(i);
+		ret = plug_host(i);
 	}
 	if (ret)
 		return ret;
 	for (int from = 0; from < SOAK_PORTS; from++) {
 		for (int to = 0; to < SOAK_PORTS; to++) {
-			soak_paths[from][to] = scene_path(port_number(from), port_number(to));
+			soak_paths[from][to] = path_between(port_number(from), port_number(to));
 			soak_paths[from][to].packet_life_time = 10;
 		}
 	}

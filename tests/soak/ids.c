@@ -41,7 +41,7 @@ static atomic64_t tokens;
 /* Nobody listens for those past SERVICES. */
 static __be64 some_service(unsigned int choices)
 {
-	return cpu_to_be64(SCENE_SERVICE + soak_below(choices));
+	return cpu_to_be64(TEST_SERVICE + soak_below(choices));
 }
 
 /* From 32 ms to 1 s, so that timers race with everything else */
@@ -89,7 +89,7 @@ static void connect(struct soak_end *end)
 		ib_send_cm_req(end->id, &req);
 		return;
 	}
-	req.service_id = cpu_to_be64(SCENE_SERVICE + 2 * SERVICES);
+	req.service_id = cpu_to_be64(TEST_SERVICE + 2 * SERVICES);
 	ib_send_cm_req_peer_to_peer(end->id, &req);
 }
 
@@ -185,7 +185,7 @@ static void make_atomic_call(struct soak_end *end)
 }
 
 /* What a consumer would do next. Others may be changing the state meanwhile. */
-static void advance(struct soak_end *end)
+static void go_on(struct soak_end *end)
 {
 	struct ib_cm_id *id = end->id;
 
@@ -222,7 +222,7 @@ static void call(struct soak_end *end)
 	unsigned long flags;
 
 	if (soak_chance(70)) {
-		advance(end);
+		go_on(end);
 	} else if (soak_chance(15) && READ_ONCE(end->id->state) == IB_CM_IDLE) {
 		(soak_chance(70) ? connect : resolve)(end);
 	} else {

@@ -5,7 +5,7 @@
 
 #include <linux/seq_file.h>
 
-#include "../fabric/scene.h"
+#include "../kit/timeline.h"
 
 #define SOAK_HOSTS	4
 #define SOAK_PORTS	(SOAK_HOSTS * FABRIC_PORTS)

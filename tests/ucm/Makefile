@@ -25,3 +25,9 @@ build/64/rping_client: rping_client.c ../../examples/common.c $(HEADERS) | build
 
 build/64/on_fabric: on_fabric.c check.c $(HEADERS) | build/64/libibcm.so
 	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^) -L$(@D) -Wl,-rpath,'$$ORIGIN' -libcm
+
+no_memory: no_memory.c check.c raw.c $(HEADERS)
+	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^)
+
+fuzz: fuzz.c fuzz_input.c fuzz.h $(HEADERS)
+	$(CC) $(CFLAGS) -O2 -Wextra -o $@ $(filter %.c,$^)

@@ -23,7 +23,7 @@ static size_t case_count;
 
 void add_case(const char *name, void (*run)(void))
 {
-	CHECK(case_count < ARRAY_SIZE(cases));
+	expect_true(case_count < ARRAY_SIZE(cases));
 	cases[case_count].name = name;
 	cases[case_count++].run = run;
 }
@@ -56,7 +56,7 @@ void write_file(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
 
-	EQUAL(write(fd, text, strlen(text)), strlen(text));
+	expect_eq(write(fd, text, strlen(text)), strlen(text));
 	close(fd);
 }
 
@@ -111,7 +111,7 @@ pthread_t start_thread(void *(*run)(void *), void *argument)
 {
 	pthread_t thread;
 
-	OK(pthread_create(&thread, NULL, run, argument));
+	must(pthread_create(&thread, NULL, run, argument));
 	return thread;
 }
 
@@ -134,10 +134,10 @@ pthread_t start_sleeper(void *(*run)(void *), void *argument)
 	sleeper.run = run;
 	sleeper.tid = 0;
 	thread = start_thread(run_sleeper, argument);
-	WAIT_UNTIL(sleeper.tid);
+	wait_until(sleeper.tid);
 	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", sleeper.tid);
-	WAIT_UNTIL(!*read_file(path) || strstr(read_file(path), ") S "));
-	CHECK(*read_file(path));
+	wait_until(!*read_file(path) || strstr(read_file(path), ") S "));
+	expect_true(*read_file(path));
 	return thread;
 }
 
@@ -145,7 +145,7 @@ intptr_t join(pthread_t thread)
 {
 	void *result;
 
-	OK(pthread_join(thread, &result));
+	must(pthread_join(thread, &result));
 	return (intptr_t)result;
 }
 
@@ -166,7 +166,7 @@ static bool run_case(const char *name, void (*run)(void))
 		run();
 		_exit(0);
 	}
-	EQUAL(waitpid(child, &status, 0), child);
+	expect_eq(waitpid(child, &status, 0), child);
 	if (WIFSIGNALED(status))
 		puts(strsignal(WTERMSIG(status)));
 	printf("%s %s (%ld s)\n", status ? "FAIL" : "ok", name,
@@ -181,7 +181,7 @@ int main(int argc, char **argv)
 {
 	bool passed = true;
 
-	CHECK(argc >= 2);
+	expect_true(argc >= 2);
 	own_address = argv[1];
 	setlinebuf(stdout);
 

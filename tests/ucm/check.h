@@ -28,17 +28,17 @@ void check_equal(long long got, long long wanted, const char *text,
 void check_bytes(const void *got, const void *wanted, size_t size,
 		 const char *file, int line);
 
-#define EQUAL(got, wanted)	check_equal(got, wanted, #got, __FILE__, __LINE__)
-#define CHECK(condition)	EQUAL(!!(condition), true)
-#define OK(result)		EQUAL(result, 0)
+#define expect_eq(got, wanted)	check_equal(got, wanted, #got, __FILE__, __LINE__)
+#define expect_true(condition)	expect_eq(!!(condition), true)
+#define must(result)		expect_eq(result, 0)
 /* For calls that give -1 and set errno */
-#define FAILS(call, error)	EQUAL((call) == -1 ? errno : 0, error)
-#define SAME_BYTES(got, wanted, size) \
+#define expect_errno(call, error)	expect_eq((call) == -1 ? errno : 0, error)
+#define expect_bytes(got, wanted, size) \
 	check_bytes(got, wanted, size, __FILE__, __LINE__)
-#define SAME(got, wanted)	SAME_BYTES(&(got), &(wanted), sizeof(got))
+#define expect_same(got, wanted)	expect_bytes(&(got), &(wanted), sizeof(got))
 
 /* The case's alarm ends a wait that is never over. */
-#define WAIT_UNTIL(condition) do {	\
+#define wait_until(condition) do {	\
 	while (!(condition))		\
 		usleep(2000);		\
 } while (0)

@@ -18,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ucm_fuzz.h"
+#include "fuzz.h"
 
 #define MAX_ADAPTERS		4
 #define FILES_PER_ADAPTER	2

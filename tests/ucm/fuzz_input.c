@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "ucm_fuzz.h"
+#include "fuzz.h"
 
 #define PAGE		4096
 #define SERVICE		0x7100000000000000

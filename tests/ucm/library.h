@@ -11,7 +11,7 @@ static inline struct ib_cm_id *new_id_on(struct ib_cm_device *device)
 {
 	struct ib_cm_id *id;
 
-	OK(ib_cm_create_id(device, &id, NULL));
+	must(ib_cm_create_id(device, &id, NULL));
 	return id;
 }
 
@@ -19,8 +19,8 @@ static inline struct ib_cm_event *next(struct ib_cm_id *id, enum ib_cm_event_typ
 {
 	struct ib_cm_event *event;
 
-	OK(ib_cm_get_event(id->device, &event));
-	EQUAL(event->event, type);
+	must(ib_cm_get_event(id->device, &event));
+	expect_eq(event->event, type);
 	return event;
 }
 
@@ -29,7 +29,7 @@ static inline struct ib_cm_id *next_request(struct ib_cm_id *listener)
 	struct ib_cm_event *event = next(listener, IB_CM_REQ_RECEIVED);
 	struct ib_cm_id *id = event->cm_id;
 
-	OK(ib_cm_ack_event(event));
+	must(ib_cm_ack_event(event));
 	return id;
 }
 

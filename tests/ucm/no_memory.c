@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Each allocation of ib_ucm fails once. Cases as in tests/ucm, for the debug kernel. */
+/* Each allocation of ib_ucm fails once. It needs the debug kernel. */
 #include <limits.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
-#include "../ucm/raw.h"
+#include "raw.h"
 
 #define FAILSLAB	"/sys/kernel/debug/failslab/"
 #define BACKLOG_FULL	"/sys/class/infiniband/rxe0/ports/1/cm_drops/backlog_full"
@@ -26,14 +26,14 @@ static void set_failslab(const char *name, unsigned long long value)
 static void prepare(void)
 {
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
-	CHECK(fail_nth >= 0);
+	expect_true(fail_nth >= 0);
 }
 
 static void arm(int nth)
 {
 	char text[16];
 
-	CHECK(pwrite(fail_nth, text, sprintf(text, "%d", nth), 0) > 0);
+	expect_true(pwrite(fail_nth, text, sprintf(text, "%d", nth), 0) > 0);
 }
 
 /* Returns true if the failure has been dealt. */
@@ -41,7 +41,7 @@ static bool disarm(void)
 {
 	char text[16] = {};
 
-	CHECK(pread(fail_nth, text, sizeof(text) - 1, 0) > 0);
+	expect_true(pread(fail_nth, text, sizeof(text) - 1, 0) > 0);
 	arm(0);
 	return !atoi(text);
 }
@@ -68,7 +68,7 @@ static bool end_step(int error)
 	if (steps == doomed_step)
 		dealt = disarm();
 	if (steps != doomed_step || !dealt || !is_no_memory(error))
-		OK(error);
+		must(error);
 	failures += !!error;
 	return error;
 }
@@ -76,7 +76,7 @@ static bool end_step(int error)
 /* For a call that moves its id on even if it fails */
 #define LAST_STEP(call) (begin_step(), end_step(call))
 /* Any other must work when it is repeated. */
-#define STEP(call) OK(LAST_STEP(call) ? (call) : 0)
+#define STEP(call) must(LAST_STEP(call) ? (call) : 0)
 
 /* Returns the number of calls that failed. */
 static int fail_each_allocation(void (*story)(void))
@@ -126,14 +126,14 @@ static void start_to_listen(void)
 	matching = create_id(fd, 3);
 	STEP(listen_for_byte(matching, fresh_service_id(), 0, 1, 0xff));
 	STEP(try_attr_id(exact, &attr));
-	EQUAL(attr.service_id, service_id);
+	expect_eq(attr.service_id, service_id);
 	STEP(try_destroy_id(masked, &events));
 	STEP(close(fd));
 }
 
 TEST(listening_without_memory)
 {
-	CHECK(fail_each_allocation(start_to_listen) >= 8);
+	expect_true(fail_each_allocation(start_to_listen) >= 8);
 }
 
 /* Without CAP_NET_ADMIN, a listen also takes a share of the masks. */
@@ -150,8 +150,8 @@ TEST(a_users_mask_without_memory)
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[2] = {};
 
-	OK(syscall(SYS_capset, &header, none));
-	CHECK(fail_each_allocation(listen_as_a_user) >= 3);
+	must(syscall(SYS_capset, &header, none));
+	expect_true(fail_each_allocation(listen_as_a_user) >= 3);
 }
 
 static void connect_and_disconnect(void)
@@ -165,27 +165,27 @@ static void connect_and_disconnect(void)
 	STEP(get_event(pair.listener.fd, &event));
 	pair.server = (struct id) { pair.listener.fd, event.resp.id };
 	STEP(send_mra(pair.server, 20, 8));
-	expect(pair.client.fd, IB_CM_MRA_RECEIVED);
+	expect_event(pair.client.fd, IB_CM_MRA_RECEIVED);
 	STEP(send_rep(pair.server));
-	expect(pair.client.fd, IB_CM_REP_RECEIVED);
+	expect_event(pair.client.fd, IB_CM_REP_RECEIVED);
 	STEP(init_qp_attr(pair.client, IBV_QPS_RTR, &attr));
 	STEP(notify(pair.server, IBV_EVENT_COMM_EST));
-	expect(pair.server.fd, IB_CM_USER_ESTABLISHED);
+	expect_event(pair.server.fd, IB_CM_USER_ESTABLISHED);
 	STEP(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 8));
 
 	if (LAST_STEP(send_data(pair.client, IB_USER_CM_CMD_SEND_DREQ, 8))) {
-		expect(pair.client.fd, IB_CM_TIMEWAIT_EXIT);
+		expect_event(pair.client.fd, IB_CM_TIMEWAIT_EXIT);
 	} else {
-		expect(pair.server.fd, IB_CM_DREQ_RECEIVED);
+		expect_event(pair.server.fd, IB_CM_DREQ_RECEIVED);
 		LAST_STEP(send_data(pair.server, IB_USER_CM_CMD_SEND_DREP, 8));
-		expect(pair.client.fd, IB_CM_DREP_RECEIVED);
+		expect_event(pair.client.fd, IB_CM_DREP_RECEIVED);
 	}
 	hang_up(pair);
 }
 
 TEST(connecting_without_memory)
 {
-	CHECK(fail_each_allocation(connect_and_disconnect) >= 10);
+	expect_true(fail_each_allocation(connect_and_disconnect) >= 10);
 }
 
 static void refuse_and_leave(void)
@@ -194,16 +194,16 @@ static void refuse_and_leave(void)
 	uint32_t events;
 
 	LAST_STEP(send_rej(refused.server, IB_CM_REJ_CONSUMER_DEFINED, 8, 8));
-	expect(refused.client.fd, IB_CM_REJ_RECEIVED);
+	expect_event(refused.client.fd, IB_CM_REJ_RECEIVED);
 	STEP(try_destroy_id(left.client, &events));
-	expect(left.server.fd, IB_CM_DREQ_RECEIVED);
+	expect_event(left.server.fd, IB_CM_DREQ_RECEIVED);
 	hang_up(refused);
 	hang_up(left);
 }
 
 TEST(refusing_without_memory)
 {
-	CHECK(fail_each_allocation(refuse_and_leave) >= 1);
+	expect_true(fail_each_allocation(refuse_and_leave) >= 1);
 }
 
 static void resolve_and_meet(void)
@@ -225,7 +225,7 @@ static void resolve_and_meet(void)
 
 TEST(resolving_without_memory)
 {
-	CHECK(fail_each_allocation(resolve_and_meet) >= 6);
+	expect_true(fail_each_allocation(resolve_and_meet) >= 6);
 }
 
 static void fail_only_in_ib_ucm(void)
@@ -234,7 +234,7 @@ static void fail_only_in_ib_ucm(void)
 
 	start = strtoull(read_file("/sys/module/ib_ucm/sections/.text"), NULL, 0);
 	size = strtoull(read_file("/sys/module/ib_ucm/coresize"), NULL, 0);
-	CHECK(start && size);
+	expect_true(start && size);
 	set_failslab("require-start", start);
 	set_failslab("require-end", start + size);
 }
@@ -269,16 +269,16 @@ TEST(a_request_without_memory_is_sent_again)
 		}
 		stop_failing();
 
-		CHECK(!error || is_no_memory(error));
+		expect_true(!error || is_no_memory(error));
 		if (!error) {
-			OK(send_rep(pair.server));
-			expect(pair.client.fd, IB_CM_REP_RECEIVED);
-			CHECK(!has_event(pair.listener.fd));
+			must(send_rep(pair.server));
+			expect_event(pair.client.fd, IB_CM_REP_RECEIVED);
+			expect_true(!has_event(pair.listener.fd));
 		}
 		hang_up(pair);
 	} while (!atoi(read_file(FAILSLAB "times")));
 
 	printf("%d requests turned away\n", turned_away);
-	CHECK(turned_away >= 2);
+	expect_true(turned_away >= 2);
 	expect_ids_left(0);
 }

@@ -30,7 +30,7 @@ static struct ib_cm_id *new_id(struct port port)
 	sprintf(adapters[port.adapter].name, "ibf%d", port.adapter);
 	contexts[port.adapter].device = &adapters[port.adapter];
 	device = ib_cm_open_device(&contexts[port.adapter]);
-	CHECK(device);
+	expect_true(device);
 	return new_id_on(device);
 }
 
@@ -54,9 +54,9 @@ static struct ibv_sa_path_rec path_between(struct port from, struct port to)
 	};
 }
 
-static void expect(struct ib_cm_id *id, enum ib_cm_event_type type)
+static void expect_event(struct ib_cm_id *id, enum ib_cm_event_type type)
 {
-	OK(ib_cm_ack_event(next(id, type)));
+	must(ib_cm_ack_event(next(id, type)));
 }
 
 static struct ibv_qp_attr qp_attr(struct ib_cm_id *id, enum ibv_qp_state state, int has)
@@ -64,8 +64,8 @@ static struct ibv_qp_attr qp_attr(struct ib_cm_id *id, enum ibv_qp_state state, 
 	struct ibv_qp_attr attr = { .qp_state = state };
 	int mask;
 
-	OK(ib_cm_init_qp_attr(id, &attr, &mask));
-	EQUAL(mask & has, has);
+	must(ib_cm_init_qp_attr(id, &attr, &mask));
+	expect_eq(mask & has, has);
 	return attr;
 }
 
@@ -81,9 +81,9 @@ static struct ib_cm_req_event_param *request(struct port from, struct port to)
 	struct ib_cm_id *listener = new_id(to);
 	struct ib_cm_event *event;
 
-	OK(ib_cm_listen(listener, SERVICE_ID, 0));
+	must(ib_cm_listen(listener, SERVICE_ID, 0));
 	client = new_id(from);
-	OK(ib_cm_send_req(client, &req));
+	must(ib_cm_send_req(client, &req));
 	event = next(listener, IB_CM_REQ_RECEIVED);
 	server = event->cm_id;
 	return &event->param.req_rcvd;
@@ -91,18 +91,18 @@ static struct ib_cm_req_event_param *request(struct port from, struct port to)
 
 static void accept_request(void)
 {
-	OK(ib_cm_send_rep(server, &(struct ib_cm_rep_param){ .qp_num = SERVER_QPN }));
-	expect(client, IB_CM_REP_RECEIVED);
-	OK(ib_cm_send_rtu(client, NULL, 0));
-	expect(server, IB_CM_RTU_RECEIVED);
+	must(ib_cm_send_rep(server, &(struct ib_cm_rep_param){ .qp_num = SERVER_QPN }));
+	expect_event(client, IB_CM_REP_RECEIVED);
+	must(ib_cm_send_rtu(client, NULL, 0));
+	expect_event(server, IB_CM_RTU_RECEIVED);
 }
 
 static void disconnect(void)
 {
-	OK(ib_cm_send_dreq(server, NULL, 0));
-	expect(client, IB_CM_DREQ_RECEIVED);
-	OK(ib_cm_send_drep(client, NULL, 0));
-	expect(server, IB_CM_DREP_RECEIVED);
+	must(ib_cm_send_dreq(server, NULL, 0));
+	expect_event(client, IB_CM_DREQ_RECEIVED);
+	must(ib_cm_send_drep(client, NULL, 0));
+	expect_event(server, IB_CM_DREP_RECEIVED);
 }
 
 TEST(across_the_router)
@@ -112,16 +112,16 @@ TEST(across_the_router)
 	struct ibv_ah_attr ah;
 
 	/* The router wrote this LID, and took the SL from the traffic class. */
-	CHECK(be16toh(seen->dlid) == ROUTER_LID(2) && seen->sl == 6);
-	SAME(seen->dgid, client_gid);
+	expect_true(be16toh(seen->dlid) == ROUTER_LID(2) && seen->sl == 6);
+	expect_same(seen->dgid, client_gid);
 	accept_request();
 
 	ah = qp_attr(client, IBV_QPS_RTR, IBV_QP_AV).ah_attr;
-	CHECK(ah.is_global && ah.dlid == ROUTER_LID(1) && ah.sl == 2 && ah.grh.hop_limit == 8);
-	SAME(ah.grh.dgid, server_gid);
+	expect_true(ah.is_global && ah.dlid == ROUTER_LID(1) && ah.sl == 2 && ah.grh.hop_limit == 8);
+	expect_same(ah.grh.dgid, server_gid);
 	ah = qp_attr(server, IBV_QPS_RTR, IBV_QP_AV).ah_attr;
-	CHECK(ah.is_global && ah.dlid == ROUTER_LID(2) && ah.sl == 6);
-	SAME(ah.grh.dgid, client_gid);
+	expect_true(ah.is_global && ah.dlid == ROUTER_LID(2) && ah.sl == 6);
+	expect_same(ah.grh.dgid, client_gid);
 	disconnect();
 }
 
@@ -131,27 +131,27 @@ TEST(failover_to_the_other_port)
 	struct ib_cm_event *event;
 	struct ibv_qp_attr attr;
 
-	CHECK(!request(A1, B1)->alternate_path);
+	expect_true(!request(A1, B1)->alternate_path);
 	accept_request();
 
-	OK(ib_cm_send_lap(client, &alternate, "why", 4));
+	must(ib_cm_send_lap(client, &alternate, "why", 4));
 	event = next(server, IB_CM_LAP_RECEIVED);
-	EQUAL(be16toh(event->param.lap_rcvd.alternate_path->dlid), A2.lid);
-	SAME_BYTES(event->private_data, "why", 4);
+	expect_eq(be16toh(event->param.lap_rcvd.alternate_path->dlid), A2.lid);
+	expect_bytes(event->private_data, "why", 4);
 	attr = qp_attr(server, IBV_QPS_RTS, IBV_QP_ALT_PATH);
-	CHECK(attr.alt_port_num == 2 && attr.alt_ah_attr.dlid == A2.lid);
+	expect_true(attr.alt_port_num == 2 && attr.alt_ah_attr.dlid == A2.lid);
 
-	OK(ib_cm_send_apr(server, IB_CM_APR_SUCCESS, "info", 5, "fine", 5));
+	must(ib_cm_send_apr(server, IB_CM_APR_SUCCESS, "info", 5, "fine", 5));
 	event = next(client, IB_CM_APR_RECEIVED);
-	EQUAL(event->param.apr_rcvd.ap_status, IB_CM_APR_SUCCESS);
-	SAME_BYTES(event->param.apr_rcvd.apr_info, "info", 5);
-	SAME_BYTES(event->private_data, "fine", 5);
+	expect_eq(event->param.apr_rcvd.ap_status, IB_CM_APR_SUCCESS);
+	expect_bytes(event->param.apr_rcvd.apr_info, "info", 5);
+	expect_bytes(event->private_data, "fine", 5);
 	attr = qp_attr(client, IBV_QPS_RTS, IBV_QP_ALT_PATH);
-	CHECK(attr.alt_port_num == 2 && attr.alt_ah_attr.dlid == B2.lid);
+	expect_true(attr.alt_port_num == 2 && attr.alt_ah_attr.dlid == B2.lid);
 
 	write_file("/sys/kernel/debug/ib_fabric/ibf0/1/active", "0");
-	OK(ib_cm_notify(client, IBV_EVENT_PATH_MIG));
-	OK(ib_cm_notify(server, IBV_EVENT_PATH_MIG));
-	EQUAL(qp_attr(client, IBV_QPS_INIT, IBV_QP_PORT).port_num, 2);
+	must(ib_cm_notify(client, IBV_EVENT_PATH_MIG));
+	must(ib_cm_notify(server, IBV_EVENT_PATH_MIG));
+	expect_eq(qp_attr(client, IBV_QPS_INIT, IBV_QP_PORT).port_num, 2);
 	disconnect();
 }

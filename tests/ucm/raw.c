@@ -21,7 +21,7 @@ int command(int fd, uint32_t number, const void *body, size_t in, size_t out)
 	written = write(fd, &message, size);
 	if (written < 0)
 		return errno;
-	EQUAL(written, size);
+	expect_eq(written, size);
 	return 0;
 }
 
@@ -29,7 +29,7 @@ int open_ucm(void)
 {
 	int fd = open("/dev/infiniband/ucm0", O_RDWR | O_CLOEXEC);
 
-	CHECK(fd >= 0);
+	expect_true(fd >= 0);
 	if (!pattern[0]) {
 		for (size_t i = 0; i < sizeof(pattern); i++)
 			pattern[i] = i + 1;
@@ -57,7 +57,7 @@ static void parse_gid(uint8_t *gid, const char *text)
 {
 	gid[10] = 0xff;
 	gid[11] = 0xff;
-	CHECK(inet_pton(AF_INET, text, gid + 12) || inet_pton(AF_INET6, text, gid));
+	expect_true(inet_pton(AF_INET, text, gid + 12) || inet_pton(AF_INET6, text, gid));
 }
 
 /* With the junk that paths from librdmacm carry. */
@@ -105,7 +105,7 @@ struct id create_id(int fd, uint64_t uid)
 {
 	struct id id;
 
-	OK(try_create_id(fd, uid, &id));
+	must(try_create_id(fd, uid, &id));
 	return id;
 }
 
@@ -120,7 +120,7 @@ uint32_t destroy_id(struct id id)
 {
 	uint32_t events_reported;
 
-	OK(try_destroy_id(id, &events_reported));
+	must(try_destroy_id(id, &events_reported));
 	return events_reported;
 }
 
@@ -135,7 +135,7 @@ struct ib_ucm_attr_id_resp attr_id(struct id id)
 {
 	struct ib_ucm_attr_id_resp attr;
 
-	OK(try_attr_id(id, &attr));
+	must(try_attr_id(id, &attr));
 	return attr;
 }
 
@@ -281,34 +281,34 @@ int get_event(int fd, struct event *event)
 	return COMMAND(fd, EVENT, cmd);
 }
 
-struct event expect(int fd, enum ib_cm_event_type type)
+struct event expect_event(int fd, enum ib_cm_event_type type)
 {
 	struct event event;
 
-	OK(get_event(fd, &event));
-	EQUAL(event.resp.event, type);
+	must(get_event(fd, &event));
+	expect_eq(event.resp.event, type);
 	return event;
 }
 
 struct id expect_request(int fd, enum ib_cm_event_type type)
 {
-	return (struct id) { fd, expect(fd, type).resp.id };
+	return (struct id) { fd, expect_event(fd, type).resp.id };
 }
 
 void expect_rej(struct id id, enum ib_cm_rej_reason reason)
 {
-	struct event event = expect(id.fd, IB_CM_REJ_RECEIVED);
+	struct event event = expect_event(id.fd, IB_CM_REJ_RECEIVED);
 
-	EQUAL(event.resp.id, id.handle);
-	EQUAL(event.resp.u.rej_resp.reason, reason);
+	expect_eq(event.resp.id, id.handle);
+	expect_eq(event.resp.u.rej_resp.reason, reason);
 }
 
 void expect_sidr_status(struct id id, enum ib_cm_sidr_status status)
 {
-	struct event event = expect(id.fd, IB_CM_SIDR_REP_RECEIVED);
+	struct event event = expect_event(id.fd, IB_CM_SIDR_REP_RECEIVED);
 
-	EQUAL(event.resp.id, id.handle);
-	EQUAL(event.resp.u.sidr_rep_resp.status, status);
+	expect_eq(event.resp.id, id.handle);
+	expect_eq(event.resp.u.sidr_rep_resp.status, status);
 }
 
 bool has_event(int fd)
@@ -325,7 +325,7 @@ struct pair listening(__be64 service_id)
 		.client = create_id(open_ucm(), CLIENT_UID),
 	};
 
-	OK(listen_on(pair.listener, service_id, 0));
+	must(listen_on(pair.listener, service_id, 0));
 	return pair;
 }
 
@@ -334,7 +334,7 @@ struct pair requested(void)
 	__be64 service_id = fresh_service_id();
 	struct pair pair = listening(service_id);
 
-	OK(send_req(pair.client, service_id));
+	must(send_req(pair.client, service_id));
 	pair.server = expect_request(pair.listener.fd, IB_CM_REQ_RECEIVED);
 	return pair;
 }
@@ -343,8 +343,8 @@ struct pair replied(void)
 {
 	struct pair pair = requested();
 
-	OK(send_rep(pair.server));
-	expect(pair.client.fd, IB_CM_REP_RECEIVED);
+	must(send_rep(pair.server));
+	expect_event(pair.client.fd, IB_CM_REP_RECEIVED);
 	return pair;
 }
 
@@ -352,8 +352,8 @@ struct pair established(void)
 {
 	struct pair pair = replied();
 
-	OK(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 0));
-	expect(pair.server.fd, IB_CM_RTU_RECEIVED);
+	must(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 0));
+	expect_event(pair.server.fd, IB_CM_RTU_RECEIVED);
 	return pair;
 }
 
@@ -361,7 +361,7 @@ void drain_wire(void)
 {
 	struct id id = create_id(open_ucm(), CLIENT_UID);
 
-	OK(send_req(id, fresh_service_id()));
+	must(send_req(id, fresh_service_id()));
 	expect_rej(id, IB_CM_REJ_INVALID_SERVICE_ID);
 	close(id.fd);
 }
@@ -375,6 +375,6 @@ void expect_ids_left(uint32_t count)
 
 	while (create_id(fd, 0).handle < range)
 		created++;
-	EQUAL(range - created, count);
+	expect_eq(range - created, count);
 	close(fd);
 }

@@ -87,7 +87,7 @@ int send_mra(struct id id, uint8_t timeout, uint8_t len);
 
 /* The buffers are poisoned first. */
 int get_event(int fd, struct event *event);
-struct event expect(int fd, enum ib_cm_event_type type);
+struct event expect_event(int fd, enum ib_cm_event_type type);
 struct id expect_request(int fd, enum ib_cm_event_type type);
 void expect_rej(struct id id, enum ib_cm_rej_reason reason);
 void expect_sidr_status(struct id id, enum ib_cm_sidr_status status);

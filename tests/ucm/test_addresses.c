@@ -27,16 +27,16 @@ TEST(bad_addresses_are_refused)
 	char own_ipv6[32];
 
 	snprintf(own_ipv6, sizeof(own_ipv6), "2001:db8::%s", strrchr(own_address, '.') + 1);
-	EQUAL(send_req_along(pair.client, service_id, SILENT_ADDRESS, own_address), EINVAL);
-	EQUAL(send_req_along(pair.client, service_id, "::", own_ipv6), EINVAL);
+	expect_eq(send_req_along(pair.client, service_id, SILENT_ADDRESS, own_address), EINVAL);
+	expect_eq(send_req_along(pair.client, service_id, "::", own_ipv6), EINVAL);
 	for (size_t i = 0; i < ARRAY_SIZE(destinations); i++)
-		EQUAL(send_req_along(pair.client, service_id, own_address, destinations[i]),
+		expect_eq(send_req_along(pair.client, service_id, own_address, destinations[i]),
 		      EINVAL);
-	EQUAL(send_req_along(pair.client, service_id, own_ipv6, "::"), EINVAL);
-	EQUAL(send_req_along(pair.client, service_id, own_ipv6, "ff02::1"), EINVAL);
+	expect_eq(send_req_along(pair.client, service_id, own_ipv6, "::"), EINVAL);
+	expect_eq(send_req_along(pair.client, service_id, own_ipv6, "ff02::1"), EINVAL);
 
-	OK(send_req_along(pair.client, service_id, own_address, own_address));
-	expect(pair.listener.fd, IB_CM_REQ_RECEIVED);
+	must(send_req_along(pair.client, service_id, own_address, own_address));
+	expect_event(pair.listener.fd, IB_CM_REQ_RECEIVED);
 }
 
 TEST(a_silent_next_hop_is_reported_later)
@@ -52,12 +52,12 @@ TEST(a_silent_next_hop_is_reported_later)
 	sidr_req.path = ADDRESS(&path);
 	sidr_req.timeout = 250;
 	sidr_req.max_cm_retries = 1;
-	OK(COMMAND(id.fd, SEND_REQ, req));
-	OK(COMMAND(sidr.fd, SEND_SIDR_REQ, sidr_req));
-	CHECK(expect(id.fd, IB_CM_REQ_ERROR).resp.u.send_status);
-	CHECK(expect(sidr.fd, IB_CM_SIDR_REQ_ERROR).resp.u.send_status);
+	must(COMMAND(id.fd, SEND_REQ, req));
+	must(COMMAND(sidr.fd, SEND_SIDR_REQ, sidr_req));
+	expect_true(expect_event(id.fd, IB_CM_REQ_ERROR).resp.u.send_status);
+	expect_true(expect_event(sidr.fd, IB_CM_SIDR_REQ_ERROR).resp.u.send_status);
 
-	OK(send_req(id, fresh_service_id()));
+	must(send_req(id, fresh_service_id()));
 	expect_rej(id, IB_CM_REJ_INVALID_SERVICE_ID);
 }
 
@@ -66,40 +66,40 @@ TEST(another_namespace_neither_sends_nor_receives)
 	struct id client = create_id(open_ucm(), 0), stranger;
 	__be64 service_id = fresh_service_id();
 
-	OK(unshare(CLONE_NEWNET));
+	must(unshare(CLONE_NEWNET));
 	stranger = create_id(open_ucm(), 0);
-	EQUAL(send_req(stranger, service_id), EINVAL);
-	EQUAL(send_sidr_req(stranger, service_id), EINVAL);
+	expect_eq(send_req(stranger, service_id), EINVAL);
+	expect_eq(send_sidr_req(stranger, service_id), EINVAL);
 
 	/* The client's namespace is the one in which it opened its file. */
-	OK(listen_on(stranger, service_id, 0));
-	OK(send_req(client, service_id));
+	must(listen_on(stranger, service_id, 0));
+	must(send_req(client, service_id));
 	expect_rej(client, IB_CM_REJ_INVALID_SERVICE_ID);
-	OK(send_sidr_req(client, service_id));
+	must(send_sidr_req(client, service_id));
 	expect_sidr_status(client, IB_SIDR_UNSUPPORTED);
-	CHECK(!has_event(stranger.fd));
+	expect_true(!has_event(stranger.fd));
 }
 
 static int open_second_adapter(void)
 {
 	int fd = open("/dev/infiniband/ucm1", O_RDWR | O_CLOEXEC);
 
-	CHECK(fd >= 0);
+	expect_true(fd >= 0);
 	return fd;
 }
 
 static void add_second_adapter(void)
 {
-	OK(system("rdma link add rxe1 type rxe netdev d1"));
-	WAIT_UNTIL(strstr(read_file("/sys/class/infiniband/rxe1/ports/1/gids/1"), "ffff:c000"));
+	must(system("rdma link add rxe1 type rxe netdev d1"));
+	wait_until(strstr(read_file("/sys/class/infiniband/rxe1/ports/1/gids/1"), "ffff:c000"));
 }
 
 static void expect_each_others_gid_refused(void)
 {
 	struct id first = create_id(open_ucm(), 0), second = create_id(open_second_adapter(), 0);
 
-	EQUAL(send_req_along(first, fresh_service_id(), SECOND_ADDRESS, SECOND_ADDRESS), EINVAL);
-	EQUAL(send_req(second, fresh_service_id()), EINVAL);
+	expect_eq(send_req_along(first, fresh_service_id(), SECOND_ADDRESS, SECOND_ADDRESS), EINVAL);
+	expect_eq(send_req(second, fresh_service_id()), EINVAL);
 	close(first.fd);
 	close(second.fd);
 }
@@ -115,7 +115,7 @@ static void *wait_in_library(void *device)
 {
 	struct ib_cm_event *event;
 
-	FAILS(ib_cm_get_event(device, &event), ENODEV);
+	expect_errno(ib_cm_get_event(device, &event), ENODEV);
 	return NULL;
 }
 
@@ -137,38 +137,38 @@ TEST(a_second_adapter_is_apart_and_can_be_removed_in_use)
 	loopback = path_between(SECOND_ADDRESS, SECOND_ADDRESS);
 	listener = create_id(open_second_adapter(), 0);
 	client = create_id(open_second_adapter(), 0);
-	OK(listen_on(listener, service_id, 0));
-	OK(send_req(client, service_id));
+	must(listen_on(listener, service_id, 0));
+	must(send_req(client, service_id));
 	server = expect_request(listener.fd, IB_CM_REQ_RECEIVED);
-	OK(send_rep(server));
-	expect(client.fd, IB_CM_REP_RECEIVED);
-	OK(send_data(client, IB_USER_CM_CMD_SEND_RTU, 0));
-	OK(send_req(create_id(client.fd, 0), service_id));
-	OK(send_sidr_req(create_id(client.fd, 0), service_id));
-	WAIT_UNTIL(has_event(listener.fd));
+	must(send_rep(server));
+	expect_event(client.fd, IB_CM_REP_RECEIVED);
+	must(send_data(client, IB_USER_CM_CMD_SEND_RTU, 0));
+	must(send_req(create_id(client.fd, 0), service_id));
+	must(send_sidr_req(create_id(client.fd, 0), service_id));
+	wait_until(has_event(listener.fd));
 
 	poller.fd = open_second_adapter();
 	waiter = start_sleeper(wait_for_event, &poller.fd);
 	device = ib_cm_open_device(&context);
-	CHECK(device);
-	OK(ib_cm_create_id(device, &cm_id, NULL));
+	expect_true(device);
+	must(ib_cm_create_id(device, &cm_id, NULL));
 	library_waiter = start_sleeper(wait_in_library, device);
 
-	OK(system("rdma link del rxe1"));
-	EQUAL(join(waiter), ENODEV);
+	must(system("rdma link del rxe1"));
+	expect_eq(join(waiter), ENODEV);
 	join(library_waiter);
-	EQUAL(poll(&poller, 1, 0), 1);
-	EQUAL(poller.revents, POLLERR | POLLHUP);
-	EQUAL((intptr_t)wait_for_event(&listener.fd), ENODEV);
-	EQUAL(try_create_id(client.fd, 0, &unused), ENODEV);
-	EQUAL(send_data(client, IB_USER_CM_CMD_SEND_DREQ, 0), ENODEV);
-	EQUAL(try_destroy_id(listener, &reported), ENODEV);
-	EQUAL(reported, 1);
-	FAILS(access("/dev/infiniband/ucm1", F_OK), ENOENT);
+	expect_eq(poll(&poller, 1, 0), 1);
+	expect_eq(poller.revents, POLLERR | POLLHUP);
+	expect_eq((intptr_t)wait_for_event(&listener.fd), ENODEV);
+	expect_eq(try_create_id(client.fd, 0, &unused), ENODEV);
+	expect_eq(send_data(client, IB_USER_CM_CMD_SEND_DREQ, 0), ENODEV);
+	expect_eq(try_destroy_id(listener, &reported), ENODEV);
+	expect_eq(reported, 1);
+	expect_errno(access("/dev/infiniband/ucm1", F_OK), ENOENT);
 
-	OK(ib_cm_destroy_id(cm_id));
+	must(ib_cm_destroy_id(cm_id));
 	ib_cm_close_device(device);
-	OK(close(listener.fd));
-	OK(close(client.fd));
+	must(close(listener.fd));
+	must(close(client.fd));
 	expect_ids_left(0);
 }

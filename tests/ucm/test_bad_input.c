@@ -10,7 +10,7 @@
 #define REFUSED(fd, name, cmd, field, value, error) do {	\
 	typeof(field) good = field;				\
 	field = value;						\
-	EQUAL(COMMAND(fd, name, cmd), error);			\
+	expect_eq(COMMAND(fd, name, cmd), error);			\
 	field = good;						\
 } while (0)
 
@@ -46,8 +46,8 @@ TEST(a_bad_req_is_refused)
 	req.len = 0;
 	req.data = UNMAPPED;
 	loopback.packet_life_time = 63;
-	OK(COMMAND(fd, SEND_REQ, req));
-	expect(pair.listener.fd, IB_CM_REQ_RECEIVED);
+	must(COMMAND(fd, SEND_REQ, req));
+	expect_event(pair.listener.fd, IB_CM_REQ_RECEIVED);
 }
 
 TEST(bad_answers_are_refused)
@@ -55,22 +55,22 @@ TEST(bad_answers_are_refused)
 	struct pair pair = requested();
 	struct ib_ucm_rep rep = rep_for(pair.server);
 
-	EQUAL(send_mra(pair.server, 255, 0), EINVAL);
-	EQUAL(send_mra(pair.server, 32, 0), EINVAL);
-	EQUAL(send_mra(pair.server, 20, 223), EINVAL);
-	EQUAL(send_rej(pair.server, 28, 73, 0), EINVAL);
-	EQUAL(send_rej(pair.server, 28, 0, 149), EINVAL);
+	expect_eq(send_mra(pair.server, 255, 0), EINVAL);
+	expect_eq(send_mra(pair.server, 32, 0), EINVAL);
+	expect_eq(send_mra(pair.server, 20, 223), EINVAL);
+	expect_eq(send_rej(pair.server, 28, 73, 0), EINVAL);
+	expect_eq(send_rej(pair.server, 28, 0, 149), EINVAL);
 	REFUSED(pair.server.fd, SEND_REP, rep, rep.qpn, UINT32_MAX, EINVAL);
 	REFUSED(pair.server.fd, SEND_REP, rep, rep.len, 197, EINVAL);
 	REFUSED(pair.server.fd, SEND_REP, rep, rep.data, UNMAPPED, EFAULT);
-	OK(COMMAND(pair.server.fd, SEND_REP, rep));
-	expect(pair.client.fd, IB_CM_REP_RECEIVED);
+	must(COMMAND(pair.server.fd, SEND_REP, rep));
+	expect_event(pair.client.fd, IB_CM_REP_RECEIVED);
 
-	EQUAL(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 225), EINVAL);
-	OK(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 0));
-	EQUAL(send_data(pair.client, IB_USER_CM_CMD_SEND_DREQ, 221), EINVAL);
-	EQUAL(send_data(pair.client, IB_USER_CM_CMD_SEND_DREP, 0), EINVAL);
-	expect(pair.server.fd, IB_CM_RTU_RECEIVED);
+	expect_eq(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 225), EINVAL);
+	must(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 0));
+	expect_eq(send_data(pair.client, IB_USER_CM_CMD_SEND_DREQ, 221), EINVAL);
+	expect_eq(send_data(pair.client, IB_USER_CM_CMD_SEND_DREP, 0), EINVAL);
+	expect_event(pair.server.fd, IB_CM_RTU_RECEIVED);
 }
 
 TEST(bad_sidr_messages_are_refused)
@@ -87,14 +87,14 @@ TEST(bad_sidr_messages_are_refused)
 	REFUSED(fd, SEND_SIDR_REQ, req, req.len, 217, EINVAL);
 	req.timeout = INT32_MAX;
 	req.max_cm_retries = 255;
-	OK(COMMAND(fd, SEND_SIDR_REQ, req));
+	must(COMMAND(fd, SEND_SIDR_REQ, req));
 
 	fd = pair.listener.fd;
 	rep.id = expect_request(fd, IB_CM_SIDR_REQ_RECEIVED).handle;
 	REFUSED(fd, SEND_SIDR_REP, rep, rep.qpn, UINT32_MAX, EINVAL);
 	REFUSED(fd, SEND_SIDR_REP, rep, rep.info_len, 73, EINVAL);
 	REFUSED(fd, SEND_SIDR_REP, rep, rep.data_len, 137, EINVAL);
-	OK(COMMAND(fd, SEND_SIDR_REP, rep));
+	must(COMMAND(fd, SEND_SIDR_REP, rep));
 	expect_sidr_status(pair.client, IB_SIDR_SUCCESS);
 }
 
@@ -106,24 +106,24 @@ TEST(misplaced_commands_leave_a_connection_alone)
 	struct ib_ucm_lap lap = { .id = pair.client.handle };
 	struct ib_ucm_info apr = { .id = pair.client.handle };
 
-	EQUAL(COMMAND(pair.client.fd, SEND_LAP, lap), EINVAL);
+	expect_eq(COMMAND(pair.client.fd, SEND_LAP, lap), EINVAL);
 	/* RoCE has no alternate paths. */
 	REFUSED(pair.client.fd, SEND_LAP, lap, lap.path, ADDRESS(&loopback), EOPNOTSUPP);
-	EQUAL(COMMAND(pair.client.fd, SEND_APR, apr), EINVAL);
-	EQUAL(send_sidr_req(pair.client, fresh_service_id()), EINVAL);
-	EQUAL(send_sidr_req(pair.listener, fresh_service_id()), EINVAL);
-	EQUAL(send_req(pair.client, fresh_service_id()), EINVAL);
-	EQUAL(listen_on(pair.client, fresh_service_id(), htobe64(~0xffULL)), EINVAL);
-	EQUAL(listen_on(pair.listener, fresh_service_id(), htobe64(~0xffULL)), EINVAL);
+	expect_eq(COMMAND(pair.client.fd, SEND_APR, apr), EINVAL);
+	expect_eq(send_sidr_req(pair.client, fresh_service_id()), EINVAL);
+	expect_eq(send_sidr_req(pair.listener, fresh_service_id()), EINVAL);
+	expect_eq(send_req(pair.client, fresh_service_id()), EINVAL);
+	expect_eq(listen_on(pair.client, fresh_service_id(), htobe64(~0xffULL)), EINVAL);
+	expect_eq(listen_on(pair.listener, fresh_service_id(), htobe64(~0xffULL)), EINVAL);
 
 	after = attr_id(pair.client);
-	SAME(after, client);
+	expect_same(after, client);
 	after = attr_id(pair.listener);
-	SAME(after, listener);
-	OK(send_data(pair.client, IB_USER_CM_CMD_SEND_DREQ, 0));
-	expect(pair.server.fd, IB_CM_DREQ_RECEIVED);
-	OK(send_req(create_id(pair.client.fd, 0), listener.service_id));
-	expect(pair.listener.fd, IB_CM_REQ_RECEIVED);
+	expect_same(after, listener);
+	must(send_data(pair.client, IB_USER_CM_CMD_SEND_DREQ, 0));
+	expect_event(pair.server.fd, IB_CM_DREQ_RECEIVED);
+	must(send_req(create_id(pair.client.fd, 0), listener.service_id));
+	expect_event(pair.listener.fd, IB_CM_REQ_RECEIVED);
 }
 
 /* Sends rxe0 a CM message that the CM itself would refuse to build. */
@@ -143,20 +143,20 @@ static void send_mad(uint8_t attribute, const uint8_t *payload)
 		.mad = { 1, 7, 2, 3, [17] = attribute },
 	};
 
-	OK(ioctl(fd, IB_USER_MAD_REGISTER_AGENT2, &agent));
+	must(ioctl(fd, IB_USER_MAD_REGISTER_AGENT2, &agent));
 	packet.hdr.id = agent.id;
 	memcpy(packet.hdr.gid, loopback.dgid, 16);
 	memcpy(packet.mad + 24, payload, 232);
-	EQUAL(write(fd, &packet, sizeof(packet)), sizeof(packet));
+	expect_eq(write(fd, &packet, sizeof(packet)), sizeof(packet));
 }
 
 static void expect_72_bytes_of_info(int fd, enum ib_cm_event_type type, const uint8_t *info)
 {
-	struct event event = expect(fd, type);
+	struct event event = expect_event(fd, type);
 
-	EQUAL(event.resp.present, 0x3);
-	SAME_BYTES(event.info, info, 72);
-	EQUAL(event.info[72], POISON);
+	expect_eq(event.resp.present, 0x3);
+	expect_bytes(event.info, info, 72);
+	expect_eq(event.info[72], POISON);
 }
 
 TEST(oversized_info_from_a_peer_is_cut)
@@ -173,8 +173,8 @@ TEST(oversized_info_from_a_peer_is_cut)
 	send_mad(0x12, payload);
 	expect_72_bytes_of_info(pair.client.fd, IB_CM_REJ_RECEIVED, payload + 12);
 
-	OK(send_sidr_req(pair.client, attr_id(pair.listener).service_id));
-	expect(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
+	must(send_sidr_req(pair.client, attr_id(pair.listener).service_id));
+	expect_event(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
 	local_id = attr_id(pair.client).local_id;
 	memcpy(payload, &local_id, 4);
 	payload[4] = IB_SIDR_SUCCESS;

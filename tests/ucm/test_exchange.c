@@ -17,16 +17,16 @@ static void expect_buffer(const uint8_t *buffer, size_t sent, size_t size)
 	memset(wanted, POISON, sizeof(wanted));
 	memset(wanted, 0, size);
 	memcpy(wanted, pattern, sent);
-	SAME_BYTES(buffer, wanted, sizeof(wanted));
+	expect_bytes(buffer, wanted, sizeof(wanted));
 }
 
 static void expect_plain(struct id id, uint64_t uid, enum ib_cm_event_type type,
 			 size_t sent, size_t size)
 {
 	struct ib_ucm_event_resp wanted = EVENT_OF(id, uid, type, size ? 0x1 : 0);
-	struct event event = expect(id.fd, type);
+	struct event event = expect_event(id.fd, type);
 
-	SAME(event.resp, wanted);
+	expect_same(event.resp, wanted);
 	expect_buffer(event.data, sent, size);
 	expect_buffer(event.info, 0, 0);
 }
@@ -83,20 +83,20 @@ TEST(a_req_arrives_whole)
 	req.psn |= 0x7f000000;
 	req.retry_count |= 0xf8;
 
-	OK(COMMAND(pair.client.fd, SEND_REQ, req));
-	event = expect(pair.listener.fd, IB_CM_REQ_RECEIVED);
-	CHECK(event.resp.id != pair.listener.handle);
+	must(COMMAND(pair.client.fd, SEND_REQ, req));
+	event = expect_event(pair.listener.fd, IB_CM_REQ_RECEIVED);
+	expect_true(event.resp.id != pair.listener.handle);
 	wanted.id = event.resp.id;
-	SAME(event.resp, wanted);
+	expect_same(event.resp, wanted);
 	expect_buffer(event.data, 92, 92);
 
 	client = attr_id(pair.client);
 	server = attr_id((struct id) { pair.listener.fd, event.resp.id });
-	EQUAL(client.service_id, service_id);
-	EQUAL(server.service_id, service_id);
-	EQUAL(client.service_mask & server.service_mask, ALL_ONES);
-	EQUAL(client.remote_id, 0);
-	EQUAL(server.remote_id, client.local_id);
+	expect_eq(client.service_id, service_id);
+	expect_eq(server.service_id, service_id);
+	expect_eq(client.service_mask & server.service_mask, ALL_ONES);
+	expect_eq(client.remote_id, 0);
+	expect_eq(server.remote_id, client.local_id);
 }
 
 TEST(a_connection_lives_and_ends)
@@ -106,36 +106,36 @@ TEST(a_connection_lives_and_ends)
 	struct ib_ucm_event_resp wanted = EVENT_OF(pair.client, CLIENT_UID, IB_CM_MRA_RECEIVED, 1);
 	struct event event;
 
-	OK(send_mra(pair.server, 23, 222));
-	event = expect(pair.client.fd, IB_CM_MRA_RECEIVED);
+	must(send_mra(pair.server, 23, 222));
+	event = expect_event(pair.client.fd, IB_CM_MRA_RECEIVED);
 	wanted.u.mra_resp.timeout = 23;
-	SAME(event.resp, wanted);
+	expect_same(event.resp, wanted);
 	expect_buffer(event.data, 222, 222);
 
-	OK(COMMAND(pair.server.fd, SEND_REP, rep));
-	event = expect(pair.client.fd, IB_CM_REP_RECEIVED);
+	must(COMMAND(pair.server.fd, SEND_REP, rep));
+	event = expect_event(pair.client.fd, IB_CM_REP_RECEIVED);
 	wanted.event = IB_CM_REP_RECEIVED;
 	wanted.u.rep_resp = (struct ib_ucm_rep_event_resp) {
 		.remote_ca_guid = own_guid(), .remote_qpn = rep.qpn, .starting_psn = 0x222222,
 		.responder_resources = 1, .initiator_depth = 2, .target_ack_delay = ACK_TIMEOUT,
 		.failover_accepted = 1, .flow_control = 1, .rnr_retry_count = 4, .srq = 1,
 	};
-	SAME(event.resp, wanted);
+	expect_same(event.resp, wanted);
 	expect_buffer(event.data, 196, 196);
-	EQUAL(attr_id(pair.client).remote_id, attr_id(pair.server).local_id);
+	expect_eq(attr_id(pair.client).remote_id, attr_id(pair.server).local_id);
 
-	OK(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 224));
+	must(send_data(pair.client, IB_USER_CM_CMD_SEND_RTU, 224));
 	expect_plain(pair.server, SERVER_UID, IB_CM_RTU_RECEIVED, 224, 224);
-	OK(send_data(pair.server, IB_USER_CM_CMD_SEND_DREQ, 10));
+	must(send_data(pair.server, IB_USER_CM_CMD_SEND_DREQ, 10));
 	expect_plain(pair.client, CLIENT_UID, IB_CM_DREQ_RECEIVED, 10, 220);
-	OK(send_data(pair.client, IB_USER_CM_CMD_SEND_DREP, 224));
+	must(send_data(pair.client, IB_USER_CM_CMD_SEND_DREP, 224));
 	expect_plain(pair.server, SERVER_UID, IB_CM_DREP_RECEIVED, 224, 224);
 	expect_plain(pair.server, SERVER_UID, IB_CM_TIMEWAIT_EXIT, 0, 0);
 	expect_plain(pair.client, CLIENT_UID, IB_CM_TIMEWAIT_EXIT, 0, 0);
 
-	EQUAL(destroy_id(pair.listener), 1);
-	EQUAL(destroy_id(pair.server), 3);
-	EQUAL(destroy_id(pair.client), 4);
+	expect_eq(destroy_id(pair.listener), 1);
+	expect_eq(destroy_id(pair.server), 3);
+	expect_eq(destroy_id(pair.client), 4);
 }
 
 TEST(qp_attributes_follow_the_messages)
@@ -158,19 +158,19 @@ TEST(qp_attributes_follow_the_messages)
 		.timeout = ACK_TIMEOUT, .retry_cnt = 5, .rnr_retry = 6, .max_rd_atomic = 3,
 	};
 
-	OK(init_qp_attr(pair.client, IBV_QPS_INIT, &attr));
-	SAME(attr, init);
-	EQUAL(init_qp_attr(pair.client, IBV_QPS_RTR, &attr), EINVAL);
-	EQUAL(init_qp_attr(pair.listener, IBV_QPS_INIT, &attr), EINVAL);
-	EQUAL(init_qp_attr(pair.server, UINT32_MAX, &attr), EINVAL);
-	OK(init_qp_attr(pair.server, IBV_QPS_RTS, &attr));
-	SAME(attr, rts);
+	must(init_qp_attr(pair.client, IBV_QPS_INIT, &attr));
+	expect_same(attr, init);
+	expect_eq(init_qp_attr(pair.client, IBV_QPS_RTR, &attr), EINVAL);
+	expect_eq(init_qp_attr(pair.listener, IBV_QPS_INIT, &attr), EINVAL);
+	expect_eq(init_qp_attr(pair.server, UINT32_MAX, &attr), EINVAL);
+	must(init_qp_attr(pair.server, IBV_QPS_RTS, &attr));
+	expect_same(attr, rts);
 
-	OK(COMMAND(pair.server.fd, SEND_REP, rep));
-	expect(pair.client.fd, IB_CM_REP_RECEIVED);
+	must(COMMAND(pair.server.fd, SEND_REP, rep));
+	expect_event(pair.client.fd, IB_CM_REP_RECEIVED);
 	memcpy(rtr.ah_attr.grh.dgid, loopback.dgid, 16);
-	OK(init_qp_attr(pair.client, IBV_QPS_RTR, &attr));
-	SAME(attr, rtr);
+	must(init_qp_attr(pair.client, IBV_QPS_RTR, &attr));
+	expect_same(attr, rtr);
 }
 
 TEST(an_xrc_request_shows_its_target_type)
@@ -180,8 +180,8 @@ TEST(an_xrc_request_shows_its_target_type)
 	struct ib_ucm_req req = req_for(pair.client, service_id);
 
 	req.qp_type = IBV_QPT_XRC_SEND;
-	OK(COMMAND(pair.client.fd, SEND_REQ, req));
-	EQUAL(expect(pair.listener.fd, IB_CM_REQ_RECEIVED).resp.u.req_resp.qp_type, 10);
+	must(COMMAND(pair.client.fd, SEND_REQ, req));
+	expect_eq(expect_event(pair.listener.fd, IB_CM_REQ_RECEIVED).resp.u.req_resp.qp_type, 10);
 }
 
 TEST(a_rej_carries_info_only_if_it_has_some)
@@ -192,10 +192,10 @@ TEST(a_rej_carries_info_only_if_it_has_some)
 			EVENT_OF(pair.client, CLIENT_UID, IB_CM_REJ_RECEIVED, info_len ? 0x3 : 0x1);
 		struct event event;
 
-		OK(send_rej(pair.server, IB_CM_REJ_INVALID_MTU, info_len, 148));
-		event = expect(pair.client.fd, IB_CM_REJ_RECEIVED);
+		must(send_rej(pair.server, IB_CM_REJ_INVALID_MTU, info_len, 148));
+		event = expect_event(pair.client.fd, IB_CM_REJ_RECEIVED);
 		wanted.u.rej_resp.reason = IB_CM_REJ_INVALID_MTU;
-		SAME(event.resp, wanted);
+		expect_same(event.resp, wanted);
 		expect_buffer(event.data, 148, 148);
 		expect_buffer(event.info, info_len, info_len);
 	}
@@ -215,25 +215,25 @@ TEST(sidr_finds_a_queue_pair)
 	}, reply = EVENT_OF(pair.client, CLIENT_UID, IB_CM_SIDR_REP_RECEIVED, 0x3);
 	struct event event;
 
-	OK(send_sidr_req(pair.client, service_id));
-	event = expect(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
+	must(send_sidr_req(pair.client, service_id));
+	event = expect_event(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
 	request.id = event.resp.id;
-	SAME(event.resp, request);
+	expect_same(event.resp, request);
 	expect_buffer(event.data, 216, 216);
-	EQUAL(attr_id((struct id) { pair.listener.fd, request.id }).service_id, service_id);
+	expect_eq(attr_id((struct id) { pair.listener.fd, request.id }).service_id, service_id);
 
 	rep.id = request.id;
-	OK(COMMAND(pair.listener.fd, SEND_SIDR_REP, rep));
-	EQUAL(COMMAND(pair.listener.fd, SEND_SIDR_REP, rep), EINVAL);
-	event = expect(pair.client.fd, IB_CM_SIDR_REP_RECEIVED);
+	must(COMMAND(pair.listener.fd, SEND_SIDR_REP, rep));
+	expect_eq(COMMAND(pair.listener.fd, SEND_SIDR_REP, rep), EINVAL);
+	event = expect_event(pair.client.fd, IB_CM_SIDR_REP_RECEIVED);
 	reply.u.sidr_rep_resp = (struct ib_ucm_sidr_rep_event_resp) { 4, 0x87654321, 0xabcdef };
-	SAME(event.resp, reply);
+	expect_same(event.resp, reply);
 	expect_buffer(event.data, 136, 136);
 	expect_buffer(event.info, 72, 72);
 
 	/* Idle again, so it can ask anew. */
-	OK(send_sidr_req(pair.client, service_id));
-	expect(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
+	must(send_sidr_req(pair.client, service_id));
+	expect_event(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
 }
 
 TEST(unanswered_messages_end_in_errors)
@@ -248,29 +248,29 @@ TEST(unanswered_messages_end_in_errors)
 	wanted.u.send_status = IBV_WC_RESP_TIMEOUT_ERR;
 	req.remote_cm_response_timeout = 10;
 	req.max_cm_retries = 1;
-	OK(COMMAND(pair.client.fd, SEND_REQ, req));
-	event = expect(pair.client.fd, IB_CM_REQ_ERROR);
-	SAME(event.resp, wanted);
+	must(COMMAND(pair.client.fd, SEND_REQ, req));
+	event = expect_event(pair.client.fd, IB_CM_REQ_ERROR);
+	expect_same(event.resp, wanted);
 
 	sidr.timeout = 10;
 	sidr.max_cm_retries = 1;
-	OK(COMMAND(pair.client.fd, SEND_SIDR_REQ, sidr));
-	event = expect(pair.client.fd, IB_CM_SIDR_REQ_ERROR);
+	must(COMMAND(pair.client.fd, SEND_SIDR_REQ, sidr));
+	event = expect_event(pair.client.fd, IB_CM_SIDR_REQ_ERROR);
 	wanted.event = IB_CM_SIDR_REQ_ERROR;
-	SAME(event.resp, wanted);
+	expect_same(event.resp, wanted);
 }
 
 TEST(notify_stands_in_for_the_rtu)
 {
 	struct pair pair = replied();
 
-	EQUAL(notify(pair.client, IBV_EVENT_COMM_EST), EINVAL);
-	EQUAL(notify(pair.server, IBV_EVENT_QP_FATAL), EINVAL);
-	EQUAL(notify(pair.server, UINT32_MAX), EINVAL);
-	OK(notify(pair.server, IBV_EVENT_COMM_EST));
+	expect_eq(notify(pair.client, IBV_EVENT_COMM_EST), EINVAL);
+	expect_eq(notify(pair.server, IBV_EVENT_QP_FATAL), EINVAL);
+	expect_eq(notify(pair.server, UINT32_MAX), EINVAL);
+	must(notify(pair.server, IBV_EVENT_COMM_EST));
 	expect_plain(pair.server, SERVER_UID, IB_CM_USER_ESTABLISHED, 0, 0);
-	EQUAL(notify(pair.server, IBV_EVENT_COMM_EST), EISCONN);
-	EQUAL(notify(pair.server, IBV_EVENT_PATH_MIG), EINVAL);
+	expect_eq(notify(pair.server, IBV_EVENT_COMM_EST), EISCONN);
+	expect_eq(notify(pair.server, IBV_EVENT_PATH_MIG), EINVAL);
 }
 
 TEST(destroy_takes_leave_of_the_peer)
@@ -287,16 +287,16 @@ TEST(destroy_takes_leave_of_the_peer)
 
 	pair = established();
 	close(pair.client.fd);
-	expect(pair.server.fd, IB_CM_DREQ_RECEIVED);
+	expect_event(pair.server.fd, IB_CM_DREQ_RECEIVED);
 
 	pair = established();
-	OK(send_data(pair.client, IB_USER_CM_CMD_SEND_DREQ, 0));
-	expect(pair.server.fd, IB_CM_DREQ_RECEIVED);
+	must(send_data(pair.client, IB_USER_CM_CMD_SEND_DREQ, 0));
+	expect_event(pair.server.fd, IB_CM_DREQ_RECEIVED);
 	destroy_id(pair.server);
-	expect(pair.client.fd, IB_CM_DREP_RECEIVED);
+	expect_event(pair.client.fd, IB_CM_DREP_RECEIVED);
 
 	pair = listening(service_id);
-	OK(send_sidr_req(pair.client, service_id));
+	must(send_sidr_req(pair.client, service_id));
 	destroy_id(expect_request(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED));
 	expect_sidr_status(pair.client, IB_SIDR_REJECT);
 }

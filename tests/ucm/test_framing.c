@@ -32,15 +32,15 @@ TEST(framing_is_checked_in_order)
 	void *unmapped = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int fd = open_ucm();
 
-	FAILS(write(fd, unmapped, 7), EINVAL);
-	FAILS(write(fd, unmapped, 8), EFAULT);
+	expect_errno(write(fd, unmapped, 7), EINVAL);
+	expect_errno(write(fd, unmapped, 8), EFAULT);
 	message.hdr.out = 3;
-	FAILS(write(fd, &message, 23), EINVAL);
-	FAILS(write(fd, &message, 24), ENOSPC);
+	expect_errno(write(fd, &message, 23), EINVAL);
+	expect_errno(write(fd, &message, 24), ENOSPC);
 	expect_ids_left(0);
 
 	message.hdr.out = 4;
-	EQUAL(write(fd, &message, sizeof(message)), sizeof(message));
+	expect_eq(write(fd, &message, sizeof(message)), sizeof(message));
 	expect_ids_left(1);
 }
 
@@ -54,9 +54,9 @@ TEST(every_command_checks_its_sizes)
 	int fd = open_ucm();
 
 	for (int number = 0; number < COMMAND_COUNT; number++) {
-		EQUAL(command(fd, number, body, in[number] - 1, 255), EINVAL);
+		expect_eq(command(fd, number, body, in[number] - 1, 255), EINVAL);
 		if (out[number])
-			EQUAL(command(fd, number, body, in[number], out[number] - 1), ENOSPC);
+			expect_eq(command(fd, number, body, in[number], out[number] - 1), ENOSPC);
 	}
 }
 
@@ -66,7 +66,7 @@ TEST(unknown_commands_are_refused)
 	int fd = open_ucm();
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		EQUAL(command(fd, numbers[i], pattern, 200, 255), EINVAL);
+		expect_eq(command(fd, numbers[i], pattern, 200, 255), EINVAL);
 }
 
 TEST(extensions_can_be_asked_for)
@@ -74,8 +74,8 @@ TEST(extensions_can_be_asked_for)
 	uint64_t extensions = ALL_ONES;
 	struct ib_ucm_query_extensions cmd = { ADDRESS(&extensions) };
 
-	OK(COMMAND(open_ucm(), QUERY_EXTENSIONS, cmd));
-	EQUAL(extensions, 0x7);
+	must(COMMAND(open_ucm(), QUERY_EXTENSIONS, cmd));
+	expect_eq(extensions, 0x7);
 }
 
 TEST(other_credentials_cannot_write)
@@ -86,11 +86,11 @@ TEST(other_credentials_cannot_write)
 	if (!fork())
 		_exit(try_create_id(fd, 0, &id));
 	wait(&status);
-	EQUAL(WEXITSTATUS(status), EACCES);
+	expect_eq(WEXITSTATUS(status), EACCES);
 
-	OK(seteuid(1000));
-	FAILS(write(fd, "", 1), EACCES);
-	EQUAL(try_create_id(fd, 0, &id), EACCES);
+	must(seteuid(1000));
+	expect_errno(write(fd, "", 1), EACCES);
+	expect_eq(try_create_id(fd, 0, &id), EACCES);
 	expect_ids_left(0);
 }
 
@@ -99,14 +99,14 @@ TEST(there_is_no_splice_read_seek_or_mmap)
 	struct create_message message = create_message();
 	int fd = open_ucm(), ends[2];
 
-	OK(pipe(ends));
-	EQUAL(write(ends[1], &message, sizeof(message)), sizeof(message));
-	FAILS(splice(ends[0], NULL, fd, NULL, sizeof(message), 0), EINVAL);
+	must(pipe(ends));
+	expect_eq(write(ends[1], &message, sizeof(message)), sizeof(message));
+	expect_errno(splice(ends[0], NULL, fd, NULL, sizeof(message), 0), EINVAL);
 	expect_ids_left(0);
 
-	FAILS(read(fd, &message, sizeof(message)), EINVAL);
-	FAILS(lseek(fd, 0, SEEK_SET), ESPIPE);
-	CHECK(mmap(NULL, 4096, PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED);
+	expect_errno(read(fd, &message, sizeof(message)), EINVAL);
+	expect_errno(lseek(fd, 0, SEEK_SET), ESPIPE);
+	expect_true(mmap(NULL, 4096, PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED);
 }
 
 TEST(an_id_belongs_to_its_file)
@@ -115,13 +115,13 @@ TEST(an_id_belongs_to_its_file)
 	struct ib_ucm_attr_id_resp attr;
 	uint32_t count;
 
-	EQUAL(try_attr_id(stolen, &attr), EINVAL);
-	EQUAL(try_destroy_id(stolen, &count), EINVAL);
-	EQUAL(send_req(stolen, fresh_service_id()), EINVAL);
-	EQUAL(destroy_id(id), 0);
-	EQUAL(try_attr_id(id, &attr), ENOENT);
+	expect_eq(try_attr_id(stolen, &attr), EINVAL);
+	expect_eq(try_destroy_id(stolen, &count), EINVAL);
+	expect_eq(send_req(stolen, fresh_service_id()), EINVAL);
+	expect_eq(destroy_id(id), 0);
+	expect_eq(try_attr_id(id, &attr), ENOENT);
 	id.handle = UINT32_MAX;
-	EQUAL(try_destroy_id(id, &count), ENOENT);
+	expect_eq(try_destroy_id(id, &count), ENOENT);
 }
 
 TEST(an_unmapped_response_leaves_no_id)
@@ -129,12 +129,12 @@ TEST(an_unmapped_response_leaves_no_id)
 	struct ib_ucm_create_id cmd = { 0, UNMAPPED };
 	int fd = open_ucm();
 
-	EQUAL(COMMAND(fd, CREATE_ID, cmd), EFAULT);
+	expect_eq(COMMAND(fd, CREATE_ID, cmd), EFAULT);
 	expect_ids_left(0);
-	EQUAL(try_destroy_id(create_id(fd, 0), (void *)UNMAPPED), EFAULT);
+	expect_eq(try_destroy_id(create_id(fd, 0), (void *)UNMAPPED), EFAULT);
 	expect_ids_left(0);
 	create_id(fd, 0);
-	OK(close(fd));
+	must(close(fd));
 	expect_ids_left(0);
 }
 
@@ -144,15 +144,15 @@ TEST(poll_tells_of_events_and_nothing_else)
 	struct pollfd poller = { id.fd, POLLIN | POLLRDNORM | POLLOUT };
 	struct event event;
 
-	OK(fcntl(id.fd, F_SETFL, O_NONBLOCK));
-	EQUAL(poll(&poller, 1, 0), 0);
-	EQUAL(get_event(id.fd, &event), EAGAIN);
+	must(fcntl(id.fd, F_SETFL, O_NONBLOCK));
+	expect_eq(poll(&poller, 1, 0), 0);
+	expect_eq(get_event(id.fd, &event), EAGAIN);
 
-	OK(send_req(id, fresh_service_id()));
-	EQUAL(poll(&poller, 1, -1), 1);
-	EQUAL(poller.revents, POLLIN | POLLRDNORM);
+	must(send_req(id, fresh_service_id()));
+	expect_eq(poll(&poller, 1, -1), 1);
+	expect_eq(poller.revents, POLLIN | POLLRDNORM);
 	expect_rej(id, IB_CM_REJ_INVALID_SERVICE_ID);
-	EQUAL(poll(&poller, 1, 0), 0);
+	expect_eq(poll(&poller, 1, 0), 0);
 }
 
 static void *wait_for_event(void *fd)
@@ -175,16 +175,16 @@ TEST(a_waiting_thread_takes_signals_and_holds_nobody_up)
 	int fd = open_ucm();
 	pthread_t waiter;
 
-	OK(sigaction(SIGUSR1, &action, NULL));
+	must(sigaction(SIGUSR1, &action, NULL));
 	waiter = start_sleeper(wait_for_event, &fd);
-	OK(pthread_kill(waiter, SIGUSR1));
-	EQUAL(join(waiter), EINTR);
+	must(pthread_kill(waiter, SIGUSR1));
+	expect_eq(join(waiter), EINTR);
 
 	action.sa_flags = SA_RESTART;
-	OK(sigaction(SIGUSR1, &action, NULL));
+	must(sigaction(SIGUSR1, &action, NULL));
 	waiter = start_sleeper(wait_for_event, &fd);
-	OK(pthread_kill(waiter, SIGUSR1));
-	WAIT_UNTIL(signals == 2);
-	OK(send_req(create_id(fd, 0), fresh_service_id()));
-	OK(join(waiter));
+	must(pthread_kill(waiter, SIGUSR1));
+	wait_until(signals == 2);
+	must(send_req(create_id(fd, 0), fresh_service_id()));
+	must(join(waiter));
 }

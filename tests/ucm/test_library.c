@@ -15,7 +15,7 @@ static struct ib_cm_id *new_id(void)
 {
 	struct ib_cm_device *device = ib_cm_open_device(&context);
 
-	CHECK(device && device->device_context == &context);
+	expect_true(device && device->device_context == &context);
 	close(open_ucm());
 	memcpy(&path.sgid, loopback.sgid, 16);
 	memcpy(&path.dgid, loopback.dgid, 16);
@@ -26,7 +26,7 @@ static struct ib_cm_id *new_listener(__be64 service_id)
 {
 	struct ib_cm_id *id = new_id();
 
-	OK(ib_cm_listen(id, service_id, 0));
+	must(ib_cm_listen(id, service_id, 0));
 	return id;
 }
 
@@ -41,7 +41,7 @@ static uint32_t send_request(struct ib_cm_id *id, __be64 service_id, bool peer_t
 		.peer_to_peer = peer_to_peer,
 	};
 
-	OK(ib_cm_send_req(id, &req));
+	must(ib_cm_send_req(id, &req));
 	return req.qp_num;
 }
 
@@ -54,10 +54,10 @@ static void next_with_data(struct ib_cm_id *id, enum ib_cm_event_type type, size
 {
 	struct ib_cm_event *event = next(id, type);
 
-	CHECK(event->cm_id == id);
-	EQUAL(!!event->private_data, !!len);
-	SAME_BYTES(event->private_data ?: pattern, pattern, len);
-	OK(ib_cm_ack_event(event));
+	expect_true(event->cm_id == id);
+	expect_eq(!!event->private_data, !!len);
+	expect_bytes(event->private_data ?: pattern, pattern, len);
+	must(ib_cm_ack_event(event));
 }
 
 static int open_error(void)
@@ -69,23 +69,23 @@ TEST(library_says_why_it_cannot_open)
 {
 	char sysfs[] = "/run/tmp/sysfsXXXXXX";
 
-	CHECK(mkdtemp(sysfs));
-	OK(chdir(sysfs));
-	OK(setenv("SYSFS_PATH", sysfs, 1));
-	OK(open_error());
+	expect_true(mkdtemp(sysfs));
+	must(chdir(sysfs));
+	must(setenv("SYSFS_PATH", sysfs, 1));
+	must(open_error());
 
-	OK(mkdir("class", 0755));
-	OK(mkdir("class/infiniband_cm", 0755));
+	must(mkdir("class", 0755));
+	must(mkdir("class/infiniband_cm", 0755));
 	for (char version[] = "3\n"; version[0] <= '6'; version[0]++) {
 		write_file("class/infiniband_cm/abi_version", version);
-		EQUAL(open_error(), strchr("45", version[0]) ? 0 : EPROTONOSUPPORT);
+		expect_eq(open_error(), strchr("45", version[0]) ? 0 : EPROTONOSUPPORT);
 	}
 	write_file("class/infiniband_cm/abi_version", "five\n");
-	EQUAL(open_error(), EPROTONOSUPPORT);
+	expect_eq(open_error(), EPROTONOSUPPORT);
 
-	OK(unsetenv("SYSFS_PATH"));
+	must(unsetenv("SYSFS_PATH"));
 	adapter.name[strlen("rxe")] = '\0';
-	EQUAL(open_error(), ENODEV);
+	expect_eq(open_error(), ENODEV);
 }
 
 TEST(library_carries_every_field_of_a_connection)
@@ -109,56 +109,56 @@ TEST(library_carries_every_field_of_a_connection)
 	event = next(listener, IB_CM_REQ_RECEIVED);
 	req = &event->param.req_rcvd;
 	server = event->cm_id;
-	CHECK(req->listen_id == listener && server != listener);
-	CHECK(server->context == &mask && server->device == listener->device);
-	CHECK(req->port == 1 && req->remote_ca_guid && !req->alternate_path);
-	CHECK(req->remote_qpn == qpn && req->qp_type == IBV_QPT_RC && req->starting_psn == 11);
-	CHECK(req->responder_resources == 4 && req->initiator_depth == 3);
-	CHECK(req->local_cm_response_timeout == 21 && req->remote_cm_response_timeout == 22);
-	CHECK(req->flow_control && req->retry_count == 5 && req->rnr_retry_count == 6 && !req->srq);
-	CHECK(req->primary_path->mtu == IBV_MTU_512 && req->primary_path->sl == 2);
-	SAME(req->primary_path->dgid, path.sgid);
-	SAME_BYTES(event->private_data, pattern, 92);
-	OK(ib_cm_ack_event(event));
+	expect_true(req->listen_id == listener && server != listener);
+	expect_true(server->context == &mask && server->device == listener->device);
+	expect_true(req->port == 1 && req->remote_ca_guid && !req->alternate_path);
+	expect_true(req->remote_qpn == qpn && req->qp_type == IBV_QPT_RC && req->starting_psn == 11);
+	expect_true(req->responder_resources == 4 && req->initiator_depth == 3);
+	expect_true(req->local_cm_response_timeout == 21 && req->remote_cm_response_timeout == 22);
+	expect_true(req->flow_control && req->retry_count == 5 && req->rnr_retry_count == 6 && !req->srq);
+	expect_true(req->primary_path->mtu == IBV_MTU_512 && req->primary_path->sl == 2);
+	expect_same(req->primary_path->dgid, path.sgid);
+	expect_bytes(event->private_data, pattern, 92);
+	must(ib_cm_ack_event(event));
 
-	OK(ib_cm_send_mra(server, 23, NULL, 200));
+	must(ib_cm_send_mra(server, 23, NULL, 200));
 	event = next(client, IB_CM_MRA_RECEIVED);
-	EQUAL(event->param.mra_rcvd.service_timeout, 23);
-	OK(ib_cm_ack_event(event));
+	expect_eq(event->param.mra_rcvd.service_timeout, 23);
+	must(ib_cm_ack_event(event));
 
-	OK(ib_cm_send_rep(server, &rep));
+	must(ib_cm_send_rep(server, &rep));
 	event = next(client, IB_CM_REP_RECEIVED);
 	got = &event->param.rep_rcvd;
-	CHECK(got->remote_qpn == rep.qp_num && got->starting_psn == 22 && got->remote_ca_guid);
-	CHECK(got->responder_resources == 1 && got->initiator_depth == 2);
-	CHECK(got->failover_accepted == 1 && got->rnr_retry_count == 4);
-	CHECK(got->srq && !got->flow_control && got->target_ack_delay == 15);
-	OK(ib_cm_ack_event(event));
+	expect_true(got->remote_qpn == rep.qp_num && got->starting_psn == 22 && got->remote_ca_guid);
+	expect_true(got->responder_resources == 1 && got->initiator_depth == 2);
+	expect_true(got->failover_accepted == 1 && got->rnr_retry_count == 4);
+	expect_true(got->srq && !got->flow_control && got->target_ack_delay == 15);
+	must(ib_cm_ack_event(event));
 
-	OK(ib_cm_init_qp_attr(client, &attr, &mask));
-	EQUAL(mask, 0x129181);
-	CHECK(attr.dest_qp_num == rep.qp_num && attr.rq_psn == 11 && attr.path_mtu == IBV_MTU_512);
-	CHECK(attr.ah_attr.is_global && attr.ah_attr.sl == 2 && attr.max_dest_rd_atomic == 1);
-	SAME(attr.ah_attr.grh.dgid, path.dgid);
-	OK(ib_cm_attr_id(client, &ours));
-	OK(ib_cm_attr_id(server, &theirs));
-	CHECK(ours.service_id == service_id && ours.service_mask == ALL_ONES);
-	CHECK(ours.local_id == theirs.remote_id && ours.remote_id == theirs.local_id);
+	must(ib_cm_init_qp_attr(client, &attr, &mask));
+	expect_eq(mask, 0x129181);
+	expect_true(attr.dest_qp_num == rep.qp_num && attr.rq_psn == 11 && attr.path_mtu == IBV_MTU_512);
+	expect_true(attr.ah_attr.is_global && attr.ah_attr.sl == 2 && attr.max_dest_rd_atomic == 1);
+	expect_same(attr.ah_attr.grh.dgid, path.dgid);
+	must(ib_cm_attr_id(client, &ours));
+	must(ib_cm_attr_id(server, &theirs));
+	expect_true(ours.service_id == service_id && ours.service_mask == ALL_ONES);
+	expect_true(ours.local_id == theirs.remote_id && ours.remote_id == theirs.local_id);
 
-	OK(ib_cm_send_rtu(client, pattern, 224));
+	must(ib_cm_send_rtu(client, pattern, 224));
 	next_with_data(server, IB_CM_RTU_RECEIVED, 224);
-	FAILS(ib_cm_notify(server, IBV_EVENT_COMM_EST), EISCONN);
-	FAILS(ib_cm_send_lap(client, &path, NULL, 0), EOPNOTSUPP);
-	FAILS(ib_cm_send_apr(server, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0), EINVAL);
-	OK(ib_cm_send_dreq(client, pattern, 220));
+	expect_errno(ib_cm_notify(server, IBV_EVENT_COMM_EST), EISCONN);
+	expect_errno(ib_cm_send_lap(client, &path, NULL, 0), EOPNOTSUPP);
+	expect_errno(ib_cm_send_apr(server, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0), EINVAL);
+	must(ib_cm_send_dreq(client, pattern, 220));
 	next_with_data(server, IB_CM_DREQ_RECEIVED, 220);
-	OK(ib_cm_send_drep(server, pattern, 224));
+	must(ib_cm_send_drep(server, pattern, 224));
 	next_with_data(client, IB_CM_DREP_RECEIVED, 224);
 	next_with_data(client, IB_CM_TIMEWAIT_EXIT, 0);
 
-	OK(ib_cm_destroy_id(listener));
-	OK(ib_cm_destroy_id(server));
-	OK(ib_cm_destroy_id(client));
+	must(ib_cm_destroy_id(listener));
+	must(ib_cm_destroy_id(server));
+	must(ib_cm_destroy_id(client));
 }
 
 TEST(library_carries_rej_and_sidr)
@@ -171,28 +171,28 @@ TEST(library_carries_rej_and_sidr)
 	struct ib_cm_event *event;
 	uint64_t extensions;
 
-	OK(ib_cm_query_extensions(client->device, &extensions));
-	EQUAL(extensions, IB_CM_EXT_LISTEN_MATCH | IB_CM_EXT_ROCE | IB_CM_EXT_PEER_TO_PEER);
-	OK(ib_cm_listen_match(listener, req.service_id, 0, &compare));
-	FAILS(ib_cm_listen_match(client, req.service_id, 0, NULL), EBUSY);
+	must(ib_cm_query_extensions(client->device, &extensions));
+	expect_eq(extensions, IB_CM_EXT_LISTEN_MATCH | IB_CM_EXT_ROCE | IB_CM_EXT_PEER_TO_PEER);
+	must(ib_cm_listen_match(listener, req.service_id, 0, &compare));
+	expect_errno(ib_cm_listen_match(client, req.service_id, 0, NULL), EBUSY);
 
-	OK(ib_cm_send_sidr_req(client, &req));
+	must(ib_cm_send_sidr_req(client, &req));
 	event = next(listener, IB_CM_SIDR_REQ_RECEIVED);
-	CHECK(event->param.sidr_req_rcvd.listen_id == listener);
-	CHECK(event->param.sidr_req_rcvd.port == 1 && event->param.sidr_req_rcvd.pkey == 0xffff);
-	OK(ib_cm_send_sidr_rep(event->cm_id, &rep));
+	expect_true(event->param.sidr_req_rcvd.listen_id == listener);
+	expect_true(event->param.sidr_req_rcvd.port == 1 && event->param.sidr_req_rcvd.pkey == 0xffff);
+	must(ib_cm_send_sidr_rep(event->cm_id, &rep));
 	event = next(client, IB_CM_SIDR_REP_RECEIVED);
 	got = &event->param.sidr_rep_rcvd;
-	CHECK(got->qpn == 7 && got->qkey == 8 && got->status == IB_SIDR_NO_QP && !got->info_len);
-	SAME_BYTES(got->info, pattern, 72);
-	SAME_BYTES(event->private_data, pattern, 136);
+	expect_true(got->qpn == 7 && got->qkey == 8 && got->status == IB_SIDR_NO_QP && !got->info_len);
+	expect_bytes(got->info, pattern, 72);
+	expect_bytes(event->private_data, pattern, 136);
 
 	request(client, req.service_id);
-	OK(ib_cm_send_rej(next_request(listener), IB_CM_REJ_NO_QP, pattern, 8, pattern, 148));
+	must(ib_cm_send_rej(next_request(listener), IB_CM_REJ_NO_QP, pattern, 8, pattern, 148));
 	event = next(client, IB_CM_REJ_RECEIVED);
-	CHECK(event->param.rej_rcvd.reason == IB_CM_REJ_NO_QP && !event->param.rej_rcvd.ari_length);
-	SAME_BYTES(event->param.rej_rcvd.ari, "\1\2\3\4\5\6\7\10\0", 10);
-	SAME_BYTES(event->private_data, pattern, 148);
+	expect_true(event->param.rej_rcvd.reason == IB_CM_REJ_NO_QP && !event->param.rej_rcvd.ari_length);
+	expect_bytes(event->param.rej_rcvd.ari, "\1\2\3\4\5\6\7\10\0", 10);
+	expect_bytes(event->private_data, pattern, 148);
 }
 
 TEST(library_peer_to_peer_request_comes_on_its_own_id)
@@ -206,19 +206,19 @@ TEST(library_peer_to_peer_request_comes_on_its_own_id)
 	rep.qp_num = send_request(passive, service_id, true);
 	send_request(active, service_id, true);
 	event = next(passive, IB_CM_REQ_RECEIVED);
-	CHECK(event->cm_id == passive && !event->param.req_rcvd.listen_id);
-	OK(ib_cm_ack_event(event));
+	expect_true(event->cm_id == passive && !event->param.req_rcvd.listen_id);
+	must(ib_cm_ack_event(event));
 
-	OK(ib_cm_send_rep(passive, &rep));
-	OK(ib_cm_ack_event(next(active, IB_CM_REP_RECEIVED)));
-	OK(ib_cm_destroy_id(passive));
-	OK(ib_cm_destroy_id(active));
+	must(ib_cm_send_rep(passive, &rep));
+	must(ib_cm_ack_event(next(active, IB_CM_REP_RECEIVED)));
+	must(ib_cm_destroy_id(passive));
+	must(ib_cm_destroy_id(active));
 	expect_ids_left(0);
 }
 
 static void *destroy(void *id)
 {
-	OK(ib_cm_destroy_id(id));
+	must(ib_cm_destroy_id(id));
 	return NULL;
 }
 
@@ -232,11 +232,11 @@ TEST(library_destroy_waits_for_the_ack)
 	request(new_id(), service_id);
 	event = next(listener, IB_CM_REQ_RECEIVED);
 	/* The request is the listener's event, so its own id need not wait. */
-	OK(ib_cm_destroy_id(event->cm_id));
+	must(ib_cm_destroy_id(event->cm_id));
 	destroyer = start_sleeper(destroy, listener);
 	drain_wire();
-	EQUAL(pthread_tryjoin_np(destroyer, NULL), EBUSY);
-	OK(ib_cm_ack_event(event));
+	expect_eq(pthread_tryjoin_np(destroyer, NULL), EBUSY);
+	must(ib_cm_ack_event(event));
 	join(destroyer);
 }
 
@@ -249,26 +249,26 @@ TEST(library_server_outlives_clients_that_give_up)
 	struct ibv_qp_attr attr;
 
 	request(client, service_id);
-	WAIT_UNTIL(has_event(fd));
-	OK(ib_cm_destroy_id(client));
-	WAIT_UNTIL(!has_event(fd));
+	wait_until(has_event(fd));
+	must(ib_cm_destroy_id(client));
+	wait_until(!has_event(fd));
 
 	for (int replies = 0; replies <= 1; replies++) {
 		client = new_id();
 		request(client, service_id);
 		server = next_request(listener);
-		OK(ib_cm_destroy_id(client));
+		must(ib_cm_destroy_id(client));
 		attr.qp_state = IBV_QPS_INIT;
-		WAIT_UNTIL(ib_cm_init_qp_attr(server, &attr, &mask));
+		wait_until(ib_cm_init_qp_attr(server, &attr, &mask));
 		drain_wire();
-		CHECK(!has_event(fd));
+		expect_true(!has_event(fd));
 		if (replies) {
-			FAILS(ib_cm_send_rep(server, &rep), EINVAL);
-			OK(ib_cm_ack_event(next(server, IB_CM_REJ_RECEIVED)));
+			expect_errno(ib_cm_send_rep(server, &rep), EINVAL);
+			must(ib_cm_ack_event(next(server, IB_CM_REJ_RECEIVED)));
 		}
-		OK(ib_cm_destroy_id(server));
+		must(ib_cm_destroy_id(server));
 	}
-	OK(ib_cm_destroy_id(listener));
+	must(ib_cm_destroy_id(listener));
 }
 
 #define THREADS			4
@@ -283,12 +283,12 @@ static void *handle_events(void *device)
 
 	while (!ib_cm_get_event(device, &event)) {
 		if (event->event == IB_CM_REQ_RECEIVED) {
-			OK(ib_cm_destroy_id(event->cm_id));
+			must(ib_cm_destroy_id(event->cm_id));
 		} else {
-			EQUAL(event->param.rej_rcvd.reason, IB_CM_REJ_CONSUMER_DEFINED);
+			expect_eq(event->param.rej_rcvd.reason, IB_CM_REJ_CONSUMER_DEFINED);
 			*(atomic_bool *)event->cm_id->context = true;
 		}
-		OK(ib_cm_ack_event(event));
+		must(ib_cm_ack_event(event));
 	}
 	return NULL;
 }
@@ -301,8 +301,8 @@ static void *make_requests(void *device)
 
 		id->context = &refused;
 		request(id, busy_service_id);
-		WAIT_UNTIL(refused);
-		OK(ib_cm_destroy_id(id));
+		wait_until(refused);
+		must(ib_cm_destroy_id(id));
 	}
 	return NULL;
 }
@@ -322,10 +322,10 @@ TEST(library_threads_share_a_device)
 	}
 	for (int i = 0; i < THREADS; i++)
 		join(clients[i]);
-	OK(ib_cm_destroy_id(listener));
+	must(ib_cm_destroy_id(listener));
 	for (int i = 0; i < THREADS; i++) {
-		OK(pthread_cancel(handlers[i]));
-		CHECK(join(handlers[i]) == (intptr_t)PTHREAD_CANCELED);
+		must(pthread_cancel(handlers[i]));
+		expect_true(join(handlers[i]) == (intptr_t)PTHREAD_CANCELED);
 	}
 	expect_ids_left(0);
 	ib_cm_close_device(device);

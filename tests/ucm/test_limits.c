@@ -15,11 +15,11 @@ TEST(ids_are_limited)
 	set_parameter("max_ids", "10");
 	for (int i = 0; i < 10; i++)
 		id = create_id(fd, 0);
-	EQUAL(try_create_id(fd, 0, &refused), EDQUOT);
+	expect_eq(try_create_id(fd, 0, &refused), EDQUOT);
 	create_id(open_ucm(), 0);
 	destroy_id(id);
 	create_id(fd, 0);
-	EQUAL(limit_hits("max_ids"), 1);
+	expect_eq(limit_hits("max_ids"), 1);
 }
 
 TEST(a_backlog_is_limited)
@@ -30,19 +30,19 @@ TEST(a_backlog_is_limited)
 
 	set_parameter("max_backlog", "2");
 	for (int i = 0; i < 10; i++)
-		OK(send_sidr_req(create_id(fd, 0), service_id));
+		must(send_sidr_req(create_id(fd, 0), service_id));
 	for (int i = 0; i < 8; i++)
-		EQUAL(expect(fd, IB_CM_SIDR_REP_RECEIVED).resp.u.sidr_rep_resp.status,
+		expect_eq(expect_event(fd, IB_CM_SIDR_REP_RECEIVED).resp.u.sidr_rep_resp.status,
 		      IB_SIDR_REJECT);
-	EQUAL(limit_hits("max_backlog"), 8);
+	expect_eq(limit_hits("max_backlog"), 8);
 
-	expect(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
-	expect(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
-	CHECK(!has_event(pair.listener.fd));
+	expect_event(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
+	expect_event(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
+	expect_true(!has_event(pair.listener.fd));
 
 	/* Fetching has made room. */
-	OK(send_sidr_req(pair.client, service_id));
-	expect(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
+	must(send_sidr_req(pair.client, service_id));
+	expect_event(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);
 }
 
 TEST(a_request_with_no_room_gets_in_later)
@@ -51,13 +51,13 @@ TEST(a_request_with_no_room_gets_in_later)
 	struct pair pair = listening(service_id);
 
 	set_parameter("max_ids", "1");
-	OK(send_req(pair.client, service_id));
+	must(send_req(pair.client, service_id));
 	drain_wire();
-	CHECK(!has_event(pair.listener.fd));
+	expect_true(!has_event(pair.listener.fd));
 
 	set_parameter("max_ids", "2");
-	OK(send_rep(expect_request(pair.listener.fd, IB_CM_REQ_RECEIVED)));
-	expect(pair.client.fd, IB_CM_REP_RECEIVED);
+	must(send_rep(expect_request(pair.listener.fd, IB_CM_REQ_RECEIVED)));
+	expect_event(pair.client.fd, IB_CM_REP_RECEIVED);
 }
 
 TEST(unfetched_events_stop_new_requests)
@@ -68,26 +68,26 @@ TEST(unfetched_events_stop_new_requests)
 
 	/* EINVAL means that the last one is still under way. */
 	while ((error = send_sidr_req(id, nobody)) != ENOBUFS) {
-		CHECK(!error || error == EINVAL);
+		expect_true(!error || error == EINVAL);
 		sent += !error;
-		CHECK(sent < 1000);
+		expect_true(sent < 1000);
 		usleep(1000);
 	}
-	CHECK(sent >= 32);
-	EQUAL(limit_hits("max_id_events"), 1);
+	expect_true(sent >= 32);
+	expect_eq(limit_hits("max_id_events"), 1);
 	while (sent--)
 		expect_sidr_status(id, IB_SIDR_UNSUPPORTED);
 
 	set_parameter("max_id_events", "1");
-	OK(send_sidr_req(id, nobody));
-	WAIT_UNTIL(has_event(id.fd));
-	EQUAL(send_sidr_req(id, nobody), ENOBUFS);
+	must(send_sidr_req(id, nobody));
+	wait_until(has_event(id.fd));
+	expect_eq(send_sidr_req(id, nobody), ENOBUFS);
 }
 
 static void send_requests(int fd, __be64 service_id, int count)
 {
 	for (int i = 0; i < count; i++)
-		OK(send_req(create_id(fd, 0), service_id));
+		must(send_req(create_id(fd, 0), service_id));
 }
 
 TEST(destroy_and_close_leave_nothing_queued)
@@ -101,17 +101,17 @@ TEST(destroy_and_close_leave_nothing_queued)
 		__be64 service_id = fresh_service_id();
 		int clients = open_ucm();
 
-		OK(listen_on(listener, service_id, 0));
+		must(listen_on(listener, service_id, 0));
 		send_requests(clients, service_id, 8);
-		WAIT_UNTIL(has_event(listener.fd));
+		wait_until(has_event(listener.fd));
 		if (listener.fd == kept)
-			EQUAL(destroy_id(listener), 0);
+			expect_eq(destroy_id(listener), 0);
 		else
 			close(listener.fd);
-		WAIT_UNTIL(has_event(clients));
+		wait_until(has_event(clients));
 		close(clients);
 	}
-	CHECK(!has_event(kept));
+	expect_true(!has_event(kept));
 	for (int i = 0; i < 12; i++)
 		create_id(kept, 0);
 	set_parameter("max_ids", "1000");
@@ -125,7 +125,7 @@ static void enter_new_cgroup(void)
 	char path[128];
 
 	snprintf(cgroup, sizeof(cgroup), CGROUPS "ucm%d", getpid());
-	OK(mkdir(cgroup, 0755));
+	must(mkdir(cgroup, 0755));
 	snprintf(path, sizeof(path), "%s/cgroup.procs", cgroup);
 	write_file(path, "0");
 }
@@ -150,9 +150,9 @@ TEST(ids_are_charged_to_their_owner)
 	before = charged();
 	for (int i = 0; i < 500; i++)
 		create_id(fd, 0);
-	WAIT_UNTIL(charged() > before + 500 * 500);
+	wait_until(charged() > before + 500 * 500);
 	close(fd);
-	WAIT_UNTIL(charged() < before + 500 * 100);
+	wait_until(charged() < before + 500 * 100);
 }
 
 TEST(unfetched_requests_are_charged_to_the_listener)
@@ -167,7 +167,7 @@ TEST(unfetched_requests_are_charged_to_the_listener)
 	before = charged();
 
 	send_requests(open_ucm(), service_id, 100);
-	WAIT_UNTIL(charged() > before + 100 * 450);
-	EQUAL(destroy_id(pair.listener), 0);
-	WAIT_UNTIL(charged() < before + 100 * 250);
+	wait_until(charged() > before + 100 * 450);
+	expect_eq(destroy_id(pair.listener), 0);
+	wait_until(charged() < before + 100 * 250);
 }

@@ -20,9 +20,9 @@ static void *use_next_handle(void *unused)
 
 	while (!stop) {
 		error = try_attr_id(shared, &attr);
-		CHECK(!error || error == ENOENT);
+		expect_true(!error || error == ENOENT);
 		error = try_destroy_id(shared, &count);
-		CHECK(!error || error == ENOENT);
+		expect_true(!error || error == ENOENT);
 	}
 	return NULL;
 }
@@ -38,9 +38,9 @@ TEST(the_next_handle_is_absent_or_whole)
 	destroy_id(shared);
 	other = start_thread(use_next_handle, NULL);
 	for (int round = 0; round < 5 * ROUNDS; round++) {
-		EQUAL(COMMAND(shared.fd, CREATE_ID, faulting), EFAULT);
+		expect_eq(COMMAND(shared.fd, CREATE_ID, faulting), EFAULT);
 		error = try_destroy_id(create_id(shared.fd, 0), &count);
-		CHECK(!error || error == ENOENT);
+		expect_true(!error || error == ENOENT);
 	}
 	stop = true;
 	join(other);
@@ -96,15 +96,15 @@ TEST(one_of_two_commands_wins)
 	/* It never answers, so a winning request stays under way. */
 	service_id = fresh_service_id();
 	shared = listening(service_id).client;
-	OK(pthread_barrier_init(&together, NULL, 2));
+	must(pthread_barrier_init(&together, NULL, 2));
 
 	for (int round = 0; round < ROUNDS / 4; round++) {
-		EQUAL(race(do_req, do_req), EINVAL);
-		EQUAL(race(do_req, do_listen), EINVAL);
-		EQUAL(race(do_sidr_req, do_req), EINVAL);
-		EQUAL(race(do_destroy, do_destroy), ENOENT);
+		expect_eq(race(do_req, do_req), EINVAL);
+		expect_eq(race(do_req, do_listen), EINVAL);
+		expect_eq(race(do_sidr_req, do_req), EINVAL);
+		expect_eq(race(do_destroy, do_destroy), ENOENT);
 		sum = race(do_destroy, round % 2 ? do_req : do_listen);
-		CHECK(!sum || sum == ENOENT);
+		expect_true(!sum || sum == ENOENT);
 	}
 }
 
@@ -116,7 +116,7 @@ static void *stream_requests(void *unused)
 	while (!stop) {
 		for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
 			ids[i] = create_id(fd, 0);
-			OK(i % 4 ? send_req(ids[i], service_id) :
+			must(i % 4 ? send_req(ids[i], service_id) :
 				   send_sidr_req(ids[i], service_id));
 		}
 		drain_wire();
@@ -134,12 +134,12 @@ static void *fetch_requests(void *fd)
 	struct event event;
 
 	for (;;) {
-		OK(get_event(*(int *)fd, &event));
+		must(get_event(*(int *)fd, &event));
 		if (event.resp.uid == CLIENT_UID)
 			return NULL;
-		EQUAL(event.resp.uid, LISTENER_UID);
+		expect_eq(event.resp.uid, LISTENER_UID);
 		fetched++;
-		EQUAL(destroy_id((struct id) { *(int *)fd, event.resp.id }), 0);
+		expect_eq(destroy_id((struct id) { *(int *)fd, event.resp.id }), 0);
 	}
 }
 
@@ -155,16 +155,16 @@ TEST(a_listener_can_go_while_requests_stream_in)
 	for (int round = 0; round < ROUNDS / 4; round++) {
 		struct id listener = create_id(fd, LISTENER_UID);
 
-		OK(listen_on(listener, service_id, 0));
-		WAIT_UNTIL(fetched > reported);
+		must(listen_on(listener, service_id, 0));
+		wait_until(fetched > reported);
 		reported += destroy_id(listener);
 	}
 	stop = true;
 	join(sender);
 	/* The REJ tells the fetcher to stop. */
-	OK(send_req(create_id(fd, CLIENT_UID), fresh_service_id()));
+	must(send_req(create_id(fd, CLIENT_UID), fresh_service_id()));
 	join(fetcher);
 
-	EQUAL(fetched, reported);
+	expect_eq(fetched, reported);
 	expect_ids_left(1);
 }

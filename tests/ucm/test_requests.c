@@ -10,8 +10,8 @@ static struct pair queued(void)
 	__be64 service_id = fresh_service_id();
 	struct pair pair = listening(service_id);
 
-	OK(send_req(pair.client, service_id));
-	WAIT_UNTIL(has_event(pair.listener.fd));
+	must(send_req(pair.client, service_id));
+	wait_until(has_event(pair.listener.fd));
 	return pair;
 }
 
@@ -26,24 +26,24 @@ TEST(a_failed_fetch_leaves_the_request_queued)
 	struct ib_ucm_attr_id_resp attr;
 	int fd = pair.listener.fd;
 
-	OK(mprotect(pages + 2 * 4096, 4096, PROT_READ));
-	EQUAL(COMMAND(fd, EVENT, get), ENOMEM);
+	must(mprotect(pages + 2 * 4096, 4096, PROT_READ));
+	expect_eq(COMMAND(fd, EVENT, get), ENOMEM);
 	get.data_len = 92;
 	get.data = UNMAPPED;
-	EQUAL(COMMAND(fd, EVENT, get), EFAULT);
+	expect_eq(COMMAND(fd, EVENT, get), EFAULT);
 	get.data = ADDRESS(pages + 4096);
 	get.response = ADDRESS(pages + 2 * 4096 - 8);
-	EQUAL(COMMAND(fd, EVENT, get), EFAULT);
+	expect_eq(COMMAND(fd, EVENT, get), EFAULT);
 	for (uint32_t handle = 2; handle < 8; handle++)
-		EQUAL(try_attr_id((struct id) { fd, handle }, &attr), ENOENT);
+		expect_eq(try_attr_id((struct id) { fd, handle }, &attr), ENOENT);
 
 	get.response = ADDRESS(resp);
-	OK(COMMAND(fd, EVENT, get));
-	SAME_BYTES(pages + 4096, pattern, 92);
-	CHECK(!has_event(fd));
+	must(COMMAND(fd, EVENT, get));
+	expect_bytes(pages + 4096, pattern, 92);
+	expect_true(!has_event(fd));
 	expect_ids_left(3);
-	EQUAL(destroy_id(pair.listener), 1);
-	EQUAL(destroy_id((struct id) { fd, resp->id }), 0);
+	expect_eq(destroy_id(pair.listener), 1);
+	expect_eq(destroy_id((struct id) { fd, resp->id }), 0);
 }
 
 TEST(too_little_room_for_info_leaves_the_event_queued)
@@ -54,11 +54,11 @@ TEST(too_little_room_for_info_leaves_the_event_queued)
 		ADDRESS(&event.resp), ADDRESS(event.data), ADDRESS(event.info), 148, 9
 	};
 
-	OK(send_rej(pair.server, IB_CM_REJ_NO_QP, 10, 0));
-	EQUAL(COMMAND(pair.client.fd, EVENT, get), ENOMEM);
+	must(send_rej(pair.server, IB_CM_REJ_NO_QP, 10, 0));
+	expect_eq(COMMAND(pair.client.fd, EVENT, get), ENOMEM);
 	get.info_len = 10;
-	OK(COMMAND(pair.client.fd, EVENT, get));
-	EQUAL(destroy_id(pair.client), 1);
+	must(COMMAND(pair.client.fd, EVENT, get));
+	expect_eq(destroy_id(pair.client), 1);
 }
 
 TEST(a_request_withdrawn_before_its_fetch_vanishes)
@@ -66,8 +66,8 @@ TEST(a_request_withdrawn_before_its_fetch_vanishes)
 	struct pair pair = queued();
 
 	destroy_id(pair.client);
-	WAIT_UNTIL(!has_event(pair.listener.fd));
-	EQUAL(destroy_id(pair.listener), 0);
+	wait_until(!has_event(pair.listener.fd));
+	expect_eq(destroy_id(pair.listener), 0);
 	expect_ids_left(0);
 }
 
@@ -77,9 +77,9 @@ static struct pair withdrawn_after_fetch(void)
 	struct ib_uverbs_qp_attr attr;
 
 	destroy_id(pair.client);
-	WAIT_UNTIL(init_qp_attr(pair.server, IBV_QPS_INIT, &attr) == EINVAL);
+	wait_until(init_qp_attr(pair.server, IBV_QPS_INIT, &attr) == EINVAL);
 	drain_wire();
-	CHECK(!has_event(pair.server.fd));
+	expect_true(!has_event(pair.server.fd));
 	return pair;
 }
 
@@ -89,19 +89,19 @@ TEST(events_wait_for_the_uid)
 	struct event event;
 
 	/* With no uid its events could never be delivered. */
-	EQUAL(listen_on(pair.server, fresh_service_id(), 0), EINVAL);
-	EQUAL(send_req(pair.server, fresh_service_id()), EINVAL);
+	expect_eq(listen_on(pair.server, fresh_service_id(), 0), EINVAL);
+	expect_eq(send_req(pair.server, fresh_service_id()), EINVAL);
 
-	EQUAL(send_rep(pair.server), EINVAL);
-	event = expect(pair.server.fd, IB_CM_REJ_RECEIVED);
-	EQUAL(event.resp.uid, SERVER_UID);
-	EQUAL(event.resp.id, pair.server.handle);
-	EQUAL(event.resp.u.rej_resp.reason, IB_CM_REJ_TIMEOUT);
-	EQUAL(destroy_id(pair.server), 1);
+	expect_eq(send_rep(pair.server), EINVAL);
+	event = expect_event(pair.server.fd, IB_CM_REJ_RECEIVED);
+	expect_eq(event.resp.uid, SERVER_UID);
+	expect_eq(event.resp.id, pair.server.handle);
+	expect_eq(event.resp.u.rej_resp.reason, IB_CM_REJ_TIMEOUT);
+	expect_eq(destroy_id(pair.server), 1);
 
 	pair = withdrawn_after_fetch();
-	EQUAL(destroy_id(pair.server), 0);
-	CHECK(!has_event(pair.server.fd));
+	expect_eq(destroy_id(pair.server), 0);
+	expect_true(!has_event(pair.server.fd));
 }
 
 TEST(a_listener_takes_only_unfetched_requests_with_it)
@@ -109,12 +109,12 @@ TEST(a_listener_takes_only_unfetched_requests_with_it)
 	struct pair pair = requested();
 	struct id late = create_id(open_ucm(), 0);
 
-	OK(send_req(late, attr_id(pair.listener).service_id));
-	WAIT_UNTIL(has_event(pair.listener.fd));
-	EQUAL(destroy_id(pair.listener), 1);
-	CHECK(!has_event(pair.listener.fd));
+	must(send_req(late, attr_id(pair.listener).service_id));
+	wait_until(has_event(pair.listener.fd));
+	expect_eq(destroy_id(pair.listener), 1);
+	expect_true(!has_event(pair.listener.fd));
 	expect_rej(late, IB_CM_REJ_CONSUMER_DEFINED);
 
-	OK(send_rep(pair.server));
-	expect(pair.client.fd, IB_CM_REP_RECEIVED);
+	must(send_rep(pair.server));
+	expect_event(pair.client.fd, IB_CM_REP_RECEIVED);
 }

@@ -17,9 +17,9 @@ OPTIONS = Options(memory_mb=2048)
 
 
 def packets(guest: Guest, seed: int, count: int) -> None:
-    module = build.modules(guest.kernel, "tests/kunit") / "ib_cm_kunit.ko"
-    cases = ktap.run(guest, module, f"fuzz_seed={seed} fuzz_packets={count}",
-                     "cm_fuzz")
+    folder = build.modules(guest.kernel, "tests/on_fake_clock")
+    cases = ktap.run(guest, folder / "ib_cm_kunit.ko",
+                     f"fuzz_seed={seed} fuzz_packets={count}", "fuzz")
     if not cases or not all(case.passed for case in cases):
         raise HarnessError(f"the batch with seed {seed} failed")
 

@@ -27,15 +27,14 @@ class Outcome(NamedTuple):
     failures: list[tuple[str, Path]]
 
 
-def run_suite(run: Path, tests: str, slow: bool, suite: str) -> Outcome:
+def run_suite(run: Path, tests: str, marks: str, suite: str) -> Outcome:
     (run / suite).mkdir()
     plugin = Plugin(run / suite)
     status = pytest.main(
         ["--rootdir", str(HERE), "-c", os.devnull, "-p", "no:cacheprovider",
          "-p", "no:logging", "--capture=no", "--tb=short", "-qq",
          "--continue-on-collection-errors", "-k", tests,
-         "-m", "" if slow else "not slow",
-         str(HERE / "suites" / suite)], [plugin])
+         "-m", marks, str(HERE / "suites" / suite)], [plugin])
     if status == pytest.ExitCode.INTERRUPTED:
         os._exit(status)    # or the pool would start the next suite
     return Outcome(status, plugin.passed, plugin.failures)
@@ -57,13 +56,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make test", usage=argparse.SUPPRESS)
     parser.add_argument("--suites", default="")
     parser.add_argument("--tests", default="")
+    parser.add_argument("--check", action="store_true")
     parser.add_argument("--at-once", type=int, default=min(CPUS, 4))
     arguments = parser.parse_args()
     if arguments.at_once < 1:
         parser.error("AT_ONCE must be 1 or more")
     words = arguments.suites.lower().replace(",", " ").split()
     # A suite that is asked for runs whole.
-    slow = bool(words)
+    marks = "check" if arguments.check else "" if words else "not slow"
     wanted = known if words in ([], [ALL]) else words
     for suite in wanted:
         if suite not in known:
@@ -76,12 +76,12 @@ def main() -> int:
     run = run_folder("test")
     with ProcessPoolExecutor(min(arguments.at_once, len(suites))) as pool:
         outcomes = [found for found in pool.map(
-            functools.partial(run_suite, run, arguments.tests, slow), suites)
+            functools.partial(run_suite, run, arguments.tests, marks), suites)
             if found.status != pytest.ExitCode.NO_TESTS_COLLECTED or
             found.failures]
     if not outcomes:
         print(f"No test matches {arguments.tests!r}." +
-              ("" if slow else " Slow tests need a SUITE."))
+              ("" if words else " Slow tests need a SUITE."))
     print(coverage.report(run))
     return summarise(outcomes)
 

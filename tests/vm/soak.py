@@ -5,7 +5,6 @@ import argparse
 import random
 import sys
 import time
-from shlex import quote
 
 from harness import (build, cm, events, fabric, kernels, leftovers, roce, ucm,
                      ucm_fuzzer)
@@ -56,7 +55,6 @@ def roce_fault(guest: Guest, dice: random.Random) -> None:
 
 
 def start_churn(guest: Guest, guests: tuple[Guest, ...], seed: int) -> Job:
-    program = build.programs("tests/programs", "rdma_churn") / "rdma_churn"
     addresses = " ".join(address(host) for host in guests
                          for address in (roce.ipv4, roce.ipv6))
     roce.use(guest)
@@ -65,7 +63,8 @@ def start_churn(guest: Guest, guests: tuple[Guest, ...], seed: int) -> Job:
         echo 10000 >{PARAMETERS}/max_peer_timeout_ms
         modprobe sch_netem
         tc qdisc add dev eth0 root netem loss 5%""")
-    return guest.start(f"exec {quote(str(program))} {seed} {addresses}")
+    return guest.start(f"exec {build.program('rdma_churn')} {seed} "
+                       f"{addresses}")
 
 
 def start_fuzzers(guest: Guest, seed: int) -> Job:
@@ -94,8 +93,8 @@ def check_the_end(guest: Guest) -> None:
 def soak(lab: Lab, seconds: float, seed: int) -> None:
     for name in KERNELS:
         build.product(kernels.get(name))
-    module = build.modules(kernels.get("debug"), "tests/faults",
-                           fabric.FOLDER) / "ib_soak.ko"
+    module = build.modules(kernels.get("debug"), "tests/soak",
+                           *fabric.WITH_KIT) / "ib_soak.ko"
     say("Booting two guests ...")
     guests = lab.pair(*KERNELS, roce.set_up, OPTIONS)
     debug = guests[0]

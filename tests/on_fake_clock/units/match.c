@@ -3,7 +3,7 @@
 #include <linux/prandom.h>
 #include <linux/vmalloc.h>
 
-#include "timeline.h"
+#include "../fake_clock.h"
 
 #define SLOTS	48
 #define MANY	100000
@@ -76,7 +76,26 @@ static struct cm_match_key spread(u32 bits)
 	return key;
 }
 
-static void mixed_masks_agree_with_brute_force(struct kunit *test)
+static int match_begin(struct kunit *test)
+{
+	cm_match_init(&table);
+	memset(listens, 0, sizeof(listens));
+	return with_defaults(test);
+}
+
+static void match_end(struct kunit *test)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(listens); i++)
+		remove(&listens[i]);
+	KUNIT_EXPECT_EQ(test, table.masks, 0);
+	kit_end(test);
+}
+
+SUITE_WITH(match, match_begin, match_end);
+
+TEST(mixed_masks_agree_with_brute_force)
 {
 	unsigned int round, taken = 0, refused = 0, found = 0;
 	struct cm_match_key key, everything;
@@ -99,18 +118,18 @@ static void mixed_masks_agree_with_brute_force(struct kunit *test)
 		if (round % 5 == 0)
 			listen->mask = table.exact.mask;
 		overlaps = brute_force(&listen->pattern.key, &listen->mask);
-		EQ(insert(listen), overlaps ? -EBUSY : 0);
+		expect_eq(insert(listen), overlaps ? -EBUSY : 0);
 		taken += !overlaps;
 		refused += overlaps;
 
 		key = spread(prandom_u32_state(&random));
-		TRUE(find(&key) == brute_force(&key, &everything));
+		expect_true(find(&key) == brute_force(&key, &everything));
 		found += !!find(&key);
 	}
-	TRUE(taken > 1000 && refused > 1000 && found > 1000);
+	expect_true(taken > 1000 && refused > 1000 && found > 1000);
 }
 
-static void masks_are_limited_but_exact_listens_are_not(struct kunit *test)
+TEST(masks_are_limited_but_exact_listens_are_not)
 {
 	struct listen *extra = &listens[CM_MATCH_MAX_MASKS], *exact = extra + 1;
 	int i;
@@ -121,11 +140,11 @@ static void masks_are_limited_but_exact_listens_are_not(struct kunit *test)
 		listens[i].mask.word[1] = &listens[i] == exact ? 0 : i + 1;
 	}
 	for (i = 0; i < CM_MATCH_MAX_MASKS; i++)
-		OK(insert(&listens[i]));
-	EQ(insert(extra), -ENOSPC);
-	OK(insert(exact));
+		must(insert(&listens[i]));
+	expect_eq(insert(extra), -ENOSPC);
+	must(insert(exact));
 	remove(&listens[0]);
-	OK(insert(extra));
+	must(insert(extra));
 }
 
 static unsigned int height(const struct rb_node *node)
@@ -134,12 +153,12 @@ static unsigned int height(const struct rb_node *node)
 }
 
 /* A lookup compares once on each level of each mask's tree. */
-static void a_lookup_among_100000_is_logarithmic(struct kunit *test)
+TEST(a_lookup_among_100000_is_logarithmic)
 {
 	struct listen *many = vzalloc(MANY * sizeof(*many));
 	unsigned int i, levels, missed = 0;
 
-	TRUE(many);
+	expect_true(many);
 	for (i = 0; i < MANY; i++) {
 		many[i].pattern.key.word[0] = 42;
 		many[i].pattern.key.word[1] = i;
@@ -157,16 +176,16 @@ static void a_lookup_among_100000_is_logarithmic(struct kunit *test)
 		remove(&many[i]);
 	}
 	vfree(many);
-	EQ(missed, 0);
+	expect_eq(missed, 0);
 }
 
-static void the_search_for_an_overlap_is_limited(struct kunit *test)
+TEST(the_search_for_an_overlap_is_limited)
 {
 	struct listen *many = vzalloc((CM_MATCH_MAX_SEARCH + 1) * sizeof(*many));
 	struct listen *unsorted = &listens[0], *exact = &listens[1];
 	unsigned int i, missed = 0;
 
-	TRUE(many);
+	expect_true(many);
 	for (i = 0; i <= CM_MATCH_MAX_SEARCH; i++) {
 		many[i].pattern.key.word[0] = 2 * i;
 		many[i].mask = table.exact.mask;
@@ -185,38 +204,5 @@ static void the_search_for_an_overlap_is_limited(struct kunit *test)
 	for (i = 0; i <= CM_MATCH_MAX_SEARCH; i++)
 		remove(&many[i]);
 	vfree(many);
-	EQ(missed, 0);
+	expect_eq(missed, 0);
 }
-
-static int match_begin(struct kunit *test)
-{
-	cm_match_init(&table);
-	memset(listens, 0, sizeof(listens));
-	return 0;
-}
-
-static void match_end(struct kunit *test)
-{
-	int i;
-
-	for (i = 0; i < ARRAY_SIZE(listens); i++)
-		remove(&listens[i]);
-	KUNIT_EXPECT_EQ(test, table.masks, 0);
-}
-
-static struct kunit_case match_cases[] = {
-	KUNIT_CASE(mixed_masks_agree_with_brute_force),
-	KUNIT_CASE(masks_are_limited_but_exact_listens_are_not),
-	KUNIT_CASE_SLOW(a_lookup_among_100000_is_logarithmic),
-	KUNIT_CASE_SLOW(the_search_for_an_overlap_is_limited),
-	{}
-};
-
-static struct kunit_suite match_suite = {
-	.name = "cm_match",
-	.init = match_begin,
-	.exit = match_end,
-	.test_cases = match_cases,
-};
-
-kunit_test_suite(match_suite);

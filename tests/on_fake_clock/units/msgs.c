@@ -4,7 +4,9 @@
 #include <rdma/ib_mad.h>
 #include <rdma/ibta_vol1_c12.h>
 
-#include "timeline.h"
+#include "../fake_clock.h"
+
+SUITE(msgs, with_defaults);
 
 /* Where our names differ from the kernel's */
 #define CM_ANY_LOCAL_COMM_ID		CM_RTU_LOCAL_COMM_ID
@@ -15,7 +17,7 @@
 #define CM_SIDR_REP_REQUEST_ID		CM_SIDR_REP_REQUESTID
 #define CM_SIDR_REP_SERVICE_ID		CM_SIDR_REP_SERVICEID
 
-struct field {
+struct row {
 	const char *name;
 	enum cm_field ours;
 	/* The kernel's: a mask in a word of @bits bits, or @bits bits of bytes */
@@ -42,10 +44,10 @@ struct field {
 #define ROW(message, name, byte, bit, width)				\
 	{ #message "_" #name, CM_FIELD_##message##_##name,		\
 	  KERNEL_FIELD(__is_defined(IS_BYTES_##width), CM_##message##_##name) },
-static const struct field fields[] = { CM_FIELDS(ROW) };
+static const struct row fields[] = { CM_FIELDS(ROW) };
 
 /* Sets the bits of the field, as the kernel places it. */
-static void mark_field(u8 *marks, const struct field *field)
+static void mark_field(u8 *marks, const struct row *field)
 {
 	unsigned int byte, bytes = field->bits / 8;
 
@@ -65,9 +67,9 @@ static void fill_field(struct ib_mad *msg, enum cm_field field, u8 filler)
 		cm_field_set(field, msg, get_unaligned((u64 *)bytes));
 }
 
-static void fields_cover_the_kernels_bits_and_no_others(struct kunit *test)
+TEST(fields_cover_the_kernels_bits_and_no_others)
 {
-	const struct field *field;
+	const struct row *field;
 	struct ib_mad msg;
 	u8 want[sizeof(msg)];
 	unsigned int i;
@@ -87,7 +89,7 @@ static void fields_cover_the_kernels_bits_and_no_others(struct kunit *test)
 	}
 }
 
-static u64 kernel_get(const struct field *field, const struct ib_mad *msg)
+static u64 kernel_get(const struct row *field, const struct ib_mad *msg)
 {
 	const u8 *bytes = (const u8 *)msg + field->offset;
 	unsigned int i;
@@ -98,9 +100,9 @@ static u64 kernel_get(const struct field *field, const struct ib_mad *msg)
 	return (word & field->mask) >> __ffs64(field->mask);
 }
 
-static void numbers_read_and_write_as_the_kernels(struct kunit *test)
+TEST(numbers_read_and_write_as_the_kernels)
 {
-	const struct field *field;
+	const struct row *field;
 	struct rnd_state random;
 	struct ib_mad msg;
 	u64 value;
@@ -120,17 +122,17 @@ static void numbers_read_and_write_as_the_kernels(struct kunit *test)
 	}
 }
 
-static void too_many_bytes_are_refused(struct kunit *test)
+TEST(too_many_bytes_are_refused)
 {
 	u8 bytes[IB_CM_REQ_PRIVATE_DATA_SIZE + 1] = { 1 };
 	struct ib_mad msg = {};
 
-	EQ(CM_SET_BYTES(REQ_PRIVATE_DATA, &msg, bytes, sizeof(bytes)), -EINVAL);
-	OK(CM_SET_BYTES(REQ_PRIVATE_DATA, &msg, NULL, sizeof(bytes)));
-	TRUE(!memchr_inv(&msg, 0, sizeof(msg)));
+	expect_eq(CM_SET_BYTES(REQ_PRIVATE_DATA, &msg, bytes, sizeof(bytes)), -EINVAL);
+	must(CM_SET_BYTES(REQ_PRIVATE_DATA, &msg, NULL, sizeof(bytes)));
+	expect_true(!memchr_inv(&msg, 0, sizeof(msg)));
 }
 
-static void types_have_the_kernels_attribute_ids(struct kunit *test)
+TEST(types_have_the_kernels_attribute_ids)
 {
 	static const __be16 ids[CM_MSG_TYPES] = {
 		[CM_MSG_REQ] = CM_REQ_ATTR_ID, [CM_MSG_MRA] = CM_MRA_ATTR_ID,
@@ -146,18 +148,7 @@ static void types_have_the_kernels_attribute_ids(struct kunit *test)
 
 	for (type = CM_MSG_REQ; type < CM_MSG_TYPES; type++) {
 		cm_msg_init(&msg, type);
-		EQ(msg.mad_hdr.attr_id, ids[type]);
-		EQ(cm_msg_type(&msg), type);
+		expect_eq(msg.mad_hdr.attr_id, ids[type]);
+		expect_eq(cm_msg_type(&msg), type);
 	}
 }
-
-static struct kunit_case msgs_cases[] = {
-	KUNIT_CASE(fields_cover_the_kernels_bits_and_no_others),
-	KUNIT_CASE(numbers_read_and_write_as_the_kernels),
-	KUNIT_CASE(too_many_bytes_are_refused),
-	KUNIT_CASE(types_have_the_kernels_attribute_ids),
-	{}
-};
-
-static struct kunit_suite msgs_suite = { .name = "cm_msgs", .test_cases = msgs_cases };
-kunit_test_suite(msgs_suite);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The schedule of resends, for every setting of the timers. */
-#include "timeline.h"
+#include "../fake_clock.h"
+
+SUITE(retry, with_defaults);
 
 static void check_schedule(u32 interval, u8 max_retries, u16 backoff)
 {
@@ -13,27 +15,27 @@ static void check_schedule(u32 interval, u8 max_retries, u16 backoff)
 	for (cm_retry_plan_early(&retry, 0); retry.early; cm_retry_plan_early(&retry, last)) {
 		u32 wait = backoff << copies++;
 
-		TRUE(retry.early >= last + wait && retry.early <= last + wait + wait / 8);
+		expect_true(retry.early >= last + wait && retry.early <= last + wait + wait / 8);
 		last = retry.early;
-		TRUE(last < interval && !retry.owed);
+		expect_true(last < interval && !retry.owed);
 		cm_retry_take_early(&retry);
 	}
 	if (!backoff || !max_retries)
-		EQ(copies, 0);
+		expect_eq(copies, 0);
 	else if (interval > 8 * backoff)
-		EQ(copies, CM_EARLY_COPIES);
+		expect_eq(copies, CM_EARLY_COPIES);
 
 	while (!cm_retry_exhausted(&retry)) {
-		EQ(retry.due, ++retries * interval);
+		expect_eq(retry.due, ++retries * interval);
 		cm_retry_resent(&retry, retry.due);
 		cm_retry_plan_early(&retry, retries * interval);
-		EQ(retry.early, 0);
+		expect_eq(retry.early, 0);
 	}
-	EQ(retries, max_retries);
-	EQ(retry.due, (max_retries + 1) * interval);
+	expect_eq(retries, max_retries);
+	expect_eq(retry.due, (max_retries + 1) * interval);
 }
 
-static void every_retry_and_the_error_come_when_stocks_do(struct kunit *test)
+TEST(every_retry_and_the_error_come_when_stocks_do)
 {
 	static const u16 backoffs[] = { 0, CM_EARLY_MIN_MS, 77, CM_EARLY_FIRST_MS, U16_MAX };
 	unsigned int code, retries, i;
@@ -56,23 +58,23 @@ static bool exchange(struct cm_rtt *rtt, u32 *now, u32 ms)
 	return retry.copies;
 }
 
-static void the_first_wait_follows_the_round_trip(struct kunit *test)
+TEST(the_first_wait_follows_the_round_trip)
 {
 	static const u32 round_trips[] = { 1, 60, 300, 2000, 1 };
 	struct cm_rtt rtt = {};
 	u32 now = 0;
 
-	EQ(cm_rtt_timeout(&rtt), CM_EARLY_FIRST_MS);
+	expect_eq(cm_rtt_timeout(&rtt), CM_EARLY_FIRST_MS);
 	for (int path = 0; path < ARRAY_SIZE(round_trips); path++) {
 		u32 ms = round_trips[path];
 
 		for (int i = 0; i < 100; i++)
-			TRUE(!exchange(&rtt, &now, ms) || i < 10);
-		TRUE(cm_rtt_timeout(&rtt) <= max_t(u32, CM_EARLY_MIN_MS, ms * 3 / 2));
+			expect_true(!exchange(&rtt, &now, ms) || i < 10);
+		expect_true(cm_rtt_timeout(&rtt) <= max_t(u32, CM_EARLY_MIN_MS, ms * 3 / 2));
 	}
 }
 
-static void a_queue_at_the_consumer_is_not_a_long_path(struct kunit *test)
+TEST(a_queue_at_the_consumer_is_not_a_long_path)
 {
 	struct cm_retry clean = {};
 	struct cm_rtt rtt = {};
@@ -81,29 +83,18 @@ static void a_queue_at_the_consumer_is_not_a_long_path(struct kunit *test)
 	/* All were asked at once, and are answered in turn. */
 	for (ms = 1; ms < CM_RTT_FLOOR_MS; ms++)
 		cm_rtt_answered(&rtt, &clean, ms, ms);
-	EQ(cm_rtt_timeout(&rtt), CM_EARLY_FIRST_MS);
+	expect_eq(cm_rtt_timeout(&rtt), CM_EARLY_FIRST_MS);
 }
 
-static void time_codes_round_as_stocks(struct kunit *test)
+TEST(time_codes_round_as_stocks)
 {
-	EQ(cm_time_ms(0), 1);
-	EQ(cm_time_ms(8), 1);
-	EQ(cm_time_ms(20), 4096);
-	EQ(cm_time_ms(U8_MAX), CM_TIME_MAX_MS);
-	EQ(cm_ack_timeout(15, 18), 19);
-	EQ(cm_ack_timeout(15, 15), 17);
-	EQ(cm_ack_timeout(15, 14), 16);
-	EQ(cm_ack_timeout(15, 0), 15);
-	EQ(cm_ack_timeout(31, 31), 31);
+	expect_eq(cm_time_ms(0), 1);
+	expect_eq(cm_time_ms(8), 1);
+	expect_eq(cm_time_ms(20), 4096);
+	expect_eq(cm_time_ms(U8_MAX), CM_TIME_MAX_MS);
+	expect_eq(cm_ack_timeout(15, 18), 19);
+	expect_eq(cm_ack_timeout(15, 15), 17);
+	expect_eq(cm_ack_timeout(15, 14), 16);
+	expect_eq(cm_ack_timeout(15, 0), 15);
+	expect_eq(cm_ack_timeout(31, 31), 31);
 }
-
-static struct kunit_case retry_cases[] = {
-	KUNIT_CASE(every_retry_and_the_error_come_when_stocks_do),
-	KUNIT_CASE(the_first_wait_follows_the_round_trip),
-	KUNIT_CASE(a_queue_at_the_consumer_is_not_a_long_path),
-	KUNIT_CASE(time_codes_round_as_stocks),
-	{}
-};
-
-static struct kunit_suite retry_suite = { .name = "cm_retry", .test_cases = retry_cases };
-kunit_test_suite(retry_suite);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What must hold for the table as a whole. */
-#include "timeline.h"
+#include "../fake_clock.h"
+
+SUITE(state, with_defaults);
 
 #define INPUT_NAME(name) #name,
 static const char * const input_names[] = { CM_INPUTS(INPUT_NAME) };
@@ -23,7 +25,7 @@ static bool is_message(int input)
 	return str_has_prefix(input_names[input], "GOT_");
 }
 
-static void every_pair_has_an_outcome(struct kunit *test)
+TEST(every_pair_has_an_outcome)
 {
 	int state, input;
 
@@ -40,7 +42,7 @@ static void every_pair_has_an_outcome(struct kunit *test)
 }
 
 /* cm_step() relies on these. */
-static void rules_ask_only_what_their_input_can_give(struct kunit *test)
+TEST(rules_ask_only_what_their_input_can_give)
 {
 	int state, input;
 
@@ -54,7 +56,7 @@ static void rules_ask_only_what_their_input_can_give(struct kunit *test)
 	}
 }
 
-static void a_state_resends_what_was_sent_on_entering_it(struct kunit *test)
+TEST(a_state_resends_what_was_sent_on_entering_it)
 {
 	int state, input;
 
@@ -73,7 +75,7 @@ static void a_state_resends_what_was_sent_on_entering_it(struct kunit *test)
 	}
 }
 
-static void destroy_is_final(struct kunit *test)
+TEST(destroy_is_final)
 {
 	int state, input;
 
@@ -88,7 +90,7 @@ static void destroy_is_final(struct kunit *test)
 	}
 }
 
-static void every_state_can_be_reached(struct kunit *test)
+TEST(every_state_can_be_reached)
 {
 	u32 reached = CM_IN(IDLE), before;
 	int state, input;
@@ -99,17 +101,5 @@ static void every_state_can_be_reached(struct kunit *test)
 			if (cm_state_in(state, reached))
 				reached |= BIT(cm_decide(state, input)->to);
 	} while (reached != before);
-	EQ(reached, GENMASK(CM_STATE_COUNT - 1, 0));
+	expect_eq(reached, GENMASK(CM_STATE_COUNT - 1, 0));
 }
-
-static struct kunit_case state_cases[] = {
-	KUNIT_CASE(every_pair_has_an_outcome),
-	KUNIT_CASE(rules_ask_only_what_their_input_can_give),
-	KUNIT_CASE(a_state_resends_what_was_sent_on_entering_it),
-	KUNIT_CASE(destroy_is_final),
-	KUNIT_CASE(every_state_can_be_reached),
-	{}
-};
-
-static struct kunit_suite state_suite = { .name = "cm_state", .test_cases = state_cases };
-kunit_test_suite(state_suite);

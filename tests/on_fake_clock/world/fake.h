@@ -1,44 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A world for the CM to run in, on the test's own thread. Time passes, work runs
- * and packets arrive only when the test says so, and every run is the same.
+ * A world for the CM to run in, on the test's own thread. Work runs and packets arrive
+ * only while the test expects something, and every run is the same.
  *
- * The world has three hosts, each an InfiniBand or RoCE v1 adapter with two ports.
- * They all share the one CM, as the adapters of a real machine do.
+ * Its adapters are the fabric's standard ones, each port with one GID. The Ethernet ones
+ * speak RoCE v1. They all share the one CM, as the adapters of a real machine do.
  */
-#ifndef SIM_H
-#define SIM_H
+#ifndef FAKE_H
+#define FAKE_H
 
 #include <linux/rhashtable.h>
-#include <rdma/ib_cm_ext.h>
 
-#define SIM_HOSTS	3
-#define SIM_PORTS	2
-#define SIM_ACK_DELAY	15
-/* The second entry of every port's table; the first is the default. */
-#define SIM_OTHER_PKEY	0x8001
+#include "../../kit/kit.h"
 
-#define SIM_LID(host, port)	(((host) + 1) << 4 | (port))
-#define SIM_GUID(host)		(0x0002c90300001000ULL + (host))
-
-struct sim_packet {
-	struct ib_mad msg;
-	u32 time;
-	u32 qpn;
-	u16 slid, dlid, pkey_index;
-	u16 missing_bytes;
-	bool grh;
-};
-
-struct sim {
-	struct ib_device *hosts[SIM_HOSTS];
-	/* For hosts that are added: their link, and a mask of ports with no CM */
-	bool roce;
+struct fake {
+	/* For adapters that are added: a mask of ports with no CM */
 	unsigned int plain_ports;
-	/* What posting returns, and then what the completion says */
 	int post_error;
-	enum ib_wc_status send_status;
-	bool hold_completions;
 	/* No GID table has its entry, but those that are held stay valid. */
 	bool addresses_gone;
 	/* What the CM has from ib_core and has not given back */
@@ -46,28 +24,41 @@ struct sim {
 	int handles_made;
 };
 
-extern struct sim sim;
+extern struct fake fake;
 
-union ib_gid sim_gid(int host, int port);
-void sim_add_host(int host);
-void sim_remove_host(int host);
+struct fake_port {
+	struct fabric_port port;
+	struct ib_mad_agent agent;
+	struct ib_gid_attr gid;
+	struct ib_qp qp;
+	struct ib_pd pd;
+	const struct attribute_group **groups;
+	/* Nothing leaves meanwhile. */
+	bool withhold;
+};
 
-/* The packets that were sent, oldest first. They go nowhere by themselves. */
-bool sim_take(struct sim_packet *packet);
-void sim_receive(const struct sim_packet *packet);
-bool sim_complete_sends(void);
+struct fabric_adapter {
+	struct ib_device ib;
+	struct list_head node;
+	struct ib_port_data port_data[FABRIC_PORTS + 1];
+	struct fake_port ports[FABRIC_PORTS + 1];
+};
 
-/* Runs all work and completions, and what they cause. */
-void sim_settle(void);
-void sim_pass(u32 ms);
-/* Passes time up to the next timer; returns false if that is beyond @limit_ms. */
-bool sim_pass_to_timer(u32 limit_ms);
+static inline struct fake_port *fake_port(struct ib_device *ib, u32 num)
+{
+	return &fabric_adapter_of(ib)->ports[num];
+}
+
+/* Shows a packet to the tap. */
+struct fabric_verdict fake_judge(struct fabric_port *from, struct fabric_packet *packet);
+/* Completes the oldest send, and carries its packet. Returns false if there is none. */
+bool fake_send_one(void);
 
 /* The CM's hash tables, but for those of its ports; NULL past the last. */
-struct rhashtable *sim_table(unsigned int number);
+struct rhashtable *fake_table(unsigned int number);
 
 /* The linker's --wrap gives these names. */
 typeof(rhashtable_init_noprof) __wrap_rhashtable_init_noprof, __real_rhashtable_init_noprof;
 typeof(rhltable_init_noprof) __wrap_rhltable_init_noprof, __real_rhltable_init_noprof;
 
-#endif /* SIM_H */
+#endif /* FAKE_H */

@@ -6,17 +6,25 @@
 #include <linux/module.h>
 #include <linux/prandom.h>
 
-#include "sim.h"
+#include "fake.h"
 #include "base/clock.h"
 
 /* Close to the wrap, so that the tests cross it. */
-static u32 sim_now = -600000U;
-static HLIST_HEAD(sim_timers);
-static LIST_HEAD(sim_work);
+static u32 fake_now = -600000U;
+static HLIST_HEAD(fake_timers);
+static LIST_HEAD(fake_work);
+
+/* Nothing is slow here. */
+const u32 patience_ms;
+
+u32 now_ms(void)
+{
+	return fake_now;
+}
 
 u32 cm_now(void)
 {
-	return sim_now;
+	return fake_now;
 }
 
 void cm_timer_stop(struct timer_list *timer)
@@ -32,8 +40,8 @@ void cm_timer_shutdown(struct timer_list *timer)
 void cm_timer_arm(struct timer_list *timer, u32 delay_ms)
 {
 	cm_timer_stop(timer);
-	timer->expires = sim_now + delay_ms;
-	hlist_add_head(&timer->entry, &sim_timers);
+	timer->expires = fake_now + delay_ms;
+	hlist_add_head(&timer->entry, &fake_timers);
 }
 
 bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *work)
@@ -43,11 +51,11 @@ bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *
 		return queue_work_node(NUMA_NO_NODE, system_unbound_wq, work);
 	if (!list_empty(&work->entry))
 		return false;
-	list_add_tail(&work->entry, &sim_work);
+	list_add_tail(&work->entry, &fake_work);
 	return true;
 }
 
-static void sim_run(struct work_struct *work)
+static void fake_run(struct work_struct *work)
 {
 	list_del_init(&work->entry);
 	work->func(work);
@@ -58,7 +66,7 @@ void delayed_work_timer_fn(struct timer_list *timer)
 	queue_work(NULL, &container_of(timer, struct delayed_work, timer)->work);
 }
 
-static bool sim_is_pending(struct delayed_work *work)
+static bool fake_is_pending(struct delayed_work *work)
 {
 	return !hlist_unhashed(&work->timer.entry) || !list_empty(&work->work.entry);
 }
@@ -66,7 +74,7 @@ static bool sim_is_pending(struct delayed_work *work)
 bool mod_delayed_work_on(int cpu, struct workqueue_struct *queue,
 			 struct delayed_work *work, unsigned long delay)
 {
-	bool pending = sim_is_pending(work);
+	bool pending = fake_is_pending(work);
 
 	cm_timer_stop(&work->timer);
 	list_del_init(&work->work.entry);
@@ -80,21 +88,21 @@ bool mod_delayed_work_on(int cpu, struct workqueue_struct *queue,
 bool queue_delayed_work_on(int cpu, struct workqueue_struct *queue,
 			   struct delayed_work *work, unsigned long delay)
 {
-	return !sim_is_pending(work) && !mod_delayed_work_on(cpu, queue, work, delay);
+	return !fake_is_pending(work) && !mod_delayed_work_on(cpu, queue, work, delay);
 }
 
 bool flush_work(struct work_struct *work)
 {
 	if (list_empty(&work->entry))
 		return false;
-	sim_run(work);
+	fake_run(work);
 	return true;
 }
 
 /* A device's removal calls this just before it waits for its peers' workers. */
 bool cancel_delayed_work_sync(struct delayed_work *work)
 {
-	sim_settle();
+	kit_settle();
 	cm_timer_stop(&work->timer);
 	return false;
 }
@@ -120,27 +128,27 @@ void synchronize_rcu(void)
 {
 }
 
-void sim_settle(void)
+void kit_settle(void)
 {
 	do {
-		while (!list_empty(&sim_work))
-			sim_run(list_first_entry(&sim_work, struct work_struct, entry));
-	} while (sim_complete_sends());
+		while (!list_empty(&fake_work))
+			fake_run(list_first_entry(&fake_work, struct work_struct, entry));
+	} while (fake_send_one());
 }
 
-bool sim_pass_to_timer(u32 limit_ms)
+/* Moves the clock to the next timer, and runs that. */
+bool kit_wait(u32 until_ms)
 {
 	struct timer_list *timer, *first = NULL;
-	u32 wait = limit_ms;
+	u32 wait = until_ms - fake_now;
 
-	sim_settle();
-	hlist_for_each_entry(timer, &sim_timers, entry) {
-		if ((u32)timer->expires - sim_now <= wait) {
-			wait = (u32)timer->expires - sim_now;
+	hlist_for_each_entry(timer, &fake_timers, entry) {
+		if ((u32)timer->expires - fake_now <= wait) {
+			wait = (u32)timer->expires - fake_now;
 			first = timer;
 		}
 	}
-	sim_now += wait;
+	fake_now += wait;
 	if (!first)
 		return false;
 
@@ -149,14 +157,6 @@ bool sim_pass_to_timer(u32 limit_ms)
 	local_bh_disable();
 	first->function(first);
 	local_bh_enable();
-	sim_settle();
+	cond_resched();
 	return true;
-}
-
-void sim_pass(u32 ms)
-{
-	u32 end = sim_now + ms;
-
-	while (sim_pass_to_timer(end - sim_now))
-		cond_resched();
 }

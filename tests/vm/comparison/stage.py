@@ -66,13 +66,12 @@ def _set_up(guest: Guest) -> None:
     _ip(guest, "", links)
     _ip(guest, "-4", _rules("192.0.2.", 24))
     _ip(guest, "-6", _rules("2001:db8::", 64))
-    cm.insmod(guest, build.modules(guest.kernel, "tests/compare") /
-              "ib_real_macs.ko")
+    cm.insmod(guest, build.module(guest.kernel, "ib_real_macs"))
 
 
 def boot(lab: Lab) -> Guest:
     # An idle guest that skips time keeps a host CPU busy, so build first.
-    build.modules(kernels.get(KERNEL), "tests/compare")
+    build.module(kernels.get(KERNEL), "ib_real_macs")
     build.programs("tests/programs/player")
     return lab.guest(KERNEL, _set_up, OPTIONS)
 

@@ -6,6 +6,7 @@ import os
 import shutil
 from fnmatch import fnmatch
 from pathlib import Path
+from shlex import quote
 
 from .host import BUILD, JOBS, ROOT, locked, step
 from .kernels import Kernel
@@ -60,16 +61,22 @@ def product(kernel: Kernel) -> Path:
 
 
 @functools.cache
-def modules(kernel: Kernel, folder: str, *needs: str) -> Path:
-    """Build a folder with a Kbuild, such as "tests/kunit"; return its twin.
+def modules(kernel: Kernel, folder: str, *needs: str, pick: str = "") -> Path:
+    """Build a folder with a Kbuild, such as "tests/kit"; return its twin.
 
     It can use our include/ and exports, and those of the folders in needs.
     """
-    providers = [product(kernel), *(modules(kernel, need) for need in needs)]
+    providers = [product(kernel), *(modules(kernel, need, *needs[:count])
+                                    for count, need in enumerate(needs))]
     symbols = " ".join(f"{path}/Module.symvers" for path in providers)
     include = tree(kernel.name, kernel.headers) / "include"
     return _kbuild(kernel, folder, folder, f"KBUILD_EXTRA_SYMBOLS={symbols}",
-                   f"KCPPFLAGS=-I{include}")
+                   f"KCPPFLAGS=-I{include}", f"TEST_MODULE={pick}")
+
+
+def module(kernel: Kernel, name: str, *needs: str) -> Path:
+    """Build one of tests/modules; return its file."""
+    return modules(kernel, "tests/modules", *needs, pick=name) / f"{name}.ko"
 
 
 @functools.cache
@@ -80,3 +87,8 @@ def programs(folder: str, *arguments: str) -> Path:
         step(f"Building {folder}", top / folder / "make.log",
              "make", JOBS, "-C", top / folder, *arguments)
     return top / folder
+
+
+def program(name: str) -> str:
+    """Build one of tests/programs; return it as a word for the shell."""
+    return quote(str(programs("tests/programs", name) / name))

@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The software InfiniBand fabric in a guest that runs the debug kernel."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
-from . import build, cm, ktap
+from . import build, cm
 from .guest import Guest
 
 FOLDER = "tests/fabric"
+WITH_KIT = FOLDER, "tests/kit"
 CONTROLS = "/sys/kernel/debug/ib_fabric"
 ETHERNET_ADAPTERS = 6, 7
 VLAN = 5
@@ -38,7 +37,7 @@ def load(guest: Guest, adapters: int = 4) -> None:
 
 def unload(guest: Guest) -> None:
     guest.run("""
-        for module in ib_scene ib_fabric; do
+        for module in ib_timeline ib_fabric; do
             [ ! -e /sys/module/$module ] || rmmod $module
         done""")
 
@@ -94,16 +93,10 @@ def set_up_ethernet(guest: Guest) -> None:
 
 
 def load_kit(guest: Guest, parameters: str = "") -> None:
-    """Load an empty fabric and the scene kit. A CM must be loaded first."""
+    """Load an empty fabric and the kit. A CM must be loaded first."""
     load(guest, adapters=0)
-    cm.insmod(guest, build.modules(guest.kernel, FOLDER) / "ib_scene.ko",
-              parameters)
-
-
-def run_scenes(guest: Guest, module: Path,
-               parameters: str = "") -> list[ktap.Case]:
-    """Run a KUnit module, or the cases that match the glob in $SCENES."""
-    return ktap.run(guest, module, parameters, os.environ.get("SCENES") or "*")
+    kit = build.modules(guest.kernel, "tests/kit", FOLDER) / "ib_timeline.ko"
+    cm.insmod(guest, kit, parameters)
 
 
 def start_capture(guest: Guest) -> None:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Running KUnit modules, and their results in KTAP as debugfs gives them."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ PLAN = re.compile(r"^    1\.\.(\d+)$", re.M)
 CASE_INDENT = 4
 RESULTS = "/sys/kernel/debug/kunit"
 TIMEOUT = 1800
+# A glob for "suite.case"
+CHOSEN = os.environ.get("SCENES")
 
 
 @dataclass(frozen=True)
@@ -44,16 +47,18 @@ def cases(suite: str, text: str) -> list[Case]:
     return found
 
 
-def run(guest: Guest, module: Path, parameters: str = "", glob: str = "*",
-        timeout: float = TIMEOUT) -> list[Case]:
+def run(guest: Guest, module: Path, parameters: str = "",
+        glob: str = CHOSEN or "*") -> list[Case]:
     """Run those of a module's cases that match; print the ones that fail."""
     guest.run(f"""
         printf %s {quote(glob)} >/sys/module/kunit/parameters/filter_glob
-        insmod {quote(str(module))} {parameters}""", timeout=timeout)
+        insmod {quote(str(module))} {parameters}""", timeout=TIMEOUT)
     found = [case for suite in guest.run(f"ls {RESULTS}").split()
              for case in cases(
                  suite, guest.run(f"cat {RESULTS}/{suite}/results"))]
     guest.run(f"rmmod {module.stem}")
+    if not found and not CHOSEN:
+        raise HarnessError(f"{module.name} ran no case")
     for case in found:
         if not case.passed:
             print(case.log)

@@ -44,6 +44,7 @@ class Plugin:
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "slow: runs only with a SUITE")
+        config.addinivalue_line("markers", "check: runs in make check too")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self) -> tuple[str, str, str]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The fuzzer of writes to the ucm device: tests/programs/ucm_fuzz.c."""
+"""The fuzzer of writes to the ucm device: tests/ucm/fuzz.c."""
 
 from shlex import quote
 
@@ -12,8 +12,7 @@ INPUTS_PER_SECOND = 100
 
 def program() -> str:
     """As a word for the shell."""
-    return quote(str(build.programs("tests/programs", "ucm_fuzz")
-                     / "ucm_fuzz"))
+    return quote(str(build.programs("tests/ucm", "fuzz") / "fuzz"))
 
 
 def run(guest: Guest, seed: int, count: int) -> dict[str, int]:

@@ -6,7 +6,7 @@ from harness import cm, fabric
 
 
 def set_up(guest):
-    # Every scene adds and removes its adapters; these two make that quick.
+    # Every timeline adds and removes its adapters; these make that quick.
     guest.run("""
         echo 1 >/sys/kernel/rcu_expedited
         modprobe ib_core recv_queue_size=128 send_queue_size=64""")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Every difference from stock that the scenarios may show, and must.
+"""Every difference from stock that the timelines may show, and must.
 
 Documentation/departures.rst describes each. Values are "stock -> ours".
 """

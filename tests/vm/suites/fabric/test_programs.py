@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Programs on the adapters that only the fabric has."""
 
-from shlex import quote
-
 import pytest
 
 from harness import build, cm, fabric, tool
@@ -23,7 +21,7 @@ def test_ping_from_a_port_that_requires_a_grh(guest):
     assert "1 answered" in tool.text(guest, f"{ping} --lid {B_LID} {gid}")
 
     # The fabric has no subnet manager, so C is made to look like one.
-    program = quote(str(build.programs("tests/ibcm") / "umad_peer"))
+    program = build.program("umad_peer")
     manager = guest.start(f"exec {program} ibf2 {B_LID} {gid}")
     manager.wait_for("started")
     sm_lid = "/sys/class/infiniband/ibf0/ports/1/sm_lid"
@@ -47,8 +45,7 @@ def test_ping_from_a_port_that_requires_a_grh(guest):
 @pytest.mark.parametrize("which", [
     pytest.param(cm.STOCK, marks=pytest.mark.slow), cm.OURS])
 def test_rdma_cm_over_ethernet(guest, which):
-    program = quote(str(
-        build.programs("tests/programs", "rdma_ends") / "rdma_ends"))
+    program = build.program("rdma_ends")
     cm.load(guest, which)
     guest.run("modprobe rdma_ucm")
     fabric.load(guest, adapters=0)

@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The KUnit scenarios of tests/fabric/scenarios; each counts as a test."""
+"""The timelines of tests/on_fabric; each counts as a test."""
 
-import os
 from pprint import pformat
 
 import pytest
 
-from harness import build, cm, fabric
+from harness import build, cm, fabric, ktap
 
 from . import transcript
 from .departures import DEPARTURES
@@ -14,47 +13,59 @@ from .departures import DEPARTURES
 
 @pytest.fixture
 def play(guest, record_case):
-    """Run one module of scenarios under one CM."""
+    """Run one module of timelines under one CM."""
     def run(module, which, kit="", ethernet=False):
-        folder = build.modules(guest.kernel, "tests/fabric/scenarios",
-                               fabric.FOLDER)
+        folder = build.modules(guest.kernel, "tests/on_fabric",
+                               *fabric.WITH_KIT)
         cm.load(guest, which)
-        if module == "stock_api_kunit":
+        if module == "stock_api":
             guest.run("modprobe rdma_cm")
         fabric.load_kit(guest, kit)
         if ethernet:
             fabric.set_up_ethernet(guest)
-        cases = fabric.run_scenes(guest, folder / f"{module}.ko")
-        assert cases or os.environ.get("SCENES")
-        for case in cases:
+        for case in ktap.run(guest, folder / f"{module}.ko"):
             record_case(f"fabric/{which}/{case.name}", case.passed)
     return run
 
 
 @pytest.fixture
 def transcribe(play, guest):
-    """Run the scenarios of the stock API, and return their transcript."""
+    """Run the timelines of the stock API once, and return their transcript."""
     def run(which):
-        play("stock_api_kunit", which, "transcript=1")
-        text = guest.run(f"cat {transcript.FILE}")
-        (guest.folder / f"transcript-{which}.txt").write_text(text)
-        cm.unload(guest)
-        return transcript.parse(text)
+        file = guest.folder.with_name(f"transcript-{which}.txt")
+        if not file.exists():
+            play("stock_api", which, "transcript=1")
+            file.write_text(guest.run(f"cat {transcript.FILE}"))
+            cm.unload(guest)
+        return transcript.parse(file.read_text())
     return run
 
 
+@pytest.mark.check
+def test_the_stock_api(transcribe):
+    timelines = transcribe(cm.OURS)
+    assert ktap.CHOSEN or DEPARTURES.keys() <= timelines.keys()
+
+
+@pytest.mark.check
 def test_what_ours_adds(play):
-    play("added_kunit", cm.OURS)
+    play("added_api", cm.OURS)
+
+
+@pytest.mark.check
+def test_faults(play, guest):
+    play("faults", cm.OURS)
+    # An id that is left makes its slab's destruction warn.
+    cm.unload(guest)
 
 
 def test_stock_and_ours_are_alike(transcribe, guest, record_case):
     ours = transcribe(cm.OURS)
-    # Here, because stock leaks in some of these scenarios.
+    # Here, because stock leaks in some of these timelines.
     fabric.unload(guest)
     cm.check_leaks(guest)
     stock = transcribe(cm.STOCK)
     assert stock.keys() == ours.keys()
-    assert os.environ.get("SCENES") or DEPARTURES.keys() <= ours.keys()
 
     wrong = {}
     for name in ours:
@@ -70,8 +81,8 @@ def test_stock_and_ours_are_alike(transcribe, guest, record_case):
 @pytest.mark.parametrize("which", [
     pytest.param(cm.STOCK, marks=pytest.mark.slow), cm.OURS])
 def test_habits(play, which):
-    play("habits_kunit", which, ethernet=True)
+    play("adapter_habits", which, ethernet=True)
 
 
 def test_the_fabric_itself(play):
-    play("fabric_kunit", cm.STOCK, ethernet=True)
+    play("fabric_itself", cm.STOCK, ethernet=True)

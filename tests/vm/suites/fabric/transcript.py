@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Compares the transcripts of tests/fabric/scene_transcript.c."""
+"""Compares the transcripts of tests/kit/transcript.c."""
 
 from difflib import SequenceMatcher
 
-FILE = "/sys/kernel/debug/ib_scene_transcript"
+FILE = "/sys/kernel/debug/ib_timeline_transcript"
 
 
 def parse(text):

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The two ends of a timeline: rdma_ends in a guest, and a scripted peer."""
+"""The two ends of a timeline: rdma_ends in a guest, and a scripted peer.
+
+The words are those of tests/kit/timeline.h.
+"""
 
 import itertools
+import time
 from collections import Counter
-from shlex import quote
 
 from harness import build
 from harness.guest import TIMEOUT
@@ -19,14 +22,17 @@ ACCEPTED = ("CONNECT_REQUEST", "ESTABLISHED")
 _numbers = itertools.count(0x1001)
 
 
+def pass_ms(ms):
+    time.sleep(ms / 1000)
+
+
 class Consumer:
     """tests/programs/rdma_ends, which describes the options."""
 
     def __init__(self, guest, address, port, options=""):
-        program = build.programs("tests/programs", "rdma_ends") / "rdma_ends"
         self.port = port
         self.job = guest.start(
-            f"exec {quote(str(program))} {options} {address} {port}")
+            f"exec {build.program('rdma_ends')} {options} {address} {port}")
 
     def ready(self):
         self.job.wait_for("^READY")
@@ -51,7 +57,7 @@ class Consumer:
                 for name, its_number, status in self.lines()
                 if its_number == number and name != "TIMEWAIT_EXIT"]
 
-    def expect(self, *events, number=0):
+    def expect_events(self, *events, number=0):
         """That these are all of a connection's events so far."""
         self.job.guest.wait_until(
             lambda: len(self.events(number)) >= len(events) or
@@ -75,7 +81,7 @@ class Consumer:
 
 
 class KernelListener:
-    """tests/faults/ib_acceptor.c, which the caller has loaded."""
+    """tests/modules/ib_acceptor.c, which the caller has loaded."""
 
     PARAMETERS = "/sys/module/ib_acceptor/parameters"
 
@@ -106,7 +112,7 @@ class End:
         self.tid = self.local_id
         self.remote_id = self.remote_qpn = 0
 
-    def make(self, kind, **fields):
+    def forge(self, kind, **fields):
         """A message with the connection's ids."""
         if kind == "DREQ":
             fields = {"remote_qpn": self.remote_qpn} | fields
@@ -116,11 +122,11 @@ class End:
                        remote_id=self.remote_id, **fields)
 
     def send(self, kind, **fields):
-        self.host.send(made := self.make(kind, **fields))
+        self.host.send(made := self.forge(kind, **fields))
         return made
 
-    def expect(self, kind, **fields):
-        found = self.host.expect(kind, **fields)
+    def expect_packet(self, kind, **fields):
+        found = self.host.expect_packet(kind, **fields)
         if kind in ("REQ", "REP"):
             self.remote_id, self.remote_qpn = found.local_id, found.qpn
         if kind in ("REQ", "DREQ"):
@@ -129,7 +135,7 @@ class End:
             assert found.remote_id == self.local_id
         return found
 
-    def make_req(self, port, number=0, **fields):
+    def forge_req(self, port, number=0, **fields):
         host = self.host
         return message(
             "REQ", self.tid, local_id=self.local_id, qpn=self.qpn,
@@ -142,24 +148,24 @@ class End:
         ).but(**fields)
 
     def request(self, listener, number=0, **fields):
-        self.req = self.make_req(listener.port, number, **fields)
+        self.req = self.forge_req(listener.port, number, **fields)
         self.host.send(self.req)
         return self
 
     def ask_until_answered(self):
         self.host.insist(self.req, lambda: self.host.arrivals)
 
-    def connect(self, listener, number=0, **fields):
+    def establish(self, listener, number=0, **fields):
         self.request(listener, number, **fields)
-        self.rep = self.expect("REP")
+        self.rep = self.expect_packet("REP")
         self.rtu = self.send("RTU")
-        listener.expect(*ACCEPTED, number=number)
+        listener.expect_events(*ACCEPTED, number=number)
         return self
 
     def accept(self):
-        self.req = self.expect("REQ")
+        self.req = self.expect_packet("REQ")
         self.rep = self.send("REP")
-        self.rtu = self.expect("RTU")
+        self.rtu = self.expect_packet("RTU")
         return self
 
     def withdraw(self):
@@ -168,7 +174,7 @@ class End:
 
     def disconnect(self):
         self.dreq = self.send("DREQ")
-        self.drep = self.expect("DREP")
+        self.drep = self.expect_packet("DREP")
 
 
 def sidr_req(host, port, number=0):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""CM messages for a scripted peer, by the scene kit's table of fields."""
+"""CM messages for a scripted peer, by the kit's table of fields."""
 
 import ipaddress
 import re
@@ -13,8 +13,7 @@ GET, SEND = 0x01, 0x03
 ATTRIBUTES = {"CPI": 0x01} | {name: number for number, name in enumerate(
     "REQ MRA REJ REP RTU DREQ DREP SIDR_REQ SIDR_REP LAP APR".split(), 0x10)}
 ABOUT_REQ, ABOUT_REP, ABOUT_OTHER = range(3)
-REJ_TIMEOUT, REJ_COMM_ID, REJ_SERVICE_ID, REJ_TRANSPORT, REJ_STALE = (
-    4, 6, 8, 9, 10)
+REJ_TIMEOUT, REJ_COMM_ID, REJ_SERVICE_ID, REJ_STALE = 4, 6, 8, 10
 REJ_CONSUMER = 28
 # (message, field): (the bits that follow it, its width)
 FIELDS = {
@@ -22,7 +21,7 @@ FIELDS = {
     ((SIZE - HEADER.size - int(byte)) * 8 - int(bit) - int(width), int(width))
     for kind, name, byte, bit, width in re.findall(
         r"^FIELD\((\w+), (\w+), (\d+), (\d+), (\d+),",
-        (ROOT / "tests/fabric/scene_fields.h").read_text(), re.M)}
+        (ROOT / "tests/kit/fields.h").read_text(), re.M)}
 
 
 class Message:

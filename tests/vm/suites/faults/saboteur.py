@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Our modules, with tests/faults/ib_saboteur.c between them and the kernel."""
+"""Our modules, with ib_saboteur between them and the kernel."""
 
 import itertools
 import re
 
-from harness import build, cm, fabric
+from harness import build, cm
 from harness.host import note, output
 
 PARAMETERS = "/sys/module/ib_saboteur/parameters"
@@ -17,17 +17,16 @@ class Saboteur:
     def __init__(self, guest):
         self.guest = guest
         self.victims = []
-        folder = build.modules(guest.kernel, "tests/faults", fabric.FOLDER)
+        saboteur = build.module(guest.kernel, "ib_saboteur")
         renames = [f"--redefine-sym={name}=sabotaged_{name}"
-                   for name in re.findall(
-                       r"\tsabotaged_(\w+)",
-                       (folder / "Module.symvers").read_text())]
+                   for name in re.findall(r" T sabotaged_(\w+)",
+                                          output("nm", saboteur))]
         for module in MODULES:
             output("objcopy", "--strip-debug", *renames,
                    build.product(guest.kernel) / module,
                    guest.share / f"sabotaged-{module}")
             guest.run(f"cp /run/share/sabotaged-{module} {module}")
-        cm.insmod(guest, folder / "ib_saboteur.ko")
+        cm.insmod(guest, saboteur)
 
     def set(self, name, value):
         self.guest.run(f"echo {value} >{PARAMETERS}/{name}")

@@ -5,7 +5,7 @@ import itertools
 import re
 import shlex
 
-from harness import build, cm, fabric, roce
+from harness import build, cm, roce
 
 from .ends import Consumer, KernelListener
 from .messages import gid
@@ -107,10 +107,9 @@ class Stage:
         roce.use(self.guest)
 
     def load(self, module, parameters=""):
-        """One of tests/faults, until the test ends."""
-        folder = build.modules(self.guest.kernel, "tests/faults",
-                               fabric.FOLDER)
-        cm.insmod(self.guest, folder / f"{module}.ko", parameters)
+        """One of tests/modules, until the test ends."""
+        cm.insmod(self.guest, build.module(self.guest.kernel, module),
+                  parameters)
         self.undo.append(f"[ ! -e /sys/module/{module} ] || rmmod {module}")
 
     def listen(self, options="", port=None):

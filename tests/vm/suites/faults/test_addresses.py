@@ -18,8 +18,9 @@ def test_unresolvable_sources_delay_no_other(stage):
     no_route = stage.counter("cm_drops/no_route")
     for ghost in ghosts:
         ghost.answers_arp = False
-        ghost.send(*(End(ghost).make_req(listener.port, 1) for _ in range(30)))
-    End(host).connect(listener)
+        ghost.send(*(End(ghost).forge_req(listener.port, 1)
+                     for _ in range(30)))
+    End(host).establish(listener)
     no_route.wait_for(120)
     assert not listener.events(1)
 
@@ -31,18 +32,18 @@ def test_unresolvable_sources_delay_no_other(stage):
 def test_the_peers_mac_changes(stage):
     """rxe ignores a handle's MAC, unless it is its own: that loops back."""
     listener = stage.listen()
-    end = End(host := stage.host()).connect(listener)
+    end = End(host := stage.host()).establish(listener)
     looped = stage.counter("cm_rx_msgs/rej")
 
     stage.set_neighbour(host, GUEST_MAC)
-    host.send(End(host).make_req(1))
+    host.send(End(host).forge_req(1))
     looped.wait_for(1)
     assert not host.has("REJ")
 
     stage.set_neighbour(host, NEW_MAC)
     listener.disconnect()
-    assert end.expect("DREQ").mac == NEW_MAC
-    assert End(host).connect(listener, 1).rep.mac == NEW_MAC
+    assert end.expect_packet("DREQ").mac == NEW_MAC
+    assert End(host).establish(listener, 1).rep.mac == NEW_MAC
     assert looped.value() == 1
 
 
@@ -54,7 +55,7 @@ def test_a_host_that_is_switched_off_delays_no_other(stage):
     listener = stage.listen()
     dead, live = stage.host(), stage.host()
     for number in range(40):
-        End(dead).connect(listener, number, local_cm_timeout=18)
+        End(dead).establish(listener, number, local_cm_timeout=18)
 
     # The kernel would keep those packets for as long as it asks.
     stage.set_file("/proc/sys/net/ipv4/neigh/eth0/mcast_solicit", 1000)
@@ -64,37 +65,37 @@ def test_a_host_that_is_switched_off_delays_no_other(stage):
     sent = stage.counter("cm_tx_msgs/dreq")
     listener.job.stop()
     no_route.wait_for(200)
-    End(live).connect(stage.listen())
+    End(live).establish(stage.listen())
     assert sent.value() == 40
 
     stage.set_neighbour(dead, dead.mac)
-    End(dead).connect(stage.listen())
+    End(dead).establish(stage.listen())
 
 
 def test_a_known_neighbour_waits_for_no_other_lookup(stage):
     host = stage.host()
     stage.set_neighbour(host, host.mac)
     stage.load("ib_addr_blocker")
-    host.send(End(host).make_req(1))
-    host.expect("REJ", reason=REJ_SERVICE_ID)
+    host.send(End(host).forge_req(1))
+    host.expect_packet("REJ", reason=REJ_SERVICE_ID)
 
 
 def test_our_address_goes_and_comes_back(stage):
     address = stage.second_address()
     listener = stage.listen()
     host = stage.host(guest_address=address)
-    End(host).connect(listener, local_cm_timeout=18, max_cm_retries=1)
+    End(host).establish(listener, local_cm_timeout=18, max_cm_retries=1)
     waiting = End(host).request(listener, 1)
-    waiting.expect("REP")
+    waiting.expect_packet("REP")
 
     stage.delete_address(address)
     listener.disconnect()
-    listener.expect(*ACCEPTED, "DISCONNECTED -110")
+    listener.expect_events(*ACCEPTED, "DISCONNECTED -110")
     assert not host.has("DREQ")
-    End(stage.host()).connect(listener, 2)
+    End(stage.host()).establish(listener, 2)
 
     stage.add_address(address)
-    End(host).connect(listener, 3).disconnect()
+    End(host).establish(listener, 3).disconnect()
 
 
 def test_a_route_goes_and_comes_back(stage):
@@ -105,17 +106,17 @@ def test_a_route_goes_and_comes_back(stage):
     route = f"2001:db8:1::/64 via {gateway.address}"
     stage.guest.run(f"ip route add {route}")
     listener = stage.listen()
-    end = End(far).connect(listener)
+    end = End(far).establish(listener)
     assert end.rep.mac == gateway.mac
     no_route = stage.counter("cm_drops/no_route")
 
     stage.guest.run(f"ip route del {route}")
     listener.disconnect()
     no_route.wait_for(1)
-    End(stage.host()).connect(listener, 1)
+    End(stage.host()).establish(listener, 1)
     stage.guest.run(f"ip route add {route}")
     stage.undo.append(f"ip route del {route}")
-    End(far).connect(listener, 2)
+    End(far).establish(listener, 2)
 
 
 def test_a_redirect_is_followed(stage):
@@ -130,7 +131,7 @@ def test_a_redirect_is_followed(stage):
     far.sync()
 
     old.redirect(far.address, new.address)
-    far.send(End(far).make_req(1))
+    far.send(End(far).forge_req(1))
     looped.wait_for(1)
     assert not far.has("REJ")
 
@@ -139,8 +140,8 @@ def test_an_adapter_may_not_say_which_header_came(stage):
     guest = stage.guest
     stage.load("ib_untyped")
     listener = stage.listen()
-    End(stage.host()).connect(listener).disconnect()
-    End(stage.host(ipv6=True)).connect(listener, 1).disconnect()
+    End(stage.host()).establish(listener).disconnect()
+    End(stage.host(ipv6=True)).establish(listener, 1).disconnect()
     assert int(guest.run("cat /sys/module/ib_untyped/parameters/stripped"))
     guest.run("rdma link del rxe0; rmmod ib_untyped")
     roce.add_device(guest)
@@ -160,10 +161,10 @@ def test_each_vlan_is_answered_on_its_own(stage):
     stage.delete_address("192.0.2.5", "v5")
     listener = stage.listen()
     for host in hosts:
-        host.send(End(host).make_req(1))
-        host.expect("REJ", reason=REJ_SERVICE_ID)
+        host.send(End(host).forge_req(1))
+        host.expect_packet("REJ", reason=REJ_SERVICE_ID)
     for number, host in enumerate(hosts):
-        End(host).connect(listener, number).disconnect()
+        End(host).establish(listener, number).disconnect()
 
 
 def test_a_resend_has_its_connections_flow_label(fast_stage):
@@ -172,9 +173,9 @@ def test_a_resend_has_its_connections_flow_label(fast_stage):
     fast_stage.probe(f"p:handle rdma_create_ah label={flow_label}")
     host = fast_stage.host()
     fast_stage.connect(host, "-c 8")
-    reqs = [host.expect("REQ") for _ in range(8)]
+    reqs = [host.expect_packet("REQ") for _ in range(8)]
     for req in reqs:
-        host.expect_copies(req, 2)
+        host.expect_repeats(req, 1)
     made = {arguments for _, arguments in fast_stage.probed()}
     assert len(made) > 1 and made == {f"label={req.flow_label}"
                                       for req in reqs}
@@ -184,25 +185,25 @@ def test_the_device_goes_and_comes_back(stage):
     """Ids are in every state that a program can hold them in."""
     listener, slow = stage.listen(), stage.listen("-w")
     host = stage.host()
-    old = End(host).connect(listener)
-    End(host).connect(listener, 1).disconnect()
-    End(host).request(listener, 2).expect("REP")
+    old = End(host).establish(listener)
+    End(host).establish(listener, 1).disconnect()
+    End(host).request(listener, 2).expect_packet("REP")
     End(host).request(slow)
-    slow.expect("CONNECT_REQUEST")
+    slow.expect_events("CONNECT_REQUEST")
     client = stage.connect(host)
-    guid = host.expect("REQ").ca_guid
+    guid = host.expect_packet("REQ").ca_guid
 
     stage.guest.run("rdma link del rxe0")
-    client.expect("DEVICE_REMOVAL")
-    listener.expect(*ACCEPTED, "DEVICE_REMOVAL")
+    client.expect_events("DEVICE_REMOVAL")
+    listener.expect_events(*ACCEPTED, "DEVICE_REMOVAL")
     roce.add_device(stage.guest)
-    assert End(host, old.qpn).connect(listener, 3).rep.ca_guid == guid
+    assert End(host, old.qpn).establish(listener, 3).rep.ca_guid == guid
 
 
-def test_unload_does_not_wait_for_a_farewell(stage):
+def test_unload_does_not_wait_for_a_closing_id(stage):
     listener = stage.listen()
-    end = End(stage.host()).connect(listener)
+    end = End(stage.host()).establish(listener)
     listener.job.stop()
-    end.expect("DREQ")
+    end.expect_packet("DREQ")
     stage.reload()
-    End(stage.host()).connect(stage.listen())
+    End(stage.host()).establish(stage.listen())

@@ -5,7 +5,6 @@ The full numbers run on Debian's kernel. The sanitizers see a part of them.
 """
 
 from collections import Counter
-from shlex import quote
 
 import pytest
 
@@ -66,9 +65,9 @@ class Crowd:
                         pytest.param("debug", marks=pytest.mark.slow)])
 def crowd(request, lab, stage_on):
     guest = stage_on(lab, request.param).guest
-    module = build.modules(guest.kernel, "tests/faults", fabric.FOLDER)
+    module = build.module(guest.kernel, "ib_crowd", fabric.FOLDER)
     fabric.load(guest, adapters=0)
-    guest.run(f"insmod {quote(str(module / 'ib_crowd.ko'))}")
+    cm.insmod(guest, module)
     yield Crowd(guest)
     guest.run("rmmod ib_crowd ib_fabric", timeout=SLOW)
 

@@ -59,6 +59,11 @@ def explore(program, *scenario, table="../../base/state.c"):
     return done
 
 
+@pytest.mark.check
+def test_a_short_exploration():
+    assert explore("explore", "connect").returncode == 0
+
+
 def test_no_interleaving_breaks_a_promise():
     done = explore("explore")
     print(done.stdout, end="")

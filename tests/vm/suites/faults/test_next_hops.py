@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """A QP gets the next hop that the kernel would choose now."""
 
-import time
-
 import pytest
 
 from harness.qemu import Options
 
-from .ends import End
+from .ends import End, pass_ms
 
 BOTH_FAMILIES = pytest.mark.parametrize("ipv6", [False, True],
                                         ids=["IPv4", "IPv6"])
@@ -44,7 +42,7 @@ CHANGES = {
 
 def next_hop(listener, host):
     end = End(host).request(listener)
-    rep = end.expect("REP")
+    rep = end.expect_packet("REP")
     end.send("RTU")
     return listener.next_hop(rep)
 
@@ -86,9 +84,9 @@ def test_a_gateway_in_a_vrf_is_found(fast_either):
         """, "ip link del v7; ip link del blue")
     stage.add_address(address, "v7")
     client = stage.guest.start(f"rping -c -I {address} -a {far.address}")
-    far.expect_copies(far.expect("REQ"), 2)
+    far.expect_repeats(far.expect_packet("REQ"), 1)
     client.stop()
-    far.expect("REJ")
+    far.expect_packet("REJ")
     assert {sent.mac for sent in far.arrivals} == {gateway.mac}
 
 
@@ -112,13 +110,13 @@ def test_the_mac_changes_while_a_users_request_waits(either):
     """ib_core finds the MAC of a user's QP for itself."""
     listener = either.listen("-w -a")
     end = End(host := either.host()).request(listener)
-    listener.expect("CONNECT_REQUEST")
+    listener.expect_events("CONNECT_REQUEST")
 
     either.set_neighbour(host, NEW_MAC)
     listener.signal("USR2")
-    assert end.expect("REP").mac == NEW_MAC
+    assert end.expect_packet("REP").mac == NEW_MAC
     end.send("RTU")
-    listener.expect("CONNECT_REQUEST", "ESTABLISHED")
+    listener.expect_events("CONNECT_REQUEST", "ESTABLISHED")
 
 
 def test_the_mac_changes_while_the_kernels_request_waits(stage):
@@ -128,14 +126,14 @@ def test_the_mac_changes_while_the_kernels_request_waits(stage):
 
     stage.set_neighbour(host, NEW_MAC)
     listener.resume()
-    assert listener.next_hop(end.expect("REP")) == NEW_MAC
+    assert listener.next_hop(end.expect_packet("REP")) == NEW_MAC
 
 
-def send_each(stage, ends, make):
+def send_each(stage, ends, forge):
     """One message from each end, at a pace that the port can take."""
-    received = stage.counter(f"cm_rx_msgs/{make(ends[0]).kind.lower()}")
+    received = stage.counter(f"cm_rx_msgs/{forge(ends[0]).kind.lower()}")
     for count, end in enumerate(ends, 1):
-        end.host.send(make(end))
+        end.host.send(forge(end))
         if count % BATCH == 0 or count == len(ends):
             received.wait_for(count)
 
@@ -154,13 +152,13 @@ def connect_all(stage, listener, ends):
     def answered_or_asked_again():
         waiting = [end for end in ends if not end.host.has("REP")]
         if waiting:
-            send_each(stage, waiting, lambda end: end.make_req(listener.port))
-            time.sleep(1)
+            send_each(stage, waiting, lambda end: end.forge_req(listener.port))
+            pass_ms(1000)
         return not waiting
     stage.guest.wait_until(answered_or_asked_again, "every REP")
     for end in ends:
-        end.expect("REP")
-    send_each(stage, ends, lambda end: end.make("RTU"))
+        end.expect_packet("REP")
+    send_each(stage, ends, lambda end: end.forge("RTU"))
     listener.wait_for("ESTABLISHED", len(ends))
     assert len(listener.numbers("CONNECT_REQUEST")) == len(ends)
 
@@ -171,7 +169,7 @@ def test_cold_neighbours_do_not_fill_the_hosts_queue(fast_either, cold_ends):
     listener = stage.listen()
     stage.load("ib_addr_blocker")
     stage.probe("p:queued rdma_resolve_ip")
-    send_each(stage, cold_ends, lambda end: end.make_req(listener.port))
+    send_each(stage, cold_ends, lambda end: end.forge_req(listener.port))
     assert len(stage.probed()) <= Options().cpus
 
     stage.guest.run("rmmod ib_addr_blocker")
@@ -193,14 +191,15 @@ def test_cold_neighbours_get_one_dreq_each(fast_either, cold_ends):
     stage.guest.run("ip -6 neighbour flush dev eth0")
 
     listener.disconnect()
-    time.sleep(0.5)     # for early copies to fall due
+    pass_ms(500)     # for early copies to fall due
     stage.guest.wait_until(
         lambda: len(listener.numbers("DISCONNECTED")) == len(cold_ends) or
-        send_each(stage, cold_ends, lambda end: end.make("DREP")), "the DREPs")
+        send_each(stage, cold_ends, lambda end: end.forge("DREP")),
+        "the DREPs")
     for end in cold_ends:
         end.host.answers_arp = True
         end.host.advertise()
     for end in cold_ends:
-        end.expect("DREQ")
+        end.expect_packet("DREQ")
     end.host.sync()
     assert {end.host.count("DREQ") for end in cold_ends} == {1}

@@ -7,7 +7,7 @@ import pytest
 
 from harness import cm, fabric, leftovers, roce, tool, ucm
 
-from .ends import End
+from .ends import ACCEPTED, End
 from .saboteur import Saboteur
 
 pytestmark = pytest.mark.slow
@@ -83,13 +83,12 @@ def test_receiving_from_a_new_peer(stage, saboteur):
 
     def connect_and_disconnect():
         end, number = End(host := stage.host()), next(numbers)
-        end.req = end.make_req(listener.port, number, ack_timeout=1)
+        end.req = end.forge_req(listener.port, number, ack_timeout=1)
         host.insist(end.req, lambda: host.has("REP"))
-        end.expect("REP")
-        host.insist(end.make("RTU"), lambda: listener.events(number)[1:])
-        host.insist(end.make("DREQ"), lambda: host.has("DREP"))
-        listener.expect("CONNECT_REQUEST", "ESTABLISHED", "DISCONNECTED",
-                        number=number)
+        end.expect_packet("REP")
+        host.insist(end.forge("RTU"), lambda: listener.events(number)[1:])
+        host.insist(end.forge("DREQ"), lambda: host.has("DREP"))
+        listener.expect_events(*ACCEPTED, "DISCONNECTED", number=number)
         stage.guest.wait_until(
             lambda: number in listener.numbers("TIMEWAIT_EXIT"), "timewait")
 
@@ -124,7 +123,7 @@ def test_a_monitor_is_told_of_each_lost_event(stage, saboteur):
 
     def send_a_short_packet():
         seen = len(monitor.output)
-        host.send(End(host).make("RTU"), length=100)
+        host.send(End(host).forge("RTU"), length=100)
         return guest.wait_until(lambda: monitor.output[seen:], "the monitor")
 
     for _, news in saboteur.fail_each_call(send_a_short_packet):

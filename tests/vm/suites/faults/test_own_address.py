@@ -29,27 +29,27 @@ def rping_ends(stage, host):
 
 def a_server_ends(stage, host):
     listener = stage.listen()
-    End(host).connect(listener).disconnect()
+    End(host).establish(listener).disconnect()
     listener.job.stop()
 
 
 def a_server_is_killed(stage, host):
     """Nobody answers its DREQ."""
     listener = stage.listen()
-    end = End(host).connect(listener)
+    end = End(host).establish(listener)
     listener.job.stop()
-    end.expect("DREQ")
+    end.expect_packet("DREQ")
 
 
 def nobody_listens(stage, host):
-    host.send(End(host).make_req(1))
-    host.expect("REJ", reason=REJ_SERVICE_ID)
+    host.send(End(host).forge_req(1))
+    host.expect_packet("REJ", reason=REJ_SERVICE_ID)
 
 
 def a_sidr_req_is_answered(stage, host):
     listener = stage.listen("-u")
     host.send(sidr_req(host, listener.port))
-    host.expect("SIDR_REP")
+    host.expect_packet("SIDR_REP")
     listener.job.stop()
 
 
@@ -80,12 +80,12 @@ def test_quiet_peers_hold_no_handle(fast_either):
     stage.probe("p:made rxe_create_ah", "p:destroyed rxe_destroy_ah")
     hosts = stage.crowd(20)
     for number, host in enumerate(hosts):
-        End(host).connect(listener, number)
+        End(host).establish(listener, number)
     for _ in range(7):
         stage.guest.run(TOGGLE_A_LINK)
         for host in hosts:
-            host.send(End(host).make_req(1))
-            host.expect("REJ")
+            host.send(End(host).forge_req(1))
+            host.expect_packet("REJ")
 
     def none_held():
         calls = [name for name, _ in stage.probed()]
@@ -103,17 +103,17 @@ def test_destroy_posts_before_it_returns(fast_either, last_message):
     ends = [End(stage.host(guest_address=address)) for _ in range(16)]
     for number, end in enumerate(ends):
         if last_message == "DREQ":
-            end.connect(listener, number)
+            end.establish(listener, number)
         else:
             end.request(listener, number)
-            listener.expect("CONNECT_REQUEST", number=number)
+            listener.expect_events("CONNECT_REQUEST", number=number)
     stage.probe("p:posted ib_post_send_mad", "r:returned ib_destroy_cm_id")
 
     stage.guest.run(TOGGLE_A_LINK)
     listener.job.stop()
     stage.delete_address(address)
     for end in ends:
-        end.expect(last_message)
+        end.expect_packet(last_message)
     calls = [name for name, _ in stage.probed()]
     assert calls.count("returned") == len(ends) + 1
     # The listener's own id sends nothing.
@@ -126,21 +126,21 @@ def test_destroy_posts_before_it_returns(fast_either, last_message):
 def test_older_connections_end_after_the_address_returns(stage, ipv6):
     address = stage.second_address(ipv6)
     listeners = closing, told, killed = [stage.listen() for _ in range(3)]
-    ends = [End(stage.host(ipv6, address)).connect(listener)
+    ends = [End(stage.host(ipv6, address)).establish(listener)
             for listener in listeners]
     stage.delete_address(address)
     stage.add_address(address)
 
     closing.disconnect()
-    ends[0].expect("DREQ")
+    ends[0].expect_packet("DREQ")
     ends[0].send("DREP")
-    closing.expect(*ACCEPTED, "DISCONNECTED")
+    closing.expect_events(*ACCEPTED, "DISCONNECTED")
 
     ends[1].disconnect()
-    told.expect(*ACCEPTED, "DISCONNECTED")
+    told.expect_events(*ACCEPTED, "DISCONNECTED")
 
     killed.job.stop()
-    ends[2].expect("DREQ")
+    ends[2].expect_packet("DREQ")
 
 
 def test_an_older_connection_ends_after_its_vlan_is_made_anew(stage):
@@ -150,12 +150,12 @@ def test_an_older_connection_ends_after_its_vlan_is_made_anew(stage):
     stage.change(f"{vlan}; {route}", "ip link del v9")
     stage.add_address(address, "v9")
     listener = stage.listen()
-    end = End(host).connect(listener)
+    end = End(host).establish(listener)
 
     stage.guest.run(f"ip link del v9; {vlan}; {route}")
     stage.add_address(address, "v9")
     listener.disconnect()
-    end.expect("DREQ")
+    end.expect_packet("DREQ")
 
 
 def test_older_connections_end_after_a_bond_fails_over(stage):
@@ -184,7 +184,7 @@ def test_older_connections_end_after_a_bond_fails_over(stage):
         until {entry} | grep -qvx $old; do sleep 0.1; done""")
     for closer, client in zip([clients[0], server], clients):
         closer.disconnect()
-        client.expect("ESTABLISHED", "DISCONNECTED")
+        client.expect_events("ESTABLISHED", "DISCONNECTED")
     server.wait_for("DISCONNECTED", 2)
     assert not any(status for _, _, status in server.lines())
 
@@ -207,4 +207,4 @@ def test_another_namespace_has_our_address(fast_either):
 
     client = stage.connect(host)
     End(host).accept().disconnect()
-    client.expect("ESTABLISHED", "DISCONNECTED")
+    client.expect_events("ESTABLISHED", "DISCONNECTED")

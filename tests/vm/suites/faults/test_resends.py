@@ -7,7 +7,7 @@ import pytest
 
 from harness import cm
 
-from .ends import ACCEPTED, SHORT, Consumer, End
+from .ends import ACCEPTED, SHORT, Consumer, End, pass_ms
 from .messages import ABOUT_REP, ABOUT_REQ, REJ_STALE, message
 from .stage import IPV4
 
@@ -29,15 +29,15 @@ def test_early_copies_use_up_no_retry(either):
     retries = 3
     timers = dict(local_cm_timeout=ONE_SECOND, max_cm_retries=retries)
     listener = either.listen()
-    closed = End(either.host()).connect(listener, **timers)
+    closed = End(either.host()).establish(listener, **timers)
 
     start = time.monotonic()
     listener.disconnect()
-    dreq = closed.expect("DREQ")
+    dreq = closed.expect_packet("DREQ")
     waiting = End(either.host()).request(listener, 1, **timers)
-    rep = waiting.expect("REP")
-    listener.expect(*ACCEPTED, "DISCONNECTED -110")
-    listener.expect("CONNECT_REQUEST", UNREACHABLE, number=1)
+    rep = waiting.expect_packet("REP")
+    listener.expect_events(*ACCEPTED, "DISCONNECTED -110")
+    listener.expect_events("CONNECT_REQUEST", UNREACHABLE, number=1)
     for host, sent in (closed.host, dreq), (waiting.host, rep):
         host.sync()
         assert sum(copy.time > start + 1
@@ -48,14 +48,14 @@ def test_a_silent_neighbour_does_not_put_off_the_error(stage):
     """Each retry waits a second for it, but does not hold up the next."""
     retries = 15
     listener, host = stage.listen(), stage.host()
-    End(host).connect(listener, local_cm_timeout=SHORT - 3,
-                      max_cm_retries=retries)
+    End(host).establish(listener, local_cm_timeout=SHORT - 3,
+                        max_cm_retries=retries)
     host.answers_arp = False
     stage.guest.run(f"ip neighbour delete {host.address} dev eth0")
     waited_out = stage.counter("cm_drops/no_route")
 
     listener.disconnect()
-    listener.expect(*ACCEPTED, "DISCONNECTED -110")
+    listener.expect_events(*ACCEPTED, "DISCONNECTED -110")
     assert waited_out.value() < retries
 
 
@@ -71,8 +71,8 @@ def test_a_long_round_trip_is_learnt(either, kind):
             either.connect(host)
         else:
             end.request(listener, len(copies))
-        sent = end.expect(kind)
-        time.sleep(0.3)
+        sent = end.expect_packet(kind)
+        pass_ms(300)
         end.send("REP" if kind == "REQ" else "RTU")
         host.sync()
         copies.append(len(host.copies(sent)))
@@ -85,10 +85,10 @@ def test_giving_up_on_a_rep_sends_no_rej(either, mra):
     end = End(host := either.host())
     end.request(listener, local_cm_timeout=SHORT, max_cm_retries=3,
                 ack_timeout=1)
-    end.expect("REP")
+    end.expect_packet("REP")
     if mra:
         end.send("MRA", message=ABOUT_REP, timeout=SHORT)
-    listener.expect("CONNECT_REQUEST", UNREACHABLE)
+    listener.expect_events("CONNECT_REQUEST", UNREACHABLE)
     listener.job.stop()
     host.sync()
     assert not host.has("REJ")
@@ -98,7 +98,7 @@ def test_a_late_rep_for_an_old_connection_gets_no_rej(either):
     client = either.connect(host := either.host())
     end = End(host).accept()
     client.job.stop()
-    end.expect("DREQ")
+    end.expect_packet("DREQ")
     host.send(end.rep)
     host.sync()
     end.send("DREP")
@@ -113,16 +113,16 @@ def test_a_req_may_follow_the_dreq_for_its_qp_at_once(either):
     either.set_file("/sys/bus/workqueue/devices/ib-comp-unb-wq/cpumask", 1)
     listener, host = either.listen_in_kernel(), either.host()
     old = End(host).request(listener)
-    old.expect("REP")
+    old.expect_packet("REP")
     for _ in range(10):
         old.send("RTU")
         host.sync()
         new = End(host, old.qpn)
-        host.send(old.make("DREQ"), new.make_req(listener.port))
-        old.expect("DREP")
+        host.send(old.forge("DREQ"), new.forge_req(listener.port))
+        old.expect_packet("DREP")
         host.sync()
         assert not host.has("REJ")
-        new.expect("REP")
+        new.expect_packet("REP")
         old = new
 
 
@@ -131,51 +131,31 @@ def test_firmware_sends_its_one_req_to_a_restarted_server(either, fresh):
     """It answers no DREQ, and uses its id, its QPN or both again."""
     timers = dict(local_cm_timeout=HALF_A_SECOND, ack_timeout=1)
     listener = either.listen()
-    end = End(host := either.host()).connect(listener, **timers)
+    end = End(host := either.host()).establish(listener, **timers)
     listener.job.stop()
-    host.expect("DREQ")
+    host.expect_packet("DREQ")
 
     listener = either.listen(port=listener.port)
     if fresh:
         setattr(end, fresh, getattr(end, fresh) + 0x10000)
-    end.connect(listener, **timers)
+    end.establish(listener, **timers)
     host.sync()
     dreqs = host.count("DREQ")
-    time.sleep(0.6)     # in which the old connection would send another
+    pass_ms(600)     # in which the old connection would send another
     host.sync()
     assert host.count("DREQ") == dreqs
-
-
-def call_it_stale(host, req):
-    host.send(message("REJ", req.tid, remote_id=req.local_id,
-                      message=ABOUT_REQ, reason=REJ_STALE))
 
 
 def test_a_proxy_renumbers_each_copy_of_our_req(either):
     """To a stock server, the copy is another connection of the same QP."""
     end = End(host := either.host())
     client = either.connect(host)
-    req = end.expect("REQ")
+    req = end.expect_packet("REQ")
     if either.which == cm.OURS:
-        host.expect_copies(req, 2)
-    time.sleep(0.5)
+        host.expect_repeats(req, 1)
+    pass_ms(500)
     for copy in host.copies(req)[1:]:
-        call_it_stale(host, copy)
+        host.send(message("REJ", copy.tid, remote_id=copy.local_id,
+                          message=ABOUT_REQ, reason=REJ_STALE))
     end.send("REP")
-    client.expect("ESTABLISHED")
-
-
-def test_a_stale_qp_is_reported_after_an_early_copy(stage):
-    client = stage.connect(host := stage.host())
-    req = host.expect("REQ")
-    host.expect_copies(req, 2)
-    answered = 1
-
-    def rejected():
-        nonlocal answered
-        for copy in host.copies(req)[answered:]:
-            call_it_stale(host, copy)
-            answered += 1
-        return client.events()
-    assert stage.guest.wait_until(rejected, "the REJ's event") == [
-        f"REJECTED {REJ_STALE}"]
+    client.expect_events("ESTABLISHED")

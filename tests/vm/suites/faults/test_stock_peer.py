@@ -67,8 +67,8 @@ def test_loss_and_slow_listeners(guests, record_case):
         client.disconnect()
     for name, (server, client) in cases.items():
         for number in EVERY_ONE:
-            client.expect("ESTABLISHED", "DISCONNECTED", number=number)
-            server.expect(*ACCEPTED, "DISCONNECTED", number=number)
+            client.expect_events("ESTABLISHED", "DISCONNECTED", number=number)
+            server.expect_events(*ACCEPTED, "DISCONNECTED", number=number)
         record_case(f"faults/{name}",
                     server.numbers("CONNECT_REQUEST") == EVERY_ONE)
 
@@ -84,29 +84,29 @@ def test_a_busy_stock_listener_serves_every_client(guests):
     connect(ours, server, "-c 170").expect_all(170, "ESTABLISHED")
 
 
-def test_our_last_words_are_lost(guests):
+def test_our_last_messages_are_lost(guests):
     ours, stock = guests
     rejecting, resolving = listen(ours, 7010, "-r"), listen(ours, 7011, "-u")
     left, waiting = listen(stock, 7012), listen(stock, 7013, "-w")
     leaver, quitter = connect(ours, left), connect(ours, waiting)
-    left.expect(*ACCEPTED)
-    waiting.expect("CONNECT_REQUEST")
+    left.expect_events(*ACCEPTED)
+    waiting.expect_events("CONNECT_REQUEST")
 
     lose(ours, 100)
     rejected = connect(stock, rejecting)
     resolved = connect(stock, resolving, "-u -c 1")
     for listener in (rejecting, resolving):
-        listener.expect("CONNECT_REQUEST")
+        listener.expect_events("CONNECT_REQUEST")
     quitter.job.stop()
     leaver.job.stop()
     lose(ours, 0)
 
     waiting.signal("USR2")
-    waiting.expect("CONNECT_REQUEST", f"REJECTED {REJ_COMM_ID}")
-    left.expect(*ACCEPTED, "DISCONNECTED")
-    rejected.expect(f"REJECTED {REJ_CONSUMER}")
-    resolved.expect("ESTABLISHED")
-    resolving.expect("CONNECT_REQUEST")
+    waiting.expect_events("CONNECT_REQUEST", f"REJECTED {REJ_COMM_ID}")
+    left.expect_events(*ACCEPTED, "DISCONNECTED")
+    rejected.expect_events(f"REJECTED {REJ_CONSUMER}")
+    resolved.expect_events("ESTABLISHED")
+    resolving.expect_events("CONNECT_REQUEST")
 
 
 @pytest.mark.parametrize("which", [cm.OURS, cm.STOCK])
@@ -115,7 +115,7 @@ def test_a_client_reboots(guests, which):
     listener = listen(server, 7020)
     options = "-c 1 -q 77"
     old = connect(client, listener, options)
-    listener.expect(*ACCEPTED)
+    listener.expect_events(*ACCEPTED)
 
     lose(client, 100)
     old.job.stop()
@@ -123,6 +123,6 @@ def test_a_client_reboots(guests, which):
     roce.use(client, which)
     lose(client, 0)
 
-    connect(client, listener, options).expect(f"REJECTED {REJ_STALE}")
-    listener.expect(*ACCEPTED, "DISCONNECTED")
-    connect(client, listener, options).expect("ESTABLISHED")
+    connect(client, listener, options).expect_events(f"REJECTED {REJ_STALE}")
+    listener.expect_events(*ACCEPTED, "DISCONNECTED")
+    connect(client, listener, options).expect_events("ESTABLISHED")

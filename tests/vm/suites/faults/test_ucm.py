@@ -18,8 +18,7 @@ def test_fuzzed_writes(stage):
 
 
 def test_every_allocation_fails_once(stage, record_case):
-    name = "ucm_no_memory"
-    program = build.programs("tests/programs", name) / name
+    program = build.programs("tests/ucm", "no_memory") / "no_memory"
     ucm.load(stage.guest)
     failslab.prepare(stage.guest)
     output = stage.guest.run(f"{quote(str(program))} {IPV4}", check=False,
@@ -27,5 +26,5 @@ def test_every_allocation_fails_once(stage, record_case):
     results = re.findall(r"^(ok|FAIL) (\w+)", output, re.M)
     for verdict, case in results:
         record_case(f"faults/ucm/{case}", verdict == "ok")
-    source = (ROOT / "tests/programs" / f"{name}.c").read_text()
+    source = (ROOT / "tests/ucm/no_memory.c").read_text()
     assert len(results) == source.count("\nTEST(")

@@ -120,8 +120,8 @@ class Host:
     def has(self, kind):
         return any(each.kind == kind for each in self.arrivals)
 
-    def expect(self, kind, **fields):
-        """The oldest such message that is not a copy of one already taken."""
+    def expect_packet(self, kind, **fields):
+        """The oldest such message that is not a repeat."""
         found = self.wire.wait(
             lambda: [each for each in self._news() if each.kind == kind],
             lambda: f"{self.address} got no {kind}, but {self._news()}")[0]
@@ -136,17 +136,19 @@ class Host:
         """Its arrivals, the first included."""
         return [each for each in self.arrivals if each.raw == original.raw]
 
-    def expect_copies(self, original, count):
-        self.wire.wait(lambda: len(self.copies(original)) >= count,
-                       lambda: f"{original} did not come {count} times")
-        return self.copies(original)
+    def repeats_of(self, original):
+        return len(self.copies(original)) - 1
+
+    def expect_repeats(self, original, count):
+        self.wire.wait(lambda: self.repeats_of(original) >= count,
+                       lambda: f"{original} was not repeated {count} times")
 
     def sync(self):
         """Return once the CM has seen to all that this host has sent."""
         self.send(message("CPI", tid=len(self._taken)))
-        self.expect("CPI")
+        self.expect_packet("CPI")
 
-    def expect_nothing(self):
+    def expect_quiet(self):
         self.sync()
         assert not self._news()
 

@@ -3,7 +3,6 @@
 
 import contextlib
 import itertools
-from shlex import quote
 
 from harness import build, cm, fabric, roce, tool, ucm
 
@@ -47,10 +46,6 @@ def parameter(guest, module, name, value):
     guest.run(f"echo {old} >{file}")
 
 
-def program(name):
-    return quote(str(build.programs("tests/ibcm") / name))
-
-
 def new_service():
     """The record of failures is never emptied, so each test has its own."""
     return next(_services)
@@ -59,7 +54,7 @@ def new_service():
 def act(guest, device, role, prefix_command="", **part):
     settings = " ".join(f"{name}={value}" for name, value in part.items())
     job = guest.start(f"exec {prefix_command} env {settings} "
-                      f"{program('actor')} {device} {role}")
+                      f"{build.program('actor')} {device} {role}")
     job.wait_for("^started$")
     return job
 

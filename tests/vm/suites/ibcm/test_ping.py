@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from harness import fabric, roce, tool
+from harness import build, fabric, roce, tool
 
-from .stage import A_LID, B_LID, NOBODY, has, program, stock
+from .stage import A_LID, B_LID, NOBODY, has, stock
 
 C_LID = 0x300
 ONCE = "ping -c 1 -W 60"
@@ -51,7 +51,7 @@ def test_partitions_keep_it_out(guest):
 def test_umad_without_pkey_indexes(guest):
     assert "has no P_Key indexes" in tool.text(
         guest, f"ping --pkey 0x8001 {B_LID}", 4,
-        f"LD_PRELOAD={program('old_umad.so')}")
+        f"LD_PRELOAD={build.program('old_umad.so')}")
 
 
 def test_by_gid(guest):
@@ -60,7 +60,7 @@ def test_by_gid(guest):
     tool.text(guest, f"{ONCE} --lid {B_LID} {gid}")
 
     # The fabric has no subnet manager, so C is made to look like one.
-    guest.start(f"exec {program('umad_peer')} ibf2 {B_LID} {gid}"
+    guest.start(f"exec {build.program('umad_peer')} ibf2 {B_LID} {gid}"
                 ).wait_for("started")
     sm_lid = "/sys/class/infiniband/ibf0/ports/1/sm_lid"
     guest.run(f"echo {C_LID:#x} >sm_lid; mount --bind sm_lid {sm_lid}")

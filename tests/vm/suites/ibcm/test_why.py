@@ -6,11 +6,11 @@ import struct
 
 import pytest
 
-from harness import fabric, roce, tool
+from harness import build, fabric, roce, tool
 from harness.host import ROOT
 
 from .stage import (A_LID, B_LID, NOBODY, connect, connect_by_roce, has,
-                    listen, parameter, program)
+                    listen, parameter)
 
 RELIABLE_DATAGRAM = 2
 UDADDY_SERVICE = 0x0111_0000 + 7174
@@ -38,7 +38,7 @@ def send_req(guest, service, pkey, transport=0):
     header = struct.pack(">4B4xQH6x", 1, 7, 2, 3, service, 0x10)
     body = struct.pack(">I4xQ27xB4xH", service, service, transport << 1, pkey)
     (guest.share / "req").write_bytes((header + body).ljust(256, b"\0"))
-    guest.run(f"{program('umad_peer')} ibf0 {B_LID} </run/share/req")
+    guest.run(f"{build.program('umad_peer')} ibf0 {B_LID} </run/share/req")
 
 
 def test_no_listener_with_repeats_counted(guest, service):

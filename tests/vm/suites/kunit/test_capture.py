@@ -89,8 +89,7 @@ def decode(guest, row):
 
 def test_capture_decodes_to_what_tshark_shows(lab):
     guest = lab.guest("debug")
-    cm.insmod(guest,
-              build.modules(guest.kernel, "tests/decoder") / "cm_fields.ko")
+    cm.insmod(guest, build.module(guest.kernel, "cm_fields"))
     rows = capture.messages(PCAP, "udp.payload", *{
         f"infiniband.cm.{name}"
         for names in NAMES.values() for name in names.values()})

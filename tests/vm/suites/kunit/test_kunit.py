@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Runs tests/kunit on the debug kernel; each of its cases counts as a test."""
+"""Runs tests/on_fake_clock; each of its cases counts as a test."""
 
-import os
+import pytest
 
 from harness import build, cm, failslab, ktap
 
 
+@pytest.mark.check
 def test_kunit(lab, record_case):
     guest = lab.guest("debug")
-    module = build.modules(guest.kernel, "tests/kunit") / "ib_cm_kunit.ko"
+    folder = build.modules(guest.kernel, "tests/on_fake_clock")
     failslab.prepare(guest)
-
-    cases = ktap.run(guest, module, glob=os.environ.get("SCENES") or "*")
-    assert cases
-    for case in cases:
+    for case in ktap.run(guest, folder / "ib_cm_kunit.ko"):
         record_case(f"kunit/{case.name}", case.passed)
     cm.check_leaks(guest)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The calls that must not sleep, made by tests/consumer/cm_atomic.c."""
+"""The calls that must not sleep, made by tests/modules/cm_atomic.c."""
 
 import pytest
 
@@ -13,7 +13,7 @@ from harness import build, cm, roce
     ("6.1", 1), ("6.12", 1)])
 def test_calls_with_interrupts_off(ours_on, kernel, hardirq):
     guest = ours_on(kernel)
-    module = build.modules(guest.kernel, "tests/consumer") / "cm_atomic.ko"
+    module = build.module(guest.kernel, "cm_atomic")
     earlier = len(guest.console())
     cm.insmod(guest, module, f"address={roce.ipv4(guest)} hardirq={hardirq}")
     guest.run("rmmod cm_atomic")

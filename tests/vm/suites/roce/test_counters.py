@@ -1,18 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The counters in sysfs, and a malformed message."""
-
-import struct
-from shlex import quote
+"""The counters in sysfs."""
 
 import pytest
 
-from harness import build, cm, roce
+from harness import cm, roce
 
 GROUPS = ("cm_tx_msgs", "cm_tx_retries", "cm_rx_msgs", "cm_rx_duplicates")
 MESSAGES = "req mra rej rep rtu dreq drep sidr_req sidr_rep lap apr".split()
-# A MAD header, then two communication IDs and a QPN that nobody knows
-DREQ = struct.pack(">4B4xQH6x3I", 1, 7, 2, 3, 0x1234, 0x15,
-                   11, 22, 33 << 8).ljust(256, b"\0")
 
 
 class Changes:
@@ -63,25 +57,3 @@ def test_a_connection_is_counted(boot):
                 for total, repeats in (GROUPS[:2], GROUPS[2:]))
             assert first_sends == (name in sent), name
             assert (first_arrivals > 0) == (name in received), name
-
-
-@pytest.mark.parametrize("kernel", ["6.1", "6.12", "debug"])
-def test_short_message_is_dropped_and_counted(boot, kernel):
-    guest = boot(kernel)
-    changes = Changes(guest)
-    program = build.programs("tests/programs") / "send_mad"
-
-    def send(message):
-        (guest.share / "message").write_bytes(message)
-        guest.run(f"{quote(str(program))} {roce.ipv6(guest)} "
-                  f"{roce.ipv6(guest)} </run/share/message")
-
-    send(DREQ[:-4])
-    assert changes.wait_for("cm_drops/short_packet") == {
-        "cm_drops/short_packet": 1, "cm_rx_msgs/dreq": 1}
-
-    # Whole, the same message is answered; messages are handled in order.
-    send(DREQ)
-    moved = changes.wait_for("cm_rx_msgs/drep")
-    assert moved["cm_rx_msgs/drep"] == 1
-    assert moved["cm_drops/short_packet"] == 1

@@ -3,7 +3,6 @@
 
 import itertools
 import re
-from shlex import quote
 
 import pytest
 
@@ -14,7 +13,6 @@ from .pairings import ON_LOOPBACK, QUICK, between_guests
 
 PORTS = itertools.count(7200)
 UDADDY_PORT = 7174
-HOLD = "held_connect.so"
 
 
 @pytest.fixture(scope="module", ids="-to-".join, params=[
@@ -72,10 +70,9 @@ def test_ib_write_bw(client, server):
     """It connects twice, and crashes if its server is not listening again."""
     port = next(PORTS)
     write = f"ib_write_bw -R -F -d rxe0 -s 4096 -n 20 -p {port}"
-    hold = build.programs("tests/programs", HOLD) / HOLD
+    hold = build.program("held_connect.so")
     listener = server.start(write)
-    writer = client.start(
-        f"LD_PRELOAD={quote(str(hold))} {write} {roce.ipv4(server)}")
+    writer = client.start(f"LD_PRELOAD={hold} {write} {roce.ipv4(server)}")
     for connect in 1, 2:
         writer.wait_for(f"connect {connect} is held")
         roce.wait_for_listener(server, port)

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Steps that several scenarios share. */
-#ifndef SCENARIOS_H
-#define SCENARIOS_H
+/* The words that only the fabric has. */
+#ifndef ON_FABRIC_H
+#define ON_FABRIC_H
 
-#include "../scene.h"
+#include "timeline.h"
+
+/* On Ethernet. The client takes the first entry in its port's namespace. */
+void use_gids(struct end *client, const union ib_gid *sgid, const union ib_gid *dgid,
+	      enum ib_gid_type type);
+/* Gives @from's entry for @to's IPv4 address a state such as NUD_FAILED. */
+void set_neighbour(struct fabric_port *from, struct fabric_port *to, u8 state);
 
 #define PERMISSIVE_LID 0xffff
-/* The values of "message rejected" and "message MRAed" */
-enum { ABOUT_REQ, ABOUT_REP, ABOUT_OTHER };
-
 /* A timeout code of 128 ms, for exchanges that nobody will answer */
 #define SHORT_TIMEOUT 15
 
@@ -19,23 +22,6 @@ static inline void hurry(struct end *client)
 	client->req.remote_cm_response_timeout = SHORT_TIMEOUT;
 }
 
-/*
- * For a REQ that gives the server so little time that no RTU could be relied
- * on to come: the server is established at once, and the client never hears.
- */
-static inline struct end *establish_hurried_server(struct end *client,
-						   struct end *listener)
-{
-	struct end *server = request(client, listener)->passive;
-
-	drop_next(server->port, MSG_REP, UINT_MAX);
-	must(send_rep(server));
-	must(ib_cm_notify(server->id, IB_EVENT_COMM_EST));
-	expect_packet(server->port, MSG_REP);
-	expect_event(server, IB_CM_USER_ESTABLISHED);
-	return server;
-}
-
 static inline struct end *client_in(u16 pkey, struct fabric_port *from,
 				    struct fabric_port *to)
 {
@@ -44,20 +30,6 @@ static inline struct end *client_in(u16 pkey, struct fabric_port *from,
 	client->path.pkey = cpu_to_be16(pkey);
 	return client;
 }
-
-static inline struct fabric_packet *
-check_rej(struct fabric_packet *rej, enum ib_cm_rej_reason reason, int about)
-{
-	scene_expect_eq("the REJ's reason", get_field(rej, REJ_REASON), reason);
-	scene_expect_eq("the message rejected", get_field(rej, REJ_MESSAGE), about);
-	return rej;
-}
-
-#define expect_rej(from, reason, about) \
-	check_rej(expect_packet(from, MSG_REJ), reason, about)
-
-#define expect_rejected(end, why) \
-	expect_eq(expect_event(end, IB_CM_REJ_RECEIVED)->param.rej_rcvd.reason, why)
 
 /* Both QPs have failed over, to a path between these ports. */
 static inline void migrate(struct connection *c, struct fabric_port *active,
@@ -92,19 +64,8 @@ forge_lap(struct connection *c, struct fabric_port *from, struct fabric_port *to
 	return lap;
 }
 
-static inline u32 dlid_in(const struct rdma_ah_attr *ah)
-{
-	return rdma_ah_get_dlid(ah);
-}
+#define dlid_in(ah)	rdma_ah_get_dlid(ah)
+#define path_dlid(path)	be32_to_cpu(sa_path_get_dlid(path))
+#define path_slid(path)	be32_to_cpu(sa_path_get_slid(path))
 
-static inline u32 path_dlid(struct sa_path_rec *path)
-{
-	return be32_to_cpu(sa_path_get_dlid(path));
-}
-
-static inline u32 path_slid(struct sa_path_rec *path)
-{
-	return be32_to_cpu(sa_path_get_slid(path));
-}
-
-#endif /* SCENARIOS_H */
+#endif /* ON_FABRIC_H */
