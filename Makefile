@@ -92,7 +92,7 @@ demo: packages
 	@$(PYTHON) tests/vm/demo.py
 
 check: packages
-	@$(PYTHON) tests/vm/run_tests.py --check
+	@IBCM_QUICK=1 $(PYTHON) tests/vm/run_tests.py
 
 test: packages
 	@$(PYTHON) tests/vm/run_tests.py --suites="$$SUITE" --tests="$$TESTS" \

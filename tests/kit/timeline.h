@@ -305,10 +305,25 @@ struct end *client_of(struct fabric_port *from, struct fabric_port *to);
 void add_alternate(struct end *client, struct fabric_port *from, struct fabric_port *to);
 void destroy(struct end *end);
 
-#define send_req(end)		ib_send_cm_req((end)->id, &(end)->req)
-#define send_rep(end)		ib_send_cm_rep((end)->id, &(end)->rep)
-#define send_sidr_req(end)	ib_send_cm_sidr_req((end)->id, &(end)->sidr_req)
-#define send_sidr_rep(end)	ib_send_cm_sidr_rep((end)->id, &(end)->sidr_rep)
+static inline int send_req(struct end *end)
+{
+	return ib_send_cm_req(end->id, &end->req);
+}
+
+static inline int send_rep(struct end *end)
+{
+	return ib_send_cm_rep(end->id, &end->rep);
+}
+
+static inline int send_sidr_req(struct end *end)
+{
+	return ib_send_cm_sidr_req(end->id, &end->sidr_req);
+}
+
+static inline int send_sidr_rep(struct end *end)
+{
+	return ib_send_cm_sidr_rep(end->id, &end->sidr_rep);
+}
 
 bool has_event(struct end *end);
 /* The end's next event, which must be of that type. */

@@ -145,10 +145,11 @@ TEST(uc_and_xrc_connect)
 	uc->req.qp_type = IB_QPT_UC;
 	uc->req.responder_resources = 0;
 	uc->path.packet_life_time = FABRIC_ACK_DELAY - 1;
-	c = establish(uc, listener);
+	c = request(uc, listener);
+	expect_eq(qp_setup(uc, IB_QPS_INIT)->attr.qp_access_flags, IB_ACCESS_REMOTE_WRITE);
+	complete_handshake(c);
 	expect_field(c->req, REQ_TRANSPORT, 1);
 	expect_field(c->req, REQ_ACK_TIMEOUT, FABRIC_ACK_DELAY + 1);
-	expect_eq(qp_setup(uc, IB_QPS_INIT)->attr.qp_access_flags, IB_ACCESS_REMOTE_WRITE);
 	expect_masks(c->active, 0x101181, 0x10001);
 	expect_masks(c->passive, 0x101181, 0x10001);
 

@@ -13,7 +13,7 @@ from harness.qemu import Options
 
 # KUnit ends a case that takes five minutes.
 BATCH = 50_000
-OPTIONS = Options(memory_mb=2048)
+OPTIONS = Options(cpus=1, memory_mb=2048)
 
 
 def packets(guest: Guest, seed: int, count: int) -> None:

@@ -17,7 +17,7 @@ WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", "*.svg", "*.gitignore",
                 "debian/changelog", "debian/copyright", "debian/source/format")
 # The kernel has idioms that user space cannot follow.
 USER_SPACE = ("lib/", "tools/", "examples/", "tests/programs/",
-              "tests/ucm/", "tests/explorer/")
+              "tests/ucm/", "tests/explorer/", "tests/vm/")
 KERNEL_ONLY_RULES = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,"
                      "BIT_MACRO,STRCPY,STRNCPY,ARRAY_SIZE,SSCANF_TO_KSTRTO")
 # Tracepoints have a layout of their own throughout the kernel.

@@ -13,6 +13,8 @@ from .kernels import Kernel
 
 OURS = "ours"
 STOCK = "stock"
+# Even with nothing to do, modprobe takes seconds on the debug kernel.
+NEED_CORE = "[ -e /sys/module/ib_core ] || modprobe ib_core"
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MIN_AGE_SECONDS = 5
 
@@ -55,7 +57,7 @@ def load(guest: Guest, which: str = OURS, parameters: str = "") -> None:
     """Load a CM. Do so before its consumers, or modprobe brings in stock."""
     if which == OURS:
         module = quote(str(build.product(guest.kernel) / "ib_cm.ko"))
-        guest.run(f"modprobe ib_core; insmod {module} {parameters}")
+        guest.run(f"{NEED_CORE}; insmod {module} {parameters}")
     else:
         guest.run(f"modprobe --first-time ib_cm {parameters}")
     prove(guest, which)

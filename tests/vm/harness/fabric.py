@@ -31,7 +31,7 @@ def load(guest: Guest, adapters: int = 4) -> None:
     """Load the fabric anew, with that many of its standard adapters."""
     module = build.modules(guest.kernel, FOLDER) / "ib_fabric.ko"
     unload(guest)
-    guest.run("modprobe ib_core")
+    guest.run(cm.NEED_CORE)
     cm.insmod(guest, module, f"adapters={adapters}")
 
 

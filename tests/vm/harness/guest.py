@@ -4,6 +4,7 @@
 import itertools
 import re
 import select
+import signal
 import socket
 import subprocess
 import time
@@ -78,10 +79,13 @@ class Job:
         return self.guest.wait_until(found, f"{pattern!r} from {self}",
                                      timeout)
 
-    def stop(self, signal: str = "KILL") -> str:
-        """Signal the job and its children, and wait for its end."""
-        if self.status is None:
-            self.guest.send(f"signal {self.name} {signal}")
+    def signal(self, name: str) -> None:
+        """To the job and its children; the name is one such as "USR1"."""
+        self.guest.send(f"signal {self.name} {signal.Signals[f'SIG{name}']:d}")
+
+    def stop(self, name: str = "KILL") -> str:
+        """Signal the job, and wait for its end."""
+        self.signal(name)
         return self.wait(check=False)
 
 
@@ -136,7 +140,7 @@ class Guest:
         self._control.close()
 
     def send(self, line: str) -> None:
-        """Give init.sh an order."""
+        """Give the agent an order, or a line for the kernel's log."""
         try:
             self._control.sendall(f"{line}\n".encode())
         except ConnectionError:
@@ -164,8 +168,7 @@ class Guest:
         """Start a script for `sh -e` in the background."""
         job = Job(self, f"job{next(self._serial)}", command)
         note(f"{self}: {job.name}: {command}")
-        (self.share / f"{job.name}.sh").write_text(
-            f"cd /run/tmp\n{command}\n")
+        (self.share / f"{job.name}.sh").write_text(f"{command}\n")
         self.send(f"start {job.name}")
         self.jobs.append(job)
         return job
@@ -189,7 +192,7 @@ class Guest:
     def console(self) -> str:
         """All that the kernel has printed up to now."""
         mark = f"mark{next(self._serial)} from the harness"
-        self.send(f"mark {mark}")
+        self.send(mark)
         self.wait_until(lambda: mark.encode() in self.console_log.read_bytes(),
                         "the console to drain")
         text = self.console_log.read_text(errors="replace")

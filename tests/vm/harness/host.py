@@ -19,6 +19,8 @@ CACHE = Path(os.environ.get("IBCM_CACHE") or
 BUILD = ROOT / "build"
 CPUS = len(os.sched_getaffinity(0))
 JOBS = f"-j{CPUS}"
+# For make check: no kmemleak and no line coverage
+QUICK = bool(os.environ.get("IBCM_QUICK"))
 PROGRESS_SECONDS = 30
 KEPT_RUNS = 10
 LOG = logging.getLogger("harness")

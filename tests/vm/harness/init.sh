@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=dash
 #
-# A guest's first process. It mounts the host's root, then starts each job that
-# the control port names and answers with "<job> <exit status>".
+# Mounts the host's root in a guest, and hands over to the agent.
 set -e
 /bin/busybox --install -s /bin
 mkdir -p /dev /proc /host
@@ -37,30 +36,4 @@ ulimit -l unlimited
 until port=$(ls /dev/vport*p1 2>/dev/null); do
 	sleep 0.1
 done
-exec 3<>"$port"
-set +e
-echo "boot 0" >&3
-while read -r verb job text <&3; do
-	case $verb in
-	start)
-		(
-			setsid chroot /host /bin/sh -e "/run/share/$job.sh" \
-				>"/host/run/share/$job.out" 2>&1 3>&- &
-			echo $! >"/$job.pid"
-			wait $! 2>/dev/null
-			echo "$job $?" >&3
-		) &
-		;;
-	signal)
-		until [ -s "/$job.pid" ]; do
-			sleep 0.1
-		done
-		read -r pid <"/$job.pid"
-		# A job that has only just started has no process group yet.
-		kill "-$text" "-$pid" 2>/dev/null || kill "-$text" "$pid" 2>/dev/null
-		;;
-	mark)
-		echo "$job $text" >/dev/kmsg
-		;;
-	esac
-done
+exec /agent "$port" </dev/null

@@ -3,6 +3,7 @@
 
 import os
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
@@ -50,13 +51,15 @@ def cases(suite: str, text: str) -> list[Case]:
 def run(guest: Guest, module: Path, parameters: str = "",
         glob: str = CHOSEN or "*") -> list[Case]:
     """Run those of a module's cases that match; print the ones that fail."""
-    guest.run(f"""
+    results = guest.run(f"""
         printf %s {quote(glob)} >/sys/module/kunit/parameters/filter_glob
-        insmod {quote(str(module))} {parameters}""", timeout=TIMEOUT)
-    found = [case for suite in guest.run(f"ls {RESULTS}").split()
-             for case in cases(
-                 suite, guest.run(f"cat {RESULTS}/{suite}/results"))]
-    guest.run(f"rmmod {module.stem}")
+        insmod {quote(str(module))} {parameters}
+        grep -rH '' {RESULTS} --include=results || true
+        rmmod {module.stem}""", timeout=TIMEOUT)
+    suites: dict[str, str] = defaultdict(str)
+    for suite, line in re.findall(r"/(\w+)/results:(.*\n)", results):
+        suites[suite] += line
+    found = [case for suite in suites for case in cases(suite, suites[suite])]
     if not found and not CHOSEN:
         raise HarnessError(f"{module.name} ran no case")
     for case in found:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from . import coverage, kernels
 from .guest import Guest, GuestError
-from .qemu import Options
+from .host import QUICK
+from .qemu import ONE_CPU, Options
 
 SetUp = Callable[..., object]
 
@@ -32,7 +33,7 @@ class Lab:
         return self._get((kernel,), set_up, options)[0]
 
     def pair(self, first: str, second: str, set_up: SetUp | None = None,
-             options: Options = Options(cpus=1)) -> tuple[Guest, Guest]:
+             options: Options = ONE_CPU) -> tuple[Guest, Guest]:
         """Two guests, numbered 1 and 2, joined by an Ethernet cable."""
         one, two = self._get((first, second), set_up, options)
         return one, two
@@ -54,7 +55,7 @@ class Lab:
                     plugs[index] if len(names) == 2 else None, index + 1))
         for guest in guests:
             guest.wait_for_boot()
-            if guest.kernel.name == "debug":
+            if guest.kernel.name == "debug" and not QUICK:
                 # Leaks are looked for when a test asks, not in the background.
                 guest.run("echo scan=off >/sys/kernel/debug/kmemleak")
         if set_up:
@@ -83,7 +84,7 @@ class Lab:
         for guest in itertools.chain(*self._running.values()):
             # A guest that has died has failed its test already.
             with contextlib.suppress(GuestError):
-                if guest.kernel.name == "debug":
+                if guest.kernel.name == "debug" and not QUICK:
                     coverage.collect(guest)
         self._in_use = dict(self._running)
         self.release(spoiled=True)

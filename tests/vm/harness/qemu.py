@@ -9,7 +9,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import output
+from . import build
+from .host import QUICK, output
 from .kernels import Kernel
 
 BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p")
@@ -18,7 +19,7 @@ KERNEL_ARGS = ("console=ttyS0", "loglevel=5", "panic=-1", "oops=panic",
                "panic_on_warn=1",
                "printk.devkmsg=on", "mitigations=off", "no_timer_check",
                "cryptomgr.notests", "net.ifnames=0", "norandmaps")
-DEBUG_KERNEL_ARGS = ("kmemleak=on", "kasan_multi_shot")
+DEBUG_KERNEL_ARGS = ("kasan_multi_shot", *["kmemleak=on"] * (not QUICK))
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Options:
     qemu_args: tuple[str, ...] = ()
     emulate: bool = False   # even where KVM works, as -icount needs
     capture: bool = False   # record a pair's cable in Guest.pcap
+
+
+ONE_CPU = Options(cpus=1)
 
 
 def kvm_works() -> bool:
@@ -52,6 +56,7 @@ def _initramfs(kernel: Kernel, archive: Path) -> None:
         (root / "kernel").symlink_to(kernel.root)
         shutil.copy("/bin/busybox", root / "bin")
         shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
+        shutil.copy(build.programs("tests/vm/agent") / "agent", root)
         for order, module in enumerate(modules):
             code = Path(module).read_bytes()
             (root / f"modules/{order:02}.ko").write_bytes(

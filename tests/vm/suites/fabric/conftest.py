@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import cm, fabric
+from harness import build, cm, fabric, ktap
 
 
 def set_up(guest):
@@ -19,3 +19,20 @@ def guest(lab):
     cm.unload(guest)
     fabric.unload(guest)
     return guest
+
+
+@pytest.fixture
+def play(guest, record_case):
+    """Run one module of timelines under one CM."""
+    def run(module, which, kit="", ethernet=False):
+        folder = build.modules(guest.kernel, "tests/on_fabric",
+                               *fabric.WITH_KIT)
+        cm.load(guest, which)
+        if module == "stock_api":
+            guest.run("modprobe rdma_cm")
+        fabric.load_kit(guest, kit)
+        if ethernet:
+            fabric.set_up_ethernet(guest)
+        for case in ktap.run(guest, folder / f"{module}.ko"):
+            record_case(f"fabric/{which}/{case.name}", case.passed)
+    return run

@@ -57,6 +57,6 @@ def test_rdma_cm_over_ethernet(guest, which):
     client = guest.start(
         f"exec ip netns exec ibf6 {program} -c 1 192.0.2.7 7000")
     server.wait_for("^ESTABLISHED")
-    guest.send(f"signal {server.name} USR1")
+    server.signal("USR1")
     for end in client, server:
         end.wait_for("^DISCONNECTED")

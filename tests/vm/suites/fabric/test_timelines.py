@@ -5,27 +5,10 @@ from pprint import pformat
 
 import pytest
 
-from harness import build, cm, fabric, ktap
+from harness import cm, fabric, ktap
 
 from . import transcript
 from .departures import DEPARTURES
-
-
-@pytest.fixture
-def play(guest, record_case):
-    """Run one module of timelines under one CM."""
-    def run(module, which, kit="", ethernet=False):
-        folder = build.modules(guest.kernel, "tests/on_fabric",
-                               *fabric.WITH_KIT)
-        cm.load(guest, which)
-        if module == "stock_api":
-            guest.run("modprobe rdma_cm")
-        fabric.load_kit(guest, kit)
-        if ethernet:
-            fabric.set_up_ethernet(guest)
-        for case in ktap.run(guest, folder / f"{module}.ko"):
-            record_case(f"fabric/{which}/{case.name}", case.passed)
-    return run
 
 
 @pytest.fixture
@@ -52,13 +35,6 @@ def test_what_ours_adds(play):
     play("added_api", cm.OURS)
 
 
-@pytest.mark.check
-def test_faults(play, guest):
-    play("faults", cm.OURS)
-    # An id that is left makes its slab's destruction warn.
-    cm.unload(guest)
-
-
 def test_stock_and_ours_are_alike(transcribe, guest, record_case):
     ours = transcribe(cm.OURS)
     # Here, because stock leaks in some of these timelines.
@@ -76,13 +52,3 @@ def test_stock_and_ours_are_alike(transcribe, guest, record_case):
             wrong[name] = found
     record_case("fabric/differential", not wrong)
     assert not wrong, pformat(wrong)
-
-
-@pytest.mark.parametrize("which", [
-    pytest.param(cm.STOCK, marks=pytest.mark.slow), cm.OURS])
-def test_habits(play, which):
-    play("adapter_habits", which, ethernet=True)
-
-
-def test_the_fabric_itself(play):
-    play("fabric_itself", cm.STOCK, ethernet=True)

@@ -39,7 +39,7 @@ class Consumer:
         return self
 
     def signal(self, name):
-        self.job.guest.send(f"signal {self.job.name} {name}")
+        self.job.signal(name)
 
     def disconnect(self):
         self.signal("USR1")

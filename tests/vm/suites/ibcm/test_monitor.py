@@ -65,12 +65,12 @@ def test_resends_rejects_and_drops(guest, service):
 
 def test_says_when_it_has_missed_some(debian, service):
     job = monitor(debian, prefix=WITHOUT_ADMIN)
-    debian.send(f"signal {job.name} STOP")
+    job.signal("STOP")
     listener = act(debian, "rxe0", "listen", service=service, count=300)
     connect_by_roce(debian, service, *[roce.ipv4(debian)] * 2, count=300,
                     retries=15)
     listener.wait_for("established")
-    debian.send(f"signal {job.name} CONT")
+    job.signal("CONT")
     job.wait_for("^missed some events")
 
 

@@ -5,6 +5,7 @@ import ipaddress
 
 from harness import build, capture, cm
 from harness.host import ROOT
+from harness.qemu import ONE_CPU
 
 PCAP = ROOT / "tests/data/stock-roce.pcap"
 PARAMETER = "/sys/module/cm_fields/parameters/message"
@@ -88,7 +89,7 @@ def decode(guest, row):
 
 
 def test_capture_decodes_to_what_tshark_shows(lab):
-    guest = lab.guest("debug")
+    guest = lab.guest("debug", options=ONE_CPU)
     cm.insmod(guest, build.module(guest.kernel, "cm_fields"))
     rows = capture.messages(PCAP, "udp.payload", *{
         f"infiniband.cm.{name}"

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from harness import build, cm, roce
+from harness.qemu import ONE_CPU
 
 from . import nvme
 from .pairings import ON_LOOPBACK, QUICK, between_guests
@@ -34,6 +35,13 @@ def test_rping(client, server, address):
     rping = f"rping -v -V -C 5 -S 2000 -a {address(server)}"
     for output in exchange(client, f"{rping} -c", server, f"{rping} -s"):
         assert re.findall(r"ping data: rdma-ping-(\d)", output) == [*"01234"]
+
+
+@pytest.mark.check
+def test_rping_to_ourselves(lab):
+    guest = lab.guest("6.12", roce.set_up, ONE_CPU)
+    roce.use(guest)
+    test_rping(guest, guest, roce.ipv4)
 
 
 def test_ucmatose(client, server):
