@@ -21,7 +21,7 @@ from harness.plugin import Plugin
 HERE = Path(__file__).resolve().parent
 SUITES = HERE / "suites"
 # These start first, so that none is left to run alone at the end.
-LONGEST = ("install", "faults", "fabric", "fabric/adapters", "kunit", "roce")
+LONGEST = ("faults", "fabric", "fabric/adapters", "roce", "install", "kunit")
 ALL = "all"
 
 
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 def run_part(run: Path, tests: str, marks: str, part: str) -> Outcome:
     (run / part).mkdir(parents=True, exist_ok=True)
-    plugin = Plugin(run / part)
+    plugin = Plugin(run / part, whole=not marks)
     status = pytest.main(
         ["--rootdir", str(HERE), "-c", os.devnull, "-p", "no:cacheprovider",
          "-p", "no:logging", "--capture=no", "--tb=short", "-qq",

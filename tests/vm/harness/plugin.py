@@ -15,11 +15,17 @@ from .lab import Lab
 Record = Callable[[str, bool], None]
 
 
+def slow(*values: object) -> list[object]:
+    """Parameters with which a test runs only if a SUITE is given."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 class Plugin:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, whole: bool) -> None:
         self.passed = 0
         self.failures: list[tuple[str, Path]] = []
         self._folder = folder
+        self._whole = whole
         self._lab = Lab(folder)
         self._log = folder / "collection.log"
         self._cases: list[tuple[str, bool]] = []
@@ -29,6 +35,11 @@ class Plugin:
     @pytest.fixture
     def lab(self) -> Lab:
         return self._lab
+
+    @pytest.fixture
+    def shell_kernel(self) -> str:
+        """For tests that start many programs, which is slow under KASAN."""
+        return "debug" if self._whole else "6.12"
 
     @pytest.fixture
     def record_case(self) -> Record:

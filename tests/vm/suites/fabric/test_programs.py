@@ -5,6 +5,8 @@ import pytest
 
 from harness import build, cm, fabric, tool
 
+pytestmark = pytest.mark.slow
+
 B_LID, C_LID = 0x200, 0x300
 CLASS_PORT_INFO, PATH_RECORD = 0x01, 0x35
 WELL_KNOWN_GID = "fec0::1:200:0:0:2"
@@ -42,8 +44,7 @@ def test_ping_from_a_port_that_requires_a_grh(guest):
     guest.run("rmmod ib_umad")
 
 
-@pytest.mark.parametrize("which", [
-    pytest.param(cm.STOCK, marks=pytest.mark.slow), cm.OURS])
+@pytest.mark.parametrize("which", [cm.STOCK, cm.OURS])
 def test_rdma_cm_over_ethernet(guest, which):
     program = build.program("rdma_ends")
     cm.load(guest, which)

@@ -24,6 +24,7 @@ def packets_of(guest):
     return run
 
 
+@pytest.mark.slow
 def test_libibcm_connects_across_the_router(packets_of):
     out, back = ("ibf0/1", 0xa01), ("ibf3/1", 0xa02)
     assert packets_of("across_the_router") == [

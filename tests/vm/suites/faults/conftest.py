@@ -4,6 +4,7 @@
 import pytest
 
 from harness import cm, roce
+from harness.plugin import slow
 from harness.qemu import Options
 
 from . import stage as stages
@@ -31,9 +32,9 @@ def stage_on(tmp_path_factory):
 
 
 @pytest.fixture
-def stage(lab, stage_on):
-    """Our CM on the debug kernel, facing scripted hosts."""
-    with stage_on(lab, "debug") as stage:
+def stage(lab, stage_on, shell_kernel):
+    """Our CM, facing scripted hosts."""
+    with stage_on(lab, shell_kernel) as stage:
         yield stage
 
 
@@ -44,17 +45,16 @@ def fast_stage(lab, stage_on):
         yield stage
 
 
-@pytest.fixture(scope="module", params=[
-    cm.OURS, pytest.param(cm.STOCK, marks=pytest.mark.slow)])
+@pytest.fixture(scope="module", params=[cm.OURS, *slow(cm.STOCK)])
 def which(request):
     """Its scope groups a file's tests, so that the CM is changed once."""
     return request.param
 
 
 @pytest.fixture
-def either(lab, stage_on, which):
+def either(lab, stage_on, which, shell_kernel):
     """As stage, and again with stock on Debian's kernel as the control."""
-    kernel = "debug" if which == cm.OURS else "6.12"
+    kernel = shell_kernel if which == cm.OURS else "6.12"
     with stage_on(lab, kernel, which) as stage:
         yield stage
 

@@ -10,6 +10,7 @@ import pytest
 
 from harness import build, cm, events, fabric, leftovers
 from harness.host import note
+from harness.plugin import slow
 
 from .ends import Consumer
 from .stage import IPV4
@@ -61,8 +62,7 @@ class Crowd:
         return int(line.split()[1])
 
 
-@pytest.fixture(params=["6.12",
-                        pytest.param("debug", marks=pytest.mark.slow)])
+@pytest.fixture(params=["6.12", *slow("debug")])
 def crowd(request, lab, stage_on):
     guest = stage_on(lab, request.param).guest
     module = build.module(guest.kernel, "ib_crowd", fabric.FOLDER)
@@ -73,8 +73,10 @@ def crowd(request, lab, stage_on):
 
 
 @pytest.mark.parametrize("listeners, routes, total", [
-    pytest.param([B], [(A, B)], 20000, id="one-to-one"),
-    pytest.param([B], [(A, B), (C, B)], 10000, id="many-to-one"),
+    pytest.param([B], [(A, B)], 20000, id="one-to-one",
+                 marks=pytest.mark.slow),
+    pytest.param([B], [(A, B), (C, B)], 10000, id="many-to-one",
+                 marks=pytest.mark.slow),
     pytest.param([A, B], [(A, B), (B, A)], 10000, id="both-ways")])
 def test_burst(crowd, listeners, routes, total):
     total = crowd.scale(total)
@@ -111,6 +113,7 @@ def test_burst_on_roce(fast_stage):
     assert server.numbers("CONNECT_REQUEST") == list(range(total))
 
 
+@pytest.mark.slow
 def test_dead_peer(crowd):
     dead = crowd.scale(50000)
     log = crowd.guest.console()
@@ -130,6 +133,7 @@ def test_dead_peer(crowd):
     assert "ib_cm" not in crowd.guest.console()[len(log):]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("crowd", ["6.12"], indirect=True)
 def test_flood(crowd):
     flood = 1000000

@@ -64,6 +64,7 @@ def test_a_short_exploration():
     assert explore("explore", "connect").returncode == 0
 
 
+@pytest.mark.slow
 def test_no_interleaving_breaks_a_promise():
     done = explore("explore")
     print(done.stdout, end="")
@@ -71,6 +72,7 @@ def test_no_interleaving_breaks_a_promise():
     assert done.stdout.endswith("never seen: LISTEN\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", PLANTED)
 def test_a_planted_fault_is_found(fault, tmp_path):
     scenario, right, wrong, finding = PLANTED[fault]

@@ -3,6 +3,7 @@
 
 import pytest
 
+from harness.plugin import slow
 from harness.qemu import Options
 
 from .ends import End, pass_ms
@@ -138,7 +139,7 @@ def send_each(stage, ends, forge):
             received.wait_for(count)
 
 
-@pytest.fixture(params=[50, pytest.param(2000, marks=pytest.mark.slow)])
+@pytest.fixture(params=[50, *slow(2000)])
 def cold_ends(request, fast_either):
     """Each is on a host of its own, for which there is no neighbour entry."""
     stage = fast_either

@@ -30,8 +30,8 @@ def lose(guest, percent):
 
 
 @pytest.fixture
-def guests(lab):
-    ours, stock = lab.pair("debug", "6.12", set_up)
+def guests(lab, shell_kernel):
+    ours, stock = lab.pair(shell_kernel, "6.12", set_up)
     yield ours, stock
     cm.prove(stock, cm.STOCK)
     lose(ours, 0)
@@ -47,6 +47,7 @@ def connect(guest, listener, options="-c 1"):
                     options)
 
 
+@pytest.mark.slow
 def test_loss_and_slow_listeners(guests, record_case):
     """The four cases run together, since they spend their time waiting."""
     ours, stock = guests

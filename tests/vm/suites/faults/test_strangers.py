@@ -6,6 +6,7 @@ import random
 import pytest
 
 from harness import cm, leftovers
+from harness.plugin import slow
 
 from .ends import ACCEPTED, GUID, End
 from .messages import (ABOUT_OTHER, ABOUT_REP, ABOUT_REQ, ATTRIBUTES, HEADER,
@@ -81,9 +82,7 @@ def test_shared_identity(stage):
         end.disconnect()
 
 
-@pytest.mark.parametrize("kernel", [
-    "debug", *(pytest.param(kernel, marks=pytest.mark.slow)
-               for kernel in ("6.1", "6.12"))])
+@pytest.mark.parametrize("kernel", ["6.12", *slow("6.1", "debug")])
 def test_short_packets(lab, stage_on, kernel):
     stage = stage_on(lab, kernel)
     listener = stage.listen()

@@ -4,6 +4,8 @@
 import re
 from shlex import quote
 
+import pytest
+
 from harness import build, failslab, ucm, ucm_fuzzer
 from harness.host import ROOT
 
@@ -17,6 +19,7 @@ def test_fuzzed_writes(stage):
     assert counts["inputs"] >= INPUTS and all(counts.values())
 
 
+@pytest.mark.slow
 def test_every_allocation_fails_once(stage, record_case):
     program = build.programs("tests/ucm", "no_memory") / "no_memory"
     ucm.load(stage.guest)

@@ -6,13 +6,13 @@ from . import stage
 
 
 @pytest.fixture
-def pair(lab):
-    return lab.pair("debug", "6.1", stage.set_up)
+def pair(lab, shell_kernel):
+    return lab.pair(shell_kernel, "6.1", stage.set_up)
 
 
 @pytest.fixture
 def guest(pair):
-    """The debug kernel, with the fabric beside its rxe0."""
+    """It has the fabric beside its rxe0."""
     return pair[0]
 
 

@@ -13,16 +13,16 @@ _services = itertools.count(0x5000_0001)
 _qpns = itertools.count(1000, 1000)
 
 
-def set_up(debug, debian):
-    roce.set_up(debug, debian)
-    for guest in debug, debian:
+def set_up(first, debian):
+    roce.set_up(first, debian)
+    for guest in first, debian:
         guest.run("modprobe ib_umad")
         tool.install(guest)
-    fabric.load(debug, adapters=3)
-    debug.gids = [debug.run(
+    fabric.load(first, adapters=3)
+    first.gids = [first.run(
         f"cat /sys/class/infiniband/ibf{n}/ports/1/gids/0").strip()
         for n in (0, 1)]
-    for guest in debug, debian:
+    for guest in first, debian:
         use_ours(guest)
 
 

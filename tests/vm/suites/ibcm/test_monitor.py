@@ -79,10 +79,12 @@ def test_ends_when_the_cm_is_unloaded(guest):
     cm.unload(guest)
     assert "has been unloaded" in job.wait(check=False)
     assert job.status == 3
-    cm.check_leaks(guest)
+    if guest.kernel.name == "debug":
+        cm.check_leaks(guest)
     use_ours(guest)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("record, report", [
     ("trace-cmd record -e ib_cm", "trace-cmd report"),
     ("perf record --no-buildid --synth=no -a -e ib_cm:*", "perf script")],

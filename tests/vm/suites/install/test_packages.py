@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The Debian packages, from `make deb` to their removal."""
 
+import pytest
+
 from harness import cm
 from harness.host import output
 
@@ -65,6 +67,7 @@ def remove_under_a_listener(host):
                     f"{host.modules}/ -maxdepth 3 -name '*ib[-_]*cm*'") == ""
 
 
+@pytest.mark.slow
 def test_install_use_and_remove(host):
     install_under_a_listener(host)
     host.check_ours_works("/usr/share/doc/libibcm-dev/examples")

@@ -11,12 +11,9 @@ BETWEEN_GUESTS = [
     ("stock-7.3", "ours-6.12"), ("ours-6.12", "stock-7.3"),
     ("ours-7.3", "stock-6.12"), ("stock-6.12", "ours-7.3"),
 ]
-QUICK = [("stock-6.1", "ours-6.12"), ("ours-6.12", "stock-6.1"),
-         ("ours-6.1", "ours-6.12")]
-ON_LOOPBACK = ("ours-debug", "ours-debug")
 
 
-def between_guests(quick):
+def between_guests(*quick):
     """The pairings between guests. Those that are not named are slow."""
     return [pytest.param(pair, marks=() if pair in quick else pytest.mark.slow)
             for pair in BETWEEN_GUESTS]

@@ -4,6 +4,7 @@
 import pytest
 
 from harness import cm, roce
+from harness.plugin import slow
 
 GROUPS = ("cm_tx_msgs", "cm_tx_retries", "cm_rx_msgs", "cm_rx_duplicates")
 MESSAGES = "req mra rej rep rtu dreq drep sidr_req sidr_rep lap apr".split()
@@ -27,7 +28,7 @@ class Changes:
         return self.guest.wait_until(counted, f"a count in {names}")
 
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12", "7.3"])
+@pytest.mark.parametrize("kernel", ["6.12", *slow("6.1", "7.3")])
 def test_groups_hold_stocks_files(ours_on, kernel):
     modes = ours_on(kernel).run("cd /sys/class/infiniband/rxe0/ports/1\n"
                                 f"stat -c '%a %n' {'/* '.join(GROUPS)}/*")

@@ -10,8 +10,9 @@ import pytest
 
 from harness import build, cm, kernels
 from harness.host import locked, output
+from harness.plugin import slow
 
-pytestmark = pytest.mark.parametrize("kernel", ["6.1", "6.12", "7.3"])
+KERNELS = pytest.mark.parametrize("kernel", ["6.12", *slow("6.1", "7.3")])
 
 CONSUMERS = {"rdma_cm", "ib_ipoib", "ib_srp", "ib_srpt"}
 FORCED = "F"
@@ -24,6 +25,7 @@ def exports(folder):
             if Path(module).name == "ib_cm"}
 
 
+@pytest.mark.parametrize("kernel", ["6.1", "6.12", "7.3"])
 def test_exports_have_the_kernels_crcs(kernel):
     kernel = kernels.get(kernel)
     stock, ours = exports(kernel.headers), exports(build.product(kernel))
@@ -31,6 +33,7 @@ def test_exports_have_the_kernels_crcs(kernel):
     assert {name: ours.get(name) for name in stock} == stock
 
 
+@KERNELS
 def test_debians_consumers_load_unforced(ours_on, kernel):
     guest = ours_on(kernel)
     guest.run(f"modprobe -a {' '.join(CONSUMERS)}")
@@ -49,6 +52,7 @@ def small_root(kernel, root):
         shutil.copy(kernel.root / modules / f"modules.{name}", root / modules)
 
 
+@KERNELS
 def test_install_and_uninstall(ours_on, kernel):
     guest = ours_on(kernel)
     root = guest.share / "a root"

@@ -4,10 +4,11 @@
 import pytest
 
 from harness import roce, tool
+from harness.plugin import slow
 
 from . import nvme
 
-pytestmark = pytest.mark.parametrize("kernel", ["6.12", "7.3"])
+pytestmark = pytest.mark.parametrize("kernel", ["6.12", *slow("7.3")])
 
 
 def test_rdma_cm_prepares_an_mra(ours_on, kernel):

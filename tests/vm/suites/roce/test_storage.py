@@ -6,12 +6,13 @@ import pytest
 from harness import cm
 
 from . import iser, nfs, srp
-from .pairings import QUICK, between_guests
+from .pairings import between_guests
 
 BLOCKS = "bs=256K count=4 status=none"
 
 
-@pytest.fixture(scope="module", ids="-to-".join, params=between_guests(QUICK))
+@pytest.fixture(scope="module", ids="-to-".join,
+                params=between_guests(("ours-6.1", "ours-6.12")))
 def ends(request):
     return request.param
 

@@ -7,17 +7,19 @@ import re
 import pytest
 
 from harness import build, cm, roce
+from harness.plugin import slow
 from harness.qemu import ONE_CPU
 
 from . import nvme
-from .pairings import ON_LOOPBACK, QUICK, between_guests
+from .pairings import between_guests
 
 PORTS = itertools.count(7200)
 UDADDY_PORT = 7174
 
 
 @pytest.fixture(scope="module", ids="-to-".join, params=[
-    *between_guests([*QUICK, ("ours-7.3", "stock-6.12")]), ON_LOOPBACK])
+    *between_guests(("stock-6.1", "ours-6.12"), ("ours-6.12", "stock-6.1")),
+    *slow(("ours-debug", "ours-debug"))])
 def ends(request):
     return request.param
 

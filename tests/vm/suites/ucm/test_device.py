@@ -9,6 +9,7 @@ import pytest
 
 from harness import build, cm, roce, ucm
 from harness.host import ROOT
+from harness.plugin import slow
 
 from . import guests
 
@@ -22,9 +23,9 @@ def all_cases():
                                    re.M)]
 
 
-@pytest.mark.parametrize("kernel, bits", [("debug", 64), ("6.1", 32),
-                                          ("6.12", 64), ("7.3", 64)])
-def test_cases(lab, record_case, kernel, bits):
+@pytest.mark.parametrize("kernel", ["debug", "6.1", *slow("6.12", "7.3")])
+def test_cases(lab, record_case, kernel):
+    bits = 32 if kernel == "6.1" else 64
     program = build.programs("tests/ucm") / f"build/{bits}/cases"
     guest = guests.running(lab, kernel)
     output = guest.run(f"""
@@ -53,6 +54,7 @@ def test_nodes_follow_the_adapters(lab):
                              "600", "231:225", "abi_version", "ucm0"]
 
 
+@pytest.mark.slow
 def test_the_33rd_adapter_has_a_number_of_its_own(lab):
     guest = guests.running(lab, "6.12")
     last_fixed, first_dynamic, region = guest.run("""

@@ -4,6 +4,7 @@
 import pytest
 
 from harness import cm
+from harness.plugin import slow
 
 
 @pytest.mark.check
@@ -18,8 +19,7 @@ def test_nothing_has_leaked(guest):
 
 
 @pytest.mark.parametrize("which", [
-    pytest.param(cm.STOCK, marks=pytest.mark.slow),
-    pytest.param(cm.OURS, marks=pytest.mark.check)])
+    *slow(cm.STOCK), pytest.param(cm.OURS, marks=pytest.mark.check)])
 def test_habits(play, which):
     play("adapter_habits", which, ethernet=True)
 
