@@ -140,6 +140,9 @@ static void cm_event_attach(struct cm_event *event, struct cm_id *id)
 	if (event->sgid_attr)
 		rdma_hold_gid_attr(event->sgid_attr);
 	*cm_event_sgid(&event->public) = event->sgid_attr;
+	/* An id whose SIDR is over must not keep an entry that stock never took. */
+	if (event->public.event == IB_CM_SIDR_REP_RECEIVED && id->state == CM_IDLE && !event->next)
+		cm_av_disown(&id->av);
 }
 
 /* Ends the last handler's run, and starts the next if there is an event. */
