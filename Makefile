@@ -92,7 +92,7 @@ demo: packages
 	@$(PYTHON) tests/vm/demo.py
 
 check: packages
-	@IBCM_QUICK=1 $(PYTHON) tests/vm/run_tests.py
+	@$(PYTHON) tests/vm/run_tests.py --check
 
 test: packages
 	@$(PYTHON) tests/vm/run_tests.py --suites="$$SUITE" --tests="$$TESTS" \

@@ -94,12 +94,12 @@ static inline bool fabric_is_up(const struct fabric_port *port)
 	return port->active && (!port->netdev || netif_running(port->netdev));
 }
 
-/* fabric_adapter.c */
+/* adapter.c */
 int fabric_plug(unsigned int which, unsigned int habits);
 int fabric_unplug(unsigned int which);
 void fabric_dispatch(struct fabric_port *port, enum ib_event_type type);
 
-/* fabric_ethernet.c */
+/* ethernet.c */
 extern const struct ib_device_ops fabric_ethernet_ops;
 int fabric_attach_interface(struct fabric_port *port, const char *adapter_name);
 void fabric_follow_interface(struct fabric_port *port, bool follow);
@@ -109,7 +109,7 @@ bool fabric_address_frame(struct fabric_port *from, const struct rdma_ah_attr *a
 bool fabric_has_mac(struct fabric_port *port, const struct fabric_packet *packet);
 bool fabric_has_roce_gid(struct fabric_port *port, const struct fabric_packet *packet);
 
-/* fabric_habits.c */
+/* habits.c */
 unsigned int fabric_habit_named(const char *name);
 void fabric_habits_start(struct fabric_adapter *adapter);
 void fabric_habits_stop(struct fabric_adapter *adapter);
@@ -118,23 +118,23 @@ bool fabric_habits_send(struct fabric_port *from, struct fabric_packet *packet);
 enum fabric_fate fabric_habits_receive(struct fabric_port *to, struct fabric_packet *packet);
 void fabric_habits_report(struct fabric_port *to, struct ib_wc *wc);
 
-/* fabric_proxy.c */
+/* proxy.c */
 bool fabric_proxy_out(struct fabric_adapter *adapter, struct fabric_packet *packet);
 bool fabric_proxy_in(struct fabric_adapter *adapter, struct fabric_packet *packet);
 void fabric_proxy_forget(struct fabric_adapter *adapter);
 
-/* fabric_queues.c */
+/* queues.c */
 extern const struct ib_device_ops fabric_queue_ops;
 enum fabric_fate fabric_receive(struct fabric_port *port,
 				const struct fabric_packet *packet,
 				u16 pkey_index);
 
-/* fabric_wire.c */
+/* wire.c */
 enum ib_wc_status fabric_transmit(struct fabric_port *from,
 				  struct fabric_packet *packet);
 void fabric_discard_delayed(void);
 
-/* fabric_strict.c */
+/* strict.c */
 int fabric_strict_init(void);
 void fabric_strict_exit(void);
 void fabric_report(enum fabric_violation violation);
@@ -142,7 +142,7 @@ void fabric_might_sleep(void);
 void fabric_borrow(struct fabric_loan *loan, const struct ib_send_wr *wr);
 void fabric_give_back(struct fabric_loan *loan);
 
-/* fabric_debugfs.c */
+/* debugfs.c */
 void fabric_debugfs_init(void);
 void fabric_debugfs_exit(void);
 void fabric_debugfs_add(struct fabric_adapter *adapter);

@@ -178,8 +178,10 @@ void kit_expect_repeats(struct fabric_packet *packet, unsigned int count)
 }
 EXPORT_SYMBOL_GPL(kit_expect_repeats);
 
-void kit_expect_repeat_within(struct fabric_packet *packet, u32 ms)
+void kit_expect_repeat_within(struct fabric_packet *packet, u32 silent_ms, u32 ms)
 {
+	if (silent_ms)
+		kit_expect_silence(silent_ms);
 	take_repeats(packet, container_of(packet, struct record, packet)->repeats_taken + 1, ms);
 }
 EXPORT_SYMBOL_GPL(kit_expect_repeat_within);

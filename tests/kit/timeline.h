@@ -214,11 +214,10 @@ struct fabric_packet *kit_expect_rej(struct fabric_port *from, int reason, int a
 unsigned int repeats_of(const struct fabric_packet *packet);
 /* At least that many in all; or one more than the test has expected so far */
 void kit_expect_repeats(struct fabric_packet *packet, unsigned int count);
-void kit_expect_repeat_within(struct fabric_packet *packet, u32 ms);
+void kit_expect_repeat_within(struct fabric_packet *packet, u32 silent_ms, u32 ms);
 #define expect_repeats(packet, count) AT_THIS_LINE(kit_expect_repeats(packet, count))
-#define expect_repeat_within(packet, ms) AT_THIS_LINE(kit_expect_repeat_within(packet, ms))
-#define expect_repeat_after(packet, ms) \
-	(expect_silence((ms) - 1), expect_repeat_within(packet, 1))
+#define expect_repeat_within(packet, ms) AT_THIS_LINE(kit_expect_repeat_within(packet, 0, ms))
+#define expect_repeat_after(packet, ms) AT_THIS_LINE(kit_expect_repeat_within(packet, (ms) - 1, 1))
 
 /* That it is addressed from port to port, within a subnet and with no GRH */
 void kit_expect_local(const struct fabric_packet *packet, struct fabric_port *from,

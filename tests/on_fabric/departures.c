@@ -31,7 +31,7 @@ TEST(a_rep_for_no_connection)
 	deliver(rep);
 	expect_counter(A1, "cm_rx_msgs/rep", 1);
 	if (!is_stock())
-		expect_rej(A1, IB_CM_REJ_INVALID_COMM_ID, ABOUT_REP);
+		expect_field(expect_rej(A1, IB_CM_REJ_INVALID_COMM_ID, ABOUT_REP), REJ_REMOTE_ID, 1);
 }
 
 TEST(a_dreq_after_timewait)
@@ -105,9 +105,9 @@ TEST(a_late_copy_of_a_sidr_req)
 	server = expect_event(listener, IB_CM_SIDR_REQ_RECEIVED)->end;
 	must(send_sidr_rep(server));
 	destroy(server);
+	deliver(req);
 	rep = expect_packet(B1, MSG_SIDR_REP);
 	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
-	deliver(req);
 	if (is_stock())
 		expect_event(listener, IB_CM_SIDR_REQ_RECEIVED);
 	else

@@ -139,8 +139,10 @@ TEST(an_unanswered_dreq_ends_in_timewait)
 	/* No RTU could be relied on to come in so little time. */
 	server = request(client, listener_on(B1))->passive;
 	hold(B1, MSG_REP);
+	fabric_withhold_completions(B1, true);
 	must(send_rep(server));
 	must(ib_cm_notify(server->id, IB_EVENT_COMM_EST));
+	fabric_withhold_completions(B1, false);
 	expect_packet(B1, MSG_REP);
 	expect_event(server, IB_CM_USER_ESTABLISHED);
 

@@ -21,6 +21,8 @@ static struct connection *add_connection(struct end ***next, enum cm_state state
 	struct end *client = client_of(A1, A2);
 	struct connection *c;
 
+	/* Timewait then lasts two minutes. */
+	client->path.packet_life_time = 24;
 	add_alternate(client, A2, A1);
 	c = reach_from(client, ends[0], state);
 	*(*next)++ = client;

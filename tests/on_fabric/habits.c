@@ -205,7 +205,7 @@ TEST(handles_die_with_their_neighbours)
 	play_ordinary_exchanges(link);
 	old = establish(client_on(link), listener_of(link));
 	/* While this one is under way, a handle may be kept for sharing. */
-	waiting = request(client_on(link), listener_of(link));
+	waiting = reach_from(client_on(link), listener_of(link), CM_MRA_REQ_RCVD);
 
 	lose_and_find_neighbours(link);
 	before = dead_sends(link);

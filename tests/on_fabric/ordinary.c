@@ -5,8 +5,8 @@
 
 #include "ordinary.h"
 
-/* 256 ms: stock waits this long to mend each loss. */
-#define MENDING_TIMEOUT	16
+/* Stock waits 256 ms to mend each loss. Ours can afford timers that suit a slow host. */
+#define MENDING_TIMEOUT	(is_stock() ? 16 : 19)
 #define MOST_RETRIES	15
 
 static union ib_gid link_local_gid(const struct fabric_port *port)

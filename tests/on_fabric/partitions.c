@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* P_Keys. The standard adapters' tables are in fabric_adapter.c. */
+/* P_Keys. The standard adapters' tables are in ../fabric/standard.c. */
 
 #include "../kit/on_fabric.h"
 

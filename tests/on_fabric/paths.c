@@ -155,7 +155,7 @@ TEST(sidr_crosses_the_router)
 	expect_eq(event->sgid_index, 0);
 	must(send_sidr_rep(event->end));
 	expect_routed(expect_packet(D1, MSG_SIDR_REP), D1, A1);
-	expect_event(client, IB_CM_SIDR_REP_RECEIVED);
+	expect_eq(expect_event(client, IB_CM_SIDR_REP_RECEIVED)->sgid_index, 0);
 }
 
 TEST(each_path_is_routed_or_not_by_itself)

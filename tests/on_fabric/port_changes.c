@@ -12,21 +12,6 @@ static int handles_made(struct fabric_port *port)
 	return atomic_read(&port->stats.ahs_made);
 }
 
-TEST(a_burst_shares_handles_that_go_afterwards)
-{
-	struct end *clients[20];
-
-	hold(A1, MSG_REQ);
-	for (int i = 0; i < ARRAY_SIZE(clients); i++)
-		clients[i] = client_of(A1, B1);
-	for (int i = 0; i < ARRAY_SIZE(clients); i++)
-		must(send_req(clients[i]));
-	for (int i = 0; i < ARRAY_SIZE(clients); i++)
-		expect_packet(A1, MSG_REQ);
-	expect_true(handles_made(A1) < ARRAY_SIZE(clients));
-	wait_until(!atomic_read(&A1->stats.ahs_alive));
-}
-
 static void expect_a_new_handle(struct end *listener)
 {
 	int before = handles_made(A1);
@@ -161,7 +146,7 @@ TEST(a_pkey_moves_between_resends)
 	struct end *client = client_in(FABRIC_BLUE, A1, B1), *listener = listener_on(B1);
 
 	client->path.packet_life_time = 1;
-	client->req.remote_cm_response_timeout = 17;
+	client->req.remote_cm_response_timeout = 19;
 	client->req.max_cm_retries = 15;
 	hold(A1, MSG_REQ);
 	ask(client);

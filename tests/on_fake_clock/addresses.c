@@ -86,3 +86,14 @@ TEST(a_connection_speaks_again_when_our_address_is_back)
 	deliver(expect_packet(EA1, MSG_DREQ));
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 }
+
+TEST(a_sidr_id_keeps_no_gid_entry_after_its_answer)
+{
+	struct connection *c = reach_on_roce(CM_SIDR_REQ_RCVD);
+
+	destroy(c->passive);
+	expect_packet(EB1, MSG_SIDR_REP);
+	expect_eq(expect_event(c->active, IB_CM_SIDR_REP_RECEIVED)->sgid_index, 0);
+	pass_ms(CM_HANDLE_SHARE_MS);
+	expect_eq(fake.gid_refs, 0);
+}

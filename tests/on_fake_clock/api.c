@@ -146,11 +146,13 @@ TEST(every_number_has_a_reject_message)
 
 TEST(consecutive_ids_are_unrelated)
 {
-	u32 varied = 0, last = 0, flipped = 0;
+	u32 varied = 0, flipped = 0, last = be32_to_cpu(new_end(A1)->id->local_id);
 
 	for (int i = 0; i < 256; i++) {
-		u32 number = be32_to_cpu(new_end(A1)->id->local_id);
+		struct end *end = new_end(A1);
+		u32 number = be32_to_cpu(end->id->local_id);
 
+		destroy(end);
 		expect_true(number && number != last);
 		varied |= number ^ last;
 		flipped += hweight32(number ^ last);

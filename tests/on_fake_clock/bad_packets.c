@@ -36,6 +36,16 @@ TEST(a_rep_cannot_take_a_live_connections_id)
 	complete_handshake(c);
 }
 
+TEST(another_host_may_use_the_same_id_guid_and_qpn)
+{
+	struct connection *c = reach(CM_ESTABLISHED);
+
+	c->req->slid = lid_of(C1);
+	memcpy(field_at(c->req, REQ_LOCAL_GID), gid_of(C1), sizeof(union ib_gid));
+	deliver(c->req);
+	expect_event(c->listener, IB_CM_REQ_RECEIVED);
+}
+
 TEST(the_peer_may_add_a_grh_but_not_name_another_qp)
 {
 	struct connection *c;
@@ -61,6 +71,7 @@ TEST(malformed_messages_are_dropped_and_counted)
 	req->length--;
 	deliver(req);
 	expect_counter(B1, "cm_drops/short_packet", 1);
+	expect_counter(B1, "cm_rx_msgs/req", 1);
 
 	deliver(forge(A1, B1, MSG_APR + 1));
 	expect_counter(B1, "cm_drops/unknown_attribute", 1);

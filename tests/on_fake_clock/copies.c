@@ -73,6 +73,19 @@ TEST(a_late_rep_for_an_ended_connection_draws_no_rej)
 	expect_counter(A1, "cm_drops/late_copy", 1);
 }
 
+TEST(a_rebooted_client_gets_in_at_its_next_try)
+{
+	struct connection *c = reach(CM_ESTABLISHED);
+
+	hold(B1, MSG_ANY);
+	set_field(c->req, REQ_LOCAL_ID, get_field(c->req, REQ_LOCAL_ID) ^ 1);
+	deliver(c->req);
+	expect_packet(B1, MSG_DREQ);
+	expect_rej(B1, IB_CM_REJ_STALE_CONN, ABOUT_REQ);
+	deliver(c->req);
+	expect_event(c->listener, IB_CM_REQ_RECEIVED);
+}
+
 TEST(a_rebooted_server_ends_its_old_connection)
 {
 	struct connection *old = reach(CM_ESTABLISHED);

@@ -59,11 +59,23 @@ TEST_EACH(remove_the_device_in_each_state, every_live_state)
 	unplug(FABRIC_A);
 	unplug(FABRIC_B);
 	expect_true(!fake.gid_refs && !fake.handles);
+	skip_the_rest();
 	expect_call(ib_cm_init_qp_attr(end->id, &attr, &mask), -EINVAL);
 	expect_call(ib_send_cm_req(end->id, &client->req), -EINVAL);
 	pass_ms(FOREVER_MS);
 	expect_true(!cm_state_resends(state_of(end)));
-	allow_leftovers();
+	destroy(end);
+	kit_take_events(false);
+	expect_silence(0);
+}
+
+TEST(an_xrc_target_leaves_in_silence)
+{
+	struct end *client = client_of(A1, B1);
+
+	client->req.qp_type = IB_QPT_XRC_INI;
+	destroy(establish(client, listener_on(B1))->passive);
+	expect_silence(FOREVER_MS);
 }
 
 TEST(a_closing_id_does_not_hold_up_removal)

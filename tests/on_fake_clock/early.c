@@ -177,4 +177,6 @@ TEST(an_early_mra_does_not_make_a_lost_answer_dear)
 	advance(c, CM_REP_RCVD);
 	expect_stocks_first_resend(c->active, c->passive, c->rep, REP_MS);
 	complete_handshake(c);
+	deliver(c->rep);
+	expect_repeats(c->rtu, 1);
 }

@@ -11,6 +11,10 @@
 
 SUITE(fuzz, with_defaults);
 
+/* Shared, so that connections go stale */
+#define CLIENT_QPN	0x111
+#define SERVER_QPN	0x222
+
 #define EPISODE_PACKETS	100
 /* New adapters cost far more than an episode does. */
 #define STAGE_EPISODES	200
@@ -49,6 +53,15 @@ static struct fabric_port *any_port(void)
 	return port_of(below(FABRIC_C + 1), 1 + below(FABRIC_PORTS));
 }
 
+static struct fabric_port *port_with_lid(u32 lid)
+{
+	for (int adapter = FABRIC_A; adapter <= FABRIC_C; adapter++)
+		for (int num = 1; num <= FABRIC_PORTS; num++)
+			if (lid_of(port_of(adapter, num)) == lid)
+				return port_of(adapter, num);
+	return B1;
+}
+
 static u64 any_value(void)
 {
 	struct end *end = any_end();
@@ -57,7 +70,7 @@ static u64 any_value(void)
 	case 0:
 		return end->id ? be32_to_cpu(end->id->local_id) : 0;
 	case 1:
-		return end->req.qp_num;
+		return below(2) ? SERVER_QPN : CLIENT_QPN;
 	case 2:
 		return below(2) ? 0 : U64_MAX;
 	case 3:
@@ -83,7 +96,7 @@ static void mutate(struct fabric_packet *fuzzed)
 		break;
 	case 2:
 		fuzzed->has_grh = below(2);
-		fuzzed->dgid = *gid_of(fuzzed->dlid == lid_of(A1) ? A1 : B1);
+		fuzzed->dgid = *gid_of(port_with_lid(fuzzed->dlid));
 		fuzzed->pkey = port->config.pkeys[below(3)];
 		fuzzed->length = IB_MGMT_MAD_SIZE - (below(8) ? 0 : below(IB_MGMT_MAD_SIZE));
 		break;
@@ -202,10 +215,24 @@ static int take_a_place(struct end *end, const struct ib_cm_event *event)
 		if (!ends[place] || !ends[place]->id) {
 			ends[place] = end;
 			end->hook = NULL;
+			end->rep.qp_num = SERVER_QPN;
 			return 0;
 		}
 	}
 	return -ENOMEM;
+}
+
+static struct end *new_client(void)
+{
+	struct end *client = client_of(A1, B1);
+
+	ends[CLIENT] = client;
+	client->path.hop_limit = below(3);
+	if (below(2))
+		add_alternate(client, A2, B2);
+	client->req.qp_type = below(4) ? IB_QPT_RC : IB_QPT_XRC_INI;
+	client->req.qp_num = CLIENT_QPN;
+	return client;
 }
 
 /* Returns the number of an id that is in the episode's state. */
@@ -222,12 +249,7 @@ static u32 begin_episode(unsigned int episode)
 	listener = listener_on(B1);
 	listener->hook = take_a_place;
 	ends[THIRD] = client_of(C1, B1);
-	client = client_of(A1, B1);
-	ends[CLIENT] = client;
-	client->path.hop_limit = below(3);
-	if (below(2))
-		add_alternate(client, A2, B2);
-	client->req.qp_type = below(4) ? IB_QPT_RC : IB_QPT_XRC_INI;
+	client = new_client();
 	c = reach_from(client, listener, state == CM_CLOSING ? CM_ESTABLISHED : state);
 	number = be32_to_cpu(c->subject->id->local_id);
 
@@ -275,7 +297,7 @@ TEST(fuzzed_packets_do_no_harm)
 		if (!below(64))
 			pass_ms(1 << below(14));
 		if (!ends[CLIENT]->id)
-			ends[CLIENT] = client_of(A1, B1);
+			new_client();
 		cond_resched();
 	}
 	allow_leftovers();

@@ -87,13 +87,17 @@ TEST(a_few_sources_cannot_take_all_requests)
 
 TEST(replies)
 {
-	struct fabric_packet *req = model_req();
+	struct fabric_packet *req = model_req(), *get = forge(A1, B1, MSG_CPI);
 
 	set_parameter("max_source_replies", 1);
 	set_parameter("max_port_replies", 2);
 	ask_from(1, req, 2);
 	expect_a_rej_for(1);
 	expect_drops(B1, "source_reply_limit", 1);
+	get->slid = LID_OF_SOURCE(1);
+	deliver(get);
+	expect_drops(B1, "source_reply_limit", 2);
+	expect_quiet();
 	ask_from(2, req, 1);
 	expect_a_rej_for(2);
 	ask_from(3, req, 1);
@@ -162,7 +166,7 @@ TEST(peers_of_a_port)
 	/* The idle peer is forgotten to make room. */
 	destroy(c->passive);
 	skip_the_rest();
-	expect_event_within(c->listener, IB_CM_REQ_RECEIVED, REQ_MS);
+	expect_event_within(c->listener, IB_CM_REQ_RECEIVED, SOON_MS);
 }
 
 TEST(connected_peers_and_our_own_requests_do_not_count)
@@ -237,6 +241,7 @@ TEST(the_wait_that_an_mra_asks_for)
 TEST(the_timers_in_a_req)
 {
 	struct end *listener = listener_on(B1), *client = client_of(A1, B1);
+	struct fabric_packet *rej;
 	struct connection *c;
 
 	set_parameter("max_peer_timeout_ms", 50);
@@ -247,10 +252,15 @@ TEST(the_timers_in_a_req)
 	expect_event_within(c->passive, IB_CM_REP_ERROR, (1 + RETRIES) * 50);
 	expect_drops(B1, "peer_timeout_limit", 1);
 
-	clear_rules();
 	client = client_of(A2, B1);
 	client->path.packet_life_time = 30;
-	c = establish(client, listener);
-	disconnect(c, client);
+	c = request(client, listener);
+	rej = forge(A2, B1, MSG_REJ);
+	set_field(rej, REJ_LOCAL_ID, get_field(c->req, REQ_LOCAL_ID));
+	set_field(rej, REJ_REMOTE_ID, be32_to_cpu(c->passive->id->local_id));
+	set_field(rej, REJ_MESSAGE, ABOUT_OTHER);
+	set_field(rej, REJ_REASON, IB_CM_REJ_STALE_CONN);
+	deliver(rej);
+	expect_rejected(c->passive, IB_CM_REJ_STALE_CONN);
 	expect_event_within(c->passive, IB_CM_TIMEWAIT_EXIT, 50);
 }

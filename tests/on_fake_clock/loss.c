@@ -109,6 +109,8 @@ TEST_EACH(a_lost_lap_and_apr, losses_gen_params)
 	c = reach_from(client_of(A2, B1), c->listener, CM_LAP_RCVD);
 	must(ib_send_cm_apr(c->passive->id, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0));
 	lose(test, MSG_APR, c->active, IB_CM_APR_RECEIVED);
+	must(ib_cm_notify(c->active->id, IB_EVENT_PATH_MIG));
+	must(ib_cm_notify(c->passive->id, IB_EVENT_PATH_MIG));
 }
 
 TEST_EACH(a_lost_dreq_of_a_closing_id, losses_gen_params)
@@ -197,15 +199,27 @@ TEST(nobody_answers_the_dreq)
 	expect_true(!has_event(c->active));
 }
 
-TEST(nobody_answers_the_lap)
+static void lose_all_laps(struct connection *c, u32 interval)
 {
-	struct connection *c = lose_all(reach(CM_ESTABLISHED), CM_LAP_SENT, REQ_MS,
-					IB_CM_LAP_ERROR);
-
+	lose_all(c, CM_LAP_SENT, interval, IB_CM_LAP_ERROR);
 	expect_state(c->active, CM_LAP_IDLE);
 	expect_call(ib_cm_notify(c->active->id, IB_EVENT_PATH_MIG), -EINVAL);
 	must(ib_send_cm_lap(c->active->id, &c->active->alternate, NULL, 0));
-	expect_true(expect_packet(A1, MSG_LAP)->hdr.tid != c->lap->hdr.tid);
+	expect_true(expect_packet(NULL, MSG_LAP)->hdr.tid != c->lap->hdr.tid);
+}
+
+/* The server takes the lead from here on. */
+static struct connection *turn_round(struct connection *c)
+{
+	swap(c->active, c->passive);
+	return c;
+}
+
+TEST(nobody_answers_the_lap)
+{
+	lose_all_laps(reach(CM_ESTABLISHED), REQ_MS);
+	begin_anew();
+	lose_all_laps(turn_round(reach(CM_ESTABLISHED)), REP_MS);
 }
 
 TEST(nobody_answers_the_sidr_req)
@@ -245,6 +259,8 @@ TEST(an_mra_and_then_silence_gets_one_long_wait)
 	expect_one_long_wait(c->passive, c->rep, IB_CM_REP_ERROR);
 	c = reach(CM_MRA_LAP_RCVD);
 	expect_one_long_wait(c->active, c->lap, IB_CM_LAP_ERROR);
+	c = advance(turn_round(reach(CM_ESTABLISHED)), CM_MRA_LAP_RCVD);
+	expect_one_long_wait(c->active, c->lap, IB_CM_LAP_ERROR);
 }
 
 /* It may run a little early, or have waited for the lock while an MRA came. */
@@ -277,6 +293,7 @@ TEST(steady_mras_get_as_long_as_stock_gives)
 	while (!within_ms(2 * REQ_MS, has_event(c->active)) && now_ms() - start < FOREVER_MS)
 		deliver(mra);
 	expect_event(c->active, IB_CM_REQ_ERROR);
+	expect_repeats(mra, RETRIES);
 	expect_true(now_ms() - start >= REQ_MS + RETRIES * MRA_MS);
 	expect_true(now_ms() - start <= REQ_MS + (1 + RETRIES) * MRA_MS);
 	allow_leftovers();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * ucm_fuzz SEED COUNT ADAPTER...
+ * fuzz SEED COUNT ADAPTER...
  *
  * Writes random commands to the adapters' ucm nodes, a quarter of them spoiled.
  * Most carry an exchange on, so that every state is reached. It checks each result
@@ -359,7 +359,7 @@ int main(int argc, char **argv)
 	unsigned long count;
 
 	if (adapter_count < 1 || adapter_count > MAX_ADAPTERS)
-		errx(2, "usage: ucm_fuzz SEED COUNT ADAPTER...");
+		errx(2, "usage: fuzz SEED COUNT ADAPTER...");
 	srandom(strtoul(argv[1], NULL, 0));
 	count = strtoul(argv[2], NULL, 0);
 	map_buffers();

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* ucm_fuzz_input.c makes the writes, and ucm_fuzz.c judges what comes of them. */
+/* fuzz_input.c makes the writes, and fuzz.c judges what comes of them. */
 #ifndef UCM_FUZZ_H
 #define UCM_FUZZ_H
 

@@ -12,7 +12,7 @@ from harness.lab import Lab
 from harness.qemu import Options
 
 # KUnit ends a case that takes five minutes.
-BATCH = 50_000
+BATCH = 20_000
 OPTIONS = Options(cpus=1, memory_mb=2048)
 
 

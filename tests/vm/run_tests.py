@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import coverage
+from harness import coverage, ktap
 from harness.host import CPUS, QUICK, run_folder
 from harness.plugin import Plugin
 
@@ -28,6 +28,7 @@ ALL = "all"
 class Outcome(NamedTuple):
     status: int
     passed: int
+    cases: int
     failures: list[tuple[str, Path]]
 
 
@@ -42,7 +43,7 @@ def run_part(run: Path, tests: str, marks: str, part: str) -> Outcome:
          *sorted(map(str, (SUITES / part).glob("test_*.py")))], [plugin])
     if status == pytest.ExitCode.INTERRUPTED:
         os._exit(status)    # or the pool would start the next suite
-    return Outcome(status, plugin.passed, plugin.failures)
+    return Outcome(status, plugin.passed, plugin.cases, plugin.failures)
 
 
 def summarise(outcomes: list[Outcome]) -> int:
@@ -62,6 +63,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make test", usage=argparse.SUPPRESS)
     parser.add_argument("--suites", default="")
     parser.add_argument("--tests", default="")
+    parser.add_argument("--check", action="store_true")
     parser.add_argument("--at-once", type=int, default=min(CPUS, 4))
     arguments = parser.parse_args()
     if arguments.at_once < 1:
@@ -87,6 +89,8 @@ def main() -> int:
     if not outcomes:
         print(f"No test matches {arguments.tests!r}." +
               ("" if words else " Slow tests need a SUITE."))
+    if ktap.CHOSEN and not any(found.cases for found in outcomes):
+        parser.error(f"no timeline matches SCENES={ktap.CHOSEN!r}")
     if not QUICK:
         print(coverage.report(run))
     return summarise(outcomes)

@@ -362,7 +362,7 @@ static void undo_later(struct step *step, void (*undo)(void *step))
 	at(now() + number(step, "for") * MS, undo, step);
 }
 
-/* The wire is cut first, so that the peers hear no farewell. */
+/* The wire is cut first, so that the peers hear no last message. */
 void step_restart(struct step *step)
 {
 	struct host *host = host_of(step, "host");

@@ -9,6 +9,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -106,7 +107,8 @@ int main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &children, NULL);
 	port = open(argv[argc - 1], O_RDWR | O_CLOEXEC);
 	orders = fdopen(port, "r");
-	if (!orders || chroot("/host") || chdir("/run/tmp"))
+	/* The kernel's threads share our root, and must not find the host's modprobe. */
+	if (!orders || unshare(CLONE_FS) || chroot("/host") || chdir("/run/tmp"))
 		err(1, "cannot begin");
 	/* An order in a buffer would not wake poll(). */
 	setbuf(orders, NULL);

@@ -8,7 +8,7 @@ from shlex import quote
 
 from . import build
 from .guest import TIMEOUT, Guest, GuestError
-from .host import output
+from .host import QUICK, output
 from .kernels import Kernel
 
 OURS = "ours"
@@ -89,7 +89,9 @@ def counters(guest: Guest, device: str = "rxe0",
 
 
 def check_leaks(guest: Guest) -> None:
-    """Fail if the debug kernel holds memory that nothing points to."""
+    """Fail on memory that nothing points to, in a guest that has kmemleak."""
+    if QUICK or guest.kernel.name != "debug":
+        return
     # kmemleak reports an object once it is old enough and two scans agree.
     leaks = guest.run(f"""
         sleep {KMEMLEAK_MIN_AGE_SECONDS} &

@@ -20,7 +20,7 @@ BUILD = ROOT / "build"
 CPUS = len(os.sched_getaffinity(0))
 JOBS = f"-j{CPUS}"
 # For make check: no kmemleak and no line coverage
-QUICK = bool(os.environ.get("IBCM_QUICK"))
+QUICK = "--check" in sys.argv
 PROGRESS_SECONDS = 30
 KEPT_RUNS = 10
 LOG = logging.getLogger("harness")

@@ -27,6 +27,10 @@ ln -s fd/0 /host/dev/stdin
 ln -s "$(readlink /kernel)" /host/run/kernel
 ip link set lo up
 dmesg -n 8
+# QEMU 7.2 can crash if one CPU runs while another maps the PCI devices.
+for online in /host/sys/devices/system/cpu/cpu[1-9]/online; do
+	[ ! -e "$online" ] || echo 1 >"$online"
+done
 
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/run/tmp TMPDIR=/run/tmp
 export MODPROBE_OPTIONS="-d /run/kernel -C /dev/null"

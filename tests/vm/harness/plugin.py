@@ -22,7 +22,7 @@ def slow(*values: object) -> list[object]:
 
 class Plugin:
     def __init__(self, folder: Path, whole: bool) -> None:
-        self.passed = 0
+        self.passed = self.cases = 0
         self.failures: list[tuple[str, Path]] = []
         self._folder = folder
         self._whole = whole
@@ -93,6 +93,7 @@ class Plugin:
             print(problem)
         LOG.removeHandler(handler)
         handler.close()
+        self.cases += len(self._cases)
         for case, passed in self._cases:
             self._count(case, passed)
         if self._problems or not self._cases:

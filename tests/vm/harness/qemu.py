@@ -18,7 +18,8 @@ BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p")
 KERNEL_ARGS = ("console=ttyS0", "loglevel=5", "panic=-1", "oops=panic",
                "panic_on_warn=1",
                "printk.devkmsg=on", "mitigations=off", "no_timer_check",
-               "cryptomgr.notests", "net.ifnames=0", "norandmaps")
+               "cryptomgr.notests", "net.ifnames=0", "norandmaps",
+               "maxcpus=1")
 DEBUG_KERNEL_ARGS = ("kasan_multi_shot", *["kmemleak=on"] * (not QUICK))
 
 

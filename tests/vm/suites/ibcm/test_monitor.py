@@ -79,8 +79,7 @@ def test_ends_when_the_cm_is_unloaded(guest):
     cm.unload(guest)
     assert "has been unloaded" in job.wait(check=False)
     assert job.status == 3
-    if guest.kernel.name == "debug":
-        cm.check_leaks(guest)
+    cm.check_leaks(guest)
     use_ours(guest)
 
 

@@ -14,7 +14,4 @@ def test_kunit(lab, record_case):
     failslab.prepare(guest)
     for case in ktap.run(guest, folder / "ib_cm_kunit.ko"):
         record_case(f"kunit/{case.name}", case.passed)
-
-
-def test_nothing_has_leaked(lab):
-    cm.check_leaks(lab.guest("debug", options=ONE_CPU))
+    cm.check_leaks(guest)

@@ -3,7 +3,7 @@
 
 import pytest
 
-from harness import cm
+from harness import cm, fabric
 from harness.plugin import slow
 
 
@@ -12,9 +12,7 @@ def test_faults(play, guest):
     play("faults", cm.OURS)
     # An id that is left makes its slab's destruction warn.
     cm.unload(guest)
-
-
-def test_nothing_has_leaked(guest):
+    fabric.unload(guest)
     cm.check_leaks(guest)
 
 
