@@ -264,7 +264,7 @@ struct event *kit_expect_event(struct end *end, enum ib_cm_event_type type, u32 
 		list_del(&event->node);
 	if (event->type != type)
 		kit_abort("end %u got %s, not %s", end->number,
-			    event_name(event->type), event_name(type));
+			  event_name(event->type), event_name(type));
 	transcribe_event(event);
 	return event;
 }

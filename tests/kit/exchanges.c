@@ -3,10 +3,6 @@
 
 #include "kit.h"
 
-/* Stock lacks these, and the kit must load on it. */
-extern typeof(ib_send_cm_lap) ib_send_cm_lap __weak;
-extern typeof(ib_send_cm_apr) ib_send_cm_apr __weak;
-
 static const enum cm_state state_before[CM_STATE_COUNT] = {
 	[CM_REQ_RCVD] = CM_REQ_SENT,		[CM_MRA_REQ_SENT] = CM_REQ_RCVD,
 	[CM_REP_SENT] = CM_REQ_RCVD,		[CM_MRA_REQ_RCVD] = CM_MRA_REQ_SENT,

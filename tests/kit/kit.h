@@ -15,6 +15,10 @@ void world_prepare(struct end *client);
 /* Once the ids and adapters have gone */
 void world_end(void);
 
+/* Stock lacks these, and the kit must load on it. */
+extern typeof(ib_send_cm_lap) ib_send_cm_lap __weak;
+extern typeof(ib_send_cm_apr) ib_send_cm_apr __weak;
+
 /* Guards the lists of packets, rules, ends and events. */
 extern spinlock_t kit_lock;
 

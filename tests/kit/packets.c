@@ -110,7 +110,8 @@ struct fabric_packet *kit_expect_packet(struct fabric_port *from, enum message t
 {
 	struct record *record;
 
-	if (!within_ms(patience_ms, record = take(from, type)))
+	within_ms(patience_ms, record = take(from, type));
+	if (!record)
 		kit_abort("no %s came", message_name(type));
 	transcribe_packet(&record->packet);
 	return &record->packet;
@@ -186,8 +187,8 @@ void kit_expect_repeat_within(struct fabric_packet *packet, u32 silent_ms, u32 m
 }
 EXPORT_SYMBOL_GPL(kit_expect_repeat_within);
 
-void kit_expect_local(const struct fabric_packet *packet,
-			struct fabric_port *from, struct fabric_port *to)
+void kit_expect_local(const struct fabric_packet *packet, struct fabric_port *from,
+		      struct fabric_port *to)
 {
 	kit_expect_eq("the SLID", packet->slid, lid_of(from));
 	kit_expect_eq("the DLID", packet->dlid, lid_of(to));
@@ -196,7 +197,7 @@ void kit_expect_local(const struct fabric_packet *packet,
 EXPORT_SYMBOL_GPL(kit_expect_local);
 
 void add_rule(struct fabric_port *from, enum message type, unsigned int count,
-		struct fabric_verdict verdict)
+	      struct fabric_verdict verdict)
 {
 	struct rule *rule = kit_alloc(sizeof(*rule));
 
@@ -223,16 +224,14 @@ struct fabric_packet *copy_of(const struct fabric_packet *packet)
 }
 EXPORT_SYMBOL_GPL(copy_of);
 
-struct fabric_packet *kit_inject(const struct fabric_packet *packet,
-				   enum fabric_fate wanted)
+struct fabric_packet *kit_inject(const struct fabric_packet *packet, enum fabric_fate wanted)
 {
 	struct fabric_packet *copy = copy_of(packet);
 	enum fabric_fate fate = fabric_inject(copy);
 
 	if (fate != wanted)
-		kit_abort("the %s's fate is \"%s\", not \"%s\"",
-			    message_name(message_of(packet)),
-			    fabric_fate_name(fate), fabric_fate_name(wanted));
+		kit_abort("the %s's fate is \"%s\", not \"%s\"", message_name(message_of(packet)),
+			  fabric_fate_name(fate), fabric_fate_name(wanted));
 	kit_settle();
 	return copy;
 }

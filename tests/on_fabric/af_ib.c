@@ -67,7 +67,7 @@ static struct cma_event next_event(int role, enum rdma_cm_event_type type)
 	wait_until(kfifo_get(&roles[role].events, &event));
 	if (event.type != type)
 		kit_abort("role %d got \"%s\" (%d), not \"%s\"", role,
-			    rdma_event_msg(event.type), event.status, rdma_event_msg(type));
+			  rdma_event_msg(event.type), event.status, rdma_event_msg(type));
 	return event;
 }
 

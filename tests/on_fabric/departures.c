@@ -31,7 +31,8 @@ TEST(a_rep_for_no_connection)
 	deliver(rep);
 	expect_counter(A1, "cm_rx_msgs/rep", 1);
 	if (!is_stock())
-		expect_field(expect_rej(A1, IB_CM_REJ_INVALID_COMM_ID, ABOUT_REP), REJ_REMOTE_ID, 1);
+		expect_field(expect_rej(A1, IB_CM_REJ_INVALID_COMM_ID, ABOUT_REP),
+			     REJ_REMOTE_ID, 1);
 }
 
 TEST(a_dreq_after_timewait)

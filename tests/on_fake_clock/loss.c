@@ -171,7 +171,9 @@ static struct connection *lose_all(struct connection *c, enum cm_state state, u3
 
 TEST(nobody_answers_the_req)
 {
-	expect_state(lose_all(reach(CM_IDLE), CM_REQ_SENT, REQ_MS, IB_CM_REQ_ERROR)->active, CM_IDLE);
+	struct connection *c = lose_all(reach(CM_IDLE), CM_REQ_SENT, REQ_MS, IB_CM_REQ_ERROR);
+
+	expect_state(c->active, CM_IDLE);
 	expect_rej(A1, IB_CM_REJ_TIMEOUT, ABOUT_OTHER);
 	expect_silence(FOREVER_MS);
 }

@@ -28,9 +28,9 @@ void check_equal(long long got, long long wanted, const char *text,
 void check_bytes(const void *got, const void *wanted, size_t size,
 		 const char *file, int line);
 
-#define expect_eq(got, wanted)	check_equal(got, wanted, #got, __FILE__, __LINE__)
-#define expect_true(condition)	expect_eq(!!(condition), true)
-#define must(result)		expect_eq(result, 0)
+#define expect_eq(got, wanted)		check_equal(got, wanted, #got, __FILE__, __LINE__)
+#define expect_true(condition)		expect_eq(!!(condition), true)
+#define must(result)			expect_eq(result, 0)
 /* For calls that give -1 and set errno */
 #define expect_errno(call, error)	expect_eq((call) == -1 ? errno : 0, error)
 #define expect_bytes(got, wanted, size) \

@@ -117,7 +117,8 @@ TEST(across_the_router)
 	accept_request();
 
 	ah = qp_attr(client, IBV_QPS_RTR, IBV_QP_AV).ah_attr;
-	expect_true(ah.is_global && ah.dlid == ROUTER_LID(1) && ah.sl == 2 && ah.grh.hop_limit == 8);
+	expect_true(ah.is_global && ah.dlid == ROUTER_LID(1) && ah.sl == 2);
+	expect_true(ah.grh.hop_limit == 8);
 	expect_same(ah.grh.dgid, server_gid);
 	ah = qp_attr(server, IBV_QPS_RTR, IBV_QP_AV).ah_attr;
 	expect_true(ah.is_global && ah.dlid == ROUTER_LID(2) && ah.sl == 6);

@@ -31,7 +31,7 @@ TEST(bad_addresses_are_refused)
 	expect_eq(send_req_along(pair.client, service_id, "::", own_ipv6), EINVAL);
 	for (size_t i = 0; i < ARRAY_SIZE(destinations); i++)
 		expect_eq(send_req_along(pair.client, service_id, own_address, destinations[i]),
-		      EINVAL);
+			  EINVAL);
 	expect_eq(send_req_along(pair.client, service_id, own_ipv6, "::"), EINVAL);
 	expect_eq(send_req_along(pair.client, service_id, own_ipv6, "ff02::1"), EINVAL);
 
@@ -98,7 +98,8 @@ static void expect_each_others_gid_refused(void)
 {
 	struct id first = create_id(open_ucm(), 0), second = create_id(open_second_adapter(), 0);
 
-	expect_eq(send_req_along(first, fresh_service_id(), SECOND_ADDRESS, SECOND_ADDRESS), EINVAL);
+	expect_eq(send_req_along(first, fresh_service_id(), SECOND_ADDRESS, SECOND_ADDRESS),
+		  EINVAL);
 	expect_eq(send_req(second, fresh_service_id()), EINVAL);
 	close(first.fd);
 	close(second.fd);

@@ -112,10 +112,12 @@ TEST(library_carries_every_field_of_a_connection)
 	expect_true(req->listen_id == listener && server != listener);
 	expect_true(server->context == &mask && server->device == listener->device);
 	expect_true(req->port == 1 && req->remote_ca_guid && !req->alternate_path);
-	expect_true(req->remote_qpn == qpn && req->qp_type == IBV_QPT_RC && req->starting_psn == 11);
+	expect_true(req->remote_qpn == qpn && req->qp_type == IBV_QPT_RC);
+	expect_true(req->starting_psn == 11);
 	expect_true(req->responder_resources == 4 && req->initiator_depth == 3);
 	expect_true(req->local_cm_response_timeout == 21 && req->remote_cm_response_timeout == 22);
-	expect_true(req->flow_control && req->retry_count == 5 && req->rnr_retry_count == 6 && !req->srq);
+	expect_true(req->flow_control && req->retry_count == 5 && req->rnr_retry_count == 6);
+	expect_true(!req->srq);
 	expect_true(req->primary_path->mtu == IBV_MTU_512 && req->primary_path->sl == 2);
 	expect_same(req->primary_path->dgid, path.sgid);
 	expect_bytes(event->private_data, pattern, 92);
@@ -129,7 +131,8 @@ TEST(library_carries_every_field_of_a_connection)
 	must(ib_cm_send_rep(server, &rep));
 	event = next(client, IB_CM_REP_RECEIVED);
 	got = &event->param.rep_rcvd;
-	expect_true(got->remote_qpn == rep.qp_num && got->starting_psn == 22 && got->remote_ca_guid);
+	expect_true(got->remote_qpn == rep.qp_num && got->starting_psn == 22);
+	expect_true(got->remote_ca_guid);
 	expect_true(got->responder_resources == 1 && got->initiator_depth == 2);
 	expect_true(got->failover_accepted == 1 && got->rnr_retry_count == 4);
 	expect_true(got->srq && !got->flow_control && got->target_ack_delay == 15);
@@ -137,7 +140,8 @@ TEST(library_carries_every_field_of_a_connection)
 
 	must(ib_cm_init_qp_attr(client, &attr, &mask));
 	expect_eq(mask, 0x129181);
-	expect_true(attr.dest_qp_num == rep.qp_num && attr.rq_psn == 11 && attr.path_mtu == IBV_MTU_512);
+	expect_true(attr.dest_qp_num == rep.qp_num && attr.rq_psn == 11);
+	expect_true(attr.path_mtu == IBV_MTU_512);
 	expect_true(attr.ah_attr.is_global && attr.ah_attr.sl == 2 && attr.max_dest_rd_atomic == 1);
 	expect_same(attr.ah_attr.grh.dgid, path.dgid);
 	must(ib_cm_attr_id(client, &ours));
@@ -179,18 +183,21 @@ TEST(library_carries_rej_and_sidr)
 	must(ib_cm_send_sidr_req(client, &req));
 	event = next(listener, IB_CM_SIDR_REQ_RECEIVED);
 	expect_true(event->param.sidr_req_rcvd.listen_id == listener);
-	expect_true(event->param.sidr_req_rcvd.port == 1 && event->param.sidr_req_rcvd.pkey == 0xffff);
+	expect_true(event->param.sidr_req_rcvd.port == 1);
+	expect_true(event->param.sidr_req_rcvd.pkey == 0xffff);
 	must(ib_cm_send_sidr_rep(event->cm_id, &rep));
 	event = next(client, IB_CM_SIDR_REP_RECEIVED);
 	got = &event->param.sidr_rep_rcvd;
-	expect_true(got->qpn == 7 && got->qkey == 8 && got->status == IB_SIDR_NO_QP && !got->info_len);
+	expect_true(got->qpn == 7 && got->qkey == 8 && got->status == IB_SIDR_NO_QP);
+	expect_true(!got->info_len);
 	expect_bytes(got->info, pattern, 72);
 	expect_bytes(event->private_data, pattern, 136);
 
 	request(client, req.service_id);
 	must(ib_cm_send_rej(next_request(listener), IB_CM_REJ_NO_QP, pattern, 8, pattern, 148));
 	event = next(client, IB_CM_REJ_RECEIVED);
-	expect_true(event->param.rej_rcvd.reason == IB_CM_REJ_NO_QP && !event->param.rej_rcvd.ari_length);
+	expect_true(event->param.rej_rcvd.reason == IB_CM_REJ_NO_QP);
+	expect_true(!event->param.rej_rcvd.ari_length);
 	expect_bytes(event->param.rej_rcvd.ari, "\1\2\3\4\5\6\7\10\0", 10);
 	expect_bytes(event->private_data, pattern, 148);
 }

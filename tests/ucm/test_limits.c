@@ -33,7 +33,7 @@ TEST(a_backlog_is_limited)
 		must(send_sidr_req(create_id(fd, 0), service_id));
 	for (int i = 0; i < 8; i++)
 		expect_eq(expect_event(fd, IB_CM_SIDR_REP_RECEIVED).resp.u.sidr_rep_resp.status,
-		      IB_SIDR_REJECT);
+			  IB_SIDR_REJECT);
 	expect_eq(limit_hits("max_backlog"), 8);
 
 	expect_event(pair.listener.fd, IB_CM_SIDR_REQ_RECEIVED);

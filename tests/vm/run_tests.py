@@ -21,7 +21,8 @@ from harness.plugin import Plugin
 HERE = Path(__file__).resolve().parent
 SUITES = HERE / "suites"
 # These start first, so that none is left to run alone at the end.
-LONGEST = ("faults", "fabric", "fabric/adapters", "roce", "install", "kunit")
+LONGEST = ("fabric", "faults", "roce", "install", "ucm", "fabric/faults",
+           "kunit")
 ALL = "all"
 
 

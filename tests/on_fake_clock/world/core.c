@@ -25,6 +25,7 @@ bool fake_send_one(void)
 {
 	struct fabric_verdict verdict;
 	struct fabric_packet packet;
+	struct ib_mad_send_wc wc;
 	struct fake_send *send;
 
 	list_for_each_entry(send, &posted, posted) {
@@ -33,8 +34,8 @@ bool fake_send_one(void)
 		list_del(&send->posted);
 		memcpy(&packet, &send->packet, sizeof(packet));
 		verdict = fake_judge(&send->port->port, &packet);
-		send->port->agent.send_handler(&send->port->agent,
-					       &(struct ib_mad_send_wc){ &send->buf, verdict.status });
+		wc = (struct ib_mad_send_wc){ &send->buf, verdict.status };
+		send->port->agent.send_handler(&send->port->agent, &wc);
 		/* The answer to a Get goes to whoever asked, and not to a CM. */
 		if (verdict.copies && !(packet.hdr.method & IB_MGMT_METHOD_RESP))
 			fabric_inject(&packet);

@@ -66,7 +66,7 @@ u64 counter(struct fabric_port *port, const char *name)
 		    !kstrtou64(text, 0, &value))
 			return value;
 	}
-	kit_abort("there is no counter %s", name);
+	kit_abort("the port has no file %s", name);
 }
 
 void world_end(void)

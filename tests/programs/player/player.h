@@ -5,6 +5,7 @@
 #include <err.h>
 #include <net/ethernet.h>
 #include <netinet/in.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
@@ -31,7 +32,7 @@ struct host {
 	struct ether_addr mac;
 	long long last_sent;
 	bool running;
-	_Atomic bool restarting;		/* the rest is valid */
+	atomic_bool restarting;		/* the rest is valid */
 	int device, idle_pd_users, carrier_losses;
 	struct {
 		int gateway;	/* 0 for none */

@@ -52,7 +52,7 @@ static void start(int number)
 	posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, output, O_WRONLY | O_CREAT, 0644);
 	posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
 	if (!job || posix_spawn(&job->pid, *arguments, &files, &attributes, arguments, environ))
-		errx(1, "cannot start job %d", number);
+		errx(1, "cannot run job %d", number);
 	job->number = number;
 	posix_spawn_file_actions_destroy(&files);
 }

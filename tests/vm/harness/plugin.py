@@ -37,6 +37,11 @@ class Plugin:
         return self._lab
 
     @pytest.fixture
+    def whole(self) -> bool:
+        """A SUITE was given, so the slow tests run too."""
+        return self._whole
+
+    @pytest.fixture
     def shell_kernel(self) -> str:
         """For tests that start many programs, which is slow under KASAN."""
         return "debug" if self._whole else "6.12"

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import build, cm, fabric, ktap
+from harness.qemu import Options
 
 
 def set_up(guest):
@@ -13,9 +14,15 @@ def set_up(guest):
 
 
 @pytest.fixture
-def guest(lab):
+def cpus(whole):
+    """A second one nearly doubles the cost of emulation."""
+    return 2 if whole else 1
+
+
+@pytest.fixture
+def guest(lab, cpus):
     """The debug kernel, with no CM and no fabric loaded."""
-    guest = lab.guest("debug", set_up)
+    guest = lab.guest("debug", set_up, Options(cpus=cpus))
     cm.unload(guest)
     fabric.unload(guest)
     return guest

@@ -6,6 +6,7 @@ from pprint import pformat
 import pytest
 
 from harness import cm, fabric, ktap
+from harness.plugin import slow
 
 from . import transcript
 from .departures import DEPARTURES
@@ -52,3 +53,14 @@ def test_stock_and_ours_are_alike(transcribe, guest, record_case):
             wrong[name] = found
     record_case("fabric/differential", not wrong)
     assert not wrong, pformat(wrong)
+
+
+@pytest.mark.parametrize("which", [
+    *slow(cm.STOCK), pytest.param(cm.OURS, marks=pytest.mark.check)])
+def test_habits(play, which):
+    play("adapter_habits", which, ethernet=True)
+
+
+@pytest.mark.slow
+def test_the_fabric_itself(play):
+    play("fabric_itself", cm.STOCK, ethernet=True)
