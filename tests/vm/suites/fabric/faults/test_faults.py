@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The timelines of tests/on_fabric with races, strangers and faulty adapters."""
+"""The timelines with races, strangers and faulty adapters."""
 
 import pytest
 
