@@ -143,6 +143,20 @@ u16 cm_rtt_timeout(const struct cm_rtt *rtt)
 }
 
 /*
+ * The time of the planned early copy of a message that left at @sent. While the peer
+ * answers only older messages, this one is in its queue, and a copy would add to that.
+ */
+u32 cm_rtt_early_time(const struct cm_rtt *rtt, const struct cm_retry *retry, u32 sent)
+{
+	s32 answered = READ_ONCE(rtt->answer_time) - sent;
+	bool overtaken = (s32)(READ_ONCE(rtt->newest_answered) - sent) > 0;
+
+	if (retry->owed || answered <= 0 || overtaken)
+		return retry->early;
+	return min(max_t(u32, retry->early, answered + retry->backoff), retry->due);
+}
+
+/*
  * An answer's time includes the peer's consumer, and a queue at that consumer is no
  * reason to mend a loss slowly. Only if all recent answers were slow is it the path.
  */
@@ -178,6 +192,10 @@ void cm_rtt_answered(struct cm_rtt *rtt, const struct cm_retry *retry,
 {
 	int sample = min_t(u32, elapsed, CM_RTT_MAX_MS);
 	int ceiling, timeout;
+
+	WRITE_ONCE(rtt->answer_time, now);
+	if (elapsed < now - READ_ONCE(rtt->newest_answered))
+		WRITE_ONCE(rtt->newest_answered, now - elapsed);
 
 	/* After a retry or an MRA, the time says nothing about the path. */
 	if (retry->retries || retry->patience)

@@ -57,6 +57,8 @@ struct cm_retry {
  * struct cm_rtt - a peer's round trip
  * @smoothed_x8: As in RFC 6298, times 8.
  * @deviation_x4: Likewise, times 4.
+ * @answer_time: When its latest answer came.
+ * @newest_answered: When the newest message that it has answered left.
  * @floor_time: When @floor was seen.
  * @floor: The quickest of its recent answers.
  * @timeout: The wait before a first early copy; 0 before any answer.
@@ -66,6 +68,8 @@ struct cm_retry {
 struct cm_rtt {
 	int smoothed_x8;
 	int deviation_x4;
+	u32 answer_time;
+	u32 newest_answered;
 	u32 floor_time;
 	u16 floor;
 	u16 timeout;
@@ -102,6 +106,7 @@ static inline bool cm_retry_copied_early(const struct cm_retry *retry)
 }
 
 u16 cm_rtt_timeout(const struct cm_rtt *rtt);
+u32 cm_rtt_early_time(const struct cm_rtt *rtt, const struct cm_retry *retry, u32 sent);
 void cm_rtt_answered(struct cm_rtt *rtt, const struct cm_retry *retry,
 		     u32 elapsed, u32 now);
 

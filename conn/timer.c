@@ -24,6 +24,8 @@ static u32 cm_due(const struct cm_id *id)
 	const struct cm_retry *retry = &id->timer.retry;
 	u32 due = retry->in_flight ? U32_MAX : retry->early ?: retry->due;
 
+	if (retry->early && !retry->in_flight && id->av.peer)
+		due = cm_rtt_early_time(&id->av.peer->rtt, retry, id->timer.started);
 	return id->state == CM_CLOSING ? min_t(u32, due, CM_CLOSING_MS) : due;
 }
 

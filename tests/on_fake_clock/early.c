@@ -31,6 +31,41 @@ TEST(a_long_round_trip_is_learnt)
 	}
 }
 
+#define QUEUE 8
+
+static void queue_requests(struct connection **queue)
+{
+	struct end *listener = listener_on(B1);
+
+	for (int i = 0; i < QUEUE; i++) {
+		queue[i] = request(client_of(A1, B1), listener);
+		pass_ms(1);
+	}
+}
+
+TEST(a_peer_that_answers_in_order_gets_no_copies_until_it_stops)
+{
+	struct connection *queue[QUEUE];
+
+	queue_requests(queue);
+	for (int i = 0; i < QUEUE - 1; i++) {
+		expect_silence(CM_EARLY_FIRST_MS / 2);
+		complete_handshake(queue[i]);
+	}
+	expect_repeat_within(queue[QUEUE - 1]->req, SOON_MS);
+}
+
+TEST(a_message_that_is_overtaken_gets_its_copy_in_time)
+{
+	struct connection *queue[QUEUE];
+
+	queue_requests(queue);
+	pass_ms(CM_EARLY_FIRST_MS - 2 * QUEUE);
+	complete_handshake(queue[1]);
+	expect_repeat_within(queue[0]->req, SOON_MS - CM_EARLY_FIRST_MS);
+	expect_eq(repeats_of(queue[2]->req), 0);
+}
+
 TEST(the_wait_starts_when_the_message_has_left)
 {
 	struct end *client = client_of(A1, B1);
