@@ -61,7 +61,7 @@ static void cm_id_disown(struct cm_id *id, bool drain)
 		return;
 	cm_send_flush(peer);
 	if (drain)
-		cm_send_drain(peer->port);
+		cm_drain(peer->port);
 	cm_handle_unshare(peer);
 	cm_peer_put(peer);
 }

@@ -4,6 +4,7 @@
 #define CM_MAD_H
 
 #include "av.h"
+#include "drain.h"
 #include "handle.h"
 #include "reply.h"
 #include "rx.h"

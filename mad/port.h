@@ -31,6 +31,22 @@ struct cm_port_ops {
 };
 
 /**
+ * struct cm_drain - counts of a port's messages; for drain.c
+ * @posted: Those posted so far.
+ * @completed: Those of them that are over.
+ * @overdue: What @posted was when cm_drain() last gave up.
+ * @looped: Those posted to our own address.
+ * @returned: Those of them that have arrived, or are given up for lost.
+ */
+struct cm_drain {
+	atomic64_t posted;
+	atomic64_t completed;
+	atomic64_t overdue;
+	atomic64_t looped;
+	atomic64_t returned;
+};
+
+/**
  * struct cm_port - one port of a device
  * @dev: Its device.
  * @ops: Its callbacks.
@@ -48,9 +64,7 @@ struct cm_port_ops {
  * @unproven_peers: Those of them that count against max_port_peers.
  * @requests: Unfinished requests from all sources.
  * @sends: Send buffers not yet freed.
- * @posted: The messages posted so far, if @rxe.
- * @completed: Those of them that are over.
- * @overdue: What @posted was when cm_send_drain() last gave up.
+ * @drain: How far those have got, if @rxe.
  * @handles: Address handles not yet destroyed.
  * @replies: Refusals and repeated answers.
  * @early_resends: Early copies.
@@ -75,9 +89,7 @@ struct cm_port {
 	atomic_t unproven_peers;
 	atomic_t requests;
 	atomic_t sends;
-	atomic64_t posted;
-	atomic64_t completed;
-	atomic64_t overdue;
+	struct cm_drain drain;
 	atomic_t handles;
 	struct cm_rate replies;
 	struct cm_rate early_resends;

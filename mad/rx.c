@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Checks each packet and passes it up. A request may first wait for its neighbour. */
+#include "drain.h"
 #include "reply.h"
 #include "diag/diag.h"
 
@@ -150,6 +151,8 @@ static void cm_rx_handle(struct cm_port *port, struct ib_mad_recv_wc *wc, bool w
 		cm_reply_to_get(&rx);
 	if (rx.reply_flags)
 		cm_reply_send(&rx);
+	if (!waited)
+		cm_drain_received(port, &rx.source);
 
 	cm_av_release(&rx.from);
 	rcu_read_unlock();

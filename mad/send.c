@@ -9,11 +9,9 @@
  */
 #include <rdma/ib_cache.h>
 
+#include "drain.h"
 #include "send.h"
-#include "base/work.h"
 #include "diag/diag.h"
-
-#define CM_DRAIN_MS 100
 
 /* The use of a send buffer's context */
 enum { CM_BUF_HANDLE, CM_BUF_FLAGS };
@@ -36,14 +34,6 @@ static void cm_send_free(struct cm_port *port, struct ib_mad_send_buf *buf)
 	ib_free_send_mad(buf);
 }
 
-static void cm_count_completion(struct cm_port *port)
-{
-	if (!port->rxe)
-		return;
-	atomic64_inc(&port->completed);
-	cm_wake_waiter(&port->completed);
-}
-
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
 	struct ib_mad_send_buf *buf = wc->send_buf;
@@ -52,7 +42,7 @@ void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	if (wc->status != IB_WC_SUCCESS)
 		cm_report_refusal(port, NULL, buf->mad, CM_REASON_SEND_FAILED);
 	port->ops->send_done(buf->mad, cm_buf_flags(buf), buf->context[CM_BUF_HANDLE], wc->status);
-	cm_count_completion(port);
+	cm_drain_completed(port);
 	cm_send_free(port, buf);
 }
 
@@ -152,11 +142,10 @@ static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
 	buf->context[CM_BUF_HANDLE] = handle;
 	/* Once posted, the buffer may be freed at any moment. */
 	cm_report_sent(peer, buf->mad, cm_buf_flags(buf) & CM_SEND_AGAIN);
-	if (peer->port->rxe)
-		atomic64_inc(&peer->port->posted);
+	cm_drain_posted(peer->port, &peer->address);
 	ret = ib_post_send_mad(buf, NULL);
 	if (ret)
-		cm_count_completion(peer->port);
+		cm_drain_completed(peer->port);
 	return ret;
 }
 
@@ -230,21 +219,6 @@ void cm_send_flush(struct cm_peer *peer)
 {
 	if (atomic_read_acquire(&peer->parked_sends))
 		flush_work(&peer->queue.work);
-}
-
-/*
- * rxe routes a message only when its worker gets to it. If our address has gone by
- * then, the message is lost and QP1 stops for good. So this gives the worker a moment
- * for what has been posted, but no second one while it is that far behind.
- */
-void cm_send_drain(struct cm_port *port)
-{
-	s64 posted = atomic64_read(&port->posted);
-
-	if (atomic64_read(&port->completed) >= atomic64_read(&port->overdue) &&
-	    !wait_var_event_timeout(&port->completed, atomic64_read(&port->completed) >= posted,
-				    msecs_to_jiffies(CM_DRAIN_MS)))
-		atomic64_set(&port->overdue, posted);
 }
 
 /* Counts the send among the port's, or says why it may not go. */

@@ -15,7 +15,6 @@ struct cm_handle *cm_send_prepare(const struct cm_av *av, unsigned int flags);
 int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg, unsigned int flags,
 	    struct cm_handle *handle);
 void cm_send_flush(struct cm_peer *peer);
-void cm_send_drain(struct cm_port *port);
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 
 #endif /* CM_SEND_H */

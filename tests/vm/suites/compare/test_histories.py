@@ -7,6 +7,7 @@ import pytest
 
 from comparison import history, judge, search, stage
 from comparison.shrink import shrink
+from harness import cm
 
 FIRST_SEED, COUNT = 1, 50
 KEPT = Path(__file__).with_name("kept")
@@ -20,6 +21,20 @@ client_qp=1 server_qp=2 think=0 then=stay at_end=disconnect
    200 lose host=a what=dreq for=50
    200 destroy id=2 end=client
  20000 look""")
+
+# A program that has both ends of a connection exits, and its address goes.
+EXIT_THEN_LEAVE = """
+     0 listen id=1 host=b ip=any service=tcp backlog=1 pace=0 think=0 \
+answer=accept
+   100 connect id=2 host=b to=b listener=1 service=tcp ip=6 copies=1 \
+client_qp=1 server_qp=2 think=0 then=stay at_end=stay
+   {0} kill host=b
+   {0} address host=b ip=6 for=50
+  1700 listen id=3 host=b ip=any service=tcp backlog=1 pace=0 think=0 \
+answer=accept
+  1800 connect id=4 host=b to=b listener=3 service=tcp ip=6 copies=1 \
+client_qp=3 server_qp=4 think=0 then=stay at_end=stay
+  2500 look"""
 
 
 @pytest.fixture
@@ -46,6 +61,14 @@ def test_kept_histories(guest):
             for file in sorted(KEPT.glob("*.history"))}
     assert kept
     assert_no_worse(guest, kept)
+
+
+def test_no_drep_follows_the_address_out(guest):
+    """It would stop rxe's QP1. On stock, that depends on the scheduler."""
+    histories = [history.parse(EXIT_THEN_LEAVE.format(time))
+                 for time in range(1000, 1010)]
+    for record in stage.play(guest, cm.OURS, histories):
+        assert "server 4.0 ESTABLISHED" in record
 
 
 def test_the_worse_cm_is_found_out(guest):
