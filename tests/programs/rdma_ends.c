@@ -150,8 +150,11 @@ static void __attribute__((noreturn)) serve(int signals)
 		struct pollfd files[] = { { signals, POLLIN, 0 }, { ucma, POLLIN, 0 } };
 		struct ucma_abi_event_resp event;
 		struct signalfd_siginfo signal;
-		int timeout = answer_requests();
+		int timeout;
 
+		/* Whoever has seen an answer can then read of its request. */
+		fflush(stdout);
+		timeout = answer_requests();
 		fflush(stdout);
 		poll(files, paused ? 1 : 2, timeout);
 		if (read(signals, &signal, sizeof(signal)) > 0) {

@@ -38,11 +38,11 @@ class Consumer:
         self.job.wait_for("^READY")
         return self
 
-    def signal(self, name):
-        self.job.signal(name)
+    def resume(self):
+        self.job.signal("USR2")
 
     def disconnect(self):
-        self.signal("USR1")
+        self.job.signal("USR1")
 
     def lines(self):
         """Each event as (name, the connection's number, status)."""

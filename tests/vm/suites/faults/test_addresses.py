@@ -26,7 +26,7 @@ def test_unresolvable_sources_delay_no_other(stage):
 
     ghost.answers_arp = True
     End(ghost).request(listener, 2).ask_until_answered()
-    assert listener.events(2) == ["CONNECT_REQUEST"]
+    listener.expect_events("CONNECT_REQUEST", number=2)
 
 
 def test_the_peers_mac_changes(stage):

@@ -84,7 +84,7 @@ def test_withdrawn_request(stage):
     end.expect_packet("MRA")
     end.withdraw()
     host.sync()
-    listener.signal("USR2")
+    listener.resume()
     listener.expect_events("CONNECT_REQUEST", "CALL_FAILED -22")
     host.expect_quiet()
 
@@ -97,7 +97,7 @@ def test_full_backlog(stage):
     full.wait_for(1)
     host.expect_quiet()
 
-    listener.signal("USR2")
+    listener.resume()
     first.expect_packet("REP")
     second.establish(listener, 1)
 

@@ -114,7 +114,7 @@ def test_the_mac_changes_while_a_users_request_waits(either):
     listener.expect_events("CONNECT_REQUEST")
 
     either.set_neighbour(host, NEW_MAC)
-    listener.signal("USR2")
+    listener.resume()
     assert end.expect_packet("REP").mac == NEW_MAC
     end.send("RTU")
     listener.expect_events("CONNECT_REQUEST", "ESTABLISHED")

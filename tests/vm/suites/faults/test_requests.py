@@ -43,7 +43,7 @@ def test_a_request_outlasts_its_timers_after_an_mra(either):
     end.expect_packet("MRA")
 
     pass_ms(3000)
-    listener.signal("USR2")
+    listener.resume()
     end.expect_packet("REP")
     end.send("RTU")
     listener.expect_events(*ACCEPTED)

@@ -20,7 +20,7 @@ UNREACHABLE = "UNREACHABLE -110"
 def test_a_busy_listener_serves_every_client(fast_either):
     """Each round of REQs gets 11 in, so this takes all 16 rounds on stock."""
     server = fast_either.listen("-b 10 -i 200")
-    server.signal("USR2")
+    server.resume()
     client = Consumer(fast_either.guest, IPV4, server.port, "-c 170")
     client.expect_all(170, "ESTABLISHED")
 

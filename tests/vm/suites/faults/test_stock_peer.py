@@ -81,7 +81,7 @@ def test_loss_and_slow_listeners(guests, record_case):
 def test_a_busy_stock_listener_serves_every_client(guests):
     ours, stock = guests
     server = listen(stock, 7005, "-b 10 -i 200")
-    server.signal("USR2")
+    server.resume()
     connect(ours, server, "-c 170").expect_all(170, "ESTABLISHED")
 
 
@@ -102,7 +102,7 @@ def test_our_last_messages_are_lost(guests):
     leaver.job.stop()
     lose(ours, 0)
 
-    waiting.signal("USR2")
+    waiting.resume()
     waiting.expect_events("CONNECT_REQUEST", f"REJECTED {REJ_COMM_ID}")
     left.expect_events(*ACCEPTED, "DISCONNECTED")
     rejected.expect_events(f"REJECTED {REJ_CONSUMER}")
