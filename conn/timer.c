@@ -22,9 +22,11 @@ static u32 cm_elapsed(const struct cm_id *id)
 static u32 cm_due(const struct cm_id *id)
 {
 	const struct cm_retry *retry = &id->timer.retry;
-	u32 due = retry->in_flight ? U32_MAX : retry->early ?: retry->due;
+	u32 due = retry->early ?: retry->due;
 
-	if (retry->early && !retry->in_flight && id->av.peer)
+	if (retry->in_flight)
+		due = U32_MAX;
+	else if (retry->early && id->av.peer)
 		due = cm_rtt_early_time(&id->av.peer->rtt, retry, id->timer.started);
 	return id->state == CM_CLOSING ? min_t(u32, due, CM_CLOSING_MS) : due;
 }

@@ -136,20 +136,25 @@ void allow_leftovers(void)
 }
 EXPORT_SYMBOL_GPL(allow_leftovers);
 
-int with_defaults(struct kunit *test)
+static void begin(struct kunit *test, bool compare_headers)
 {
+	/* Another module's tests may have left some in this guest. */
 	kit_remove_adapters();
 	running = (typeof(running)){ test, "the start" };
 	transcribe_test(test->name);
-	kit_start_packets(false);
+	kit_start_packets(compare_headers);
+}
+
+int with_defaults(struct kunit *test)
+{
+	begin(test, false);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(with_defaults);
 
 int without_early_copies(struct kunit *test)
 {
-	with_defaults(test);
-	kit_start_packets(true);
+	begin(test, true);
 	if (!is_stock())
 		set_parameter("fast_retry", 0);
 	return 0;
