@@ -61,7 +61,7 @@ static void cm_id_disown(struct cm_id *id, bool drain)
 		return;
 	cm_send_flush(peer);
 	if (drain)
-		cm_drain(peer->port);
+		cm_drain(peer);
 	cm_handle_unshare(peer);
 	cm_peer_put(peer);
 }
@@ -71,8 +71,8 @@ static void cm_id_disown(struct cm_id *id, bool drain)
  * @id: The id.
  * @handler_error: What its handler returned, if that is the cause; else 0.
  *
- * Context: Sleeps until a running handler has returned and the id's last message is
- * posted. It waits for no neighbour or answer, and only on rxe for a completion.
+ * Context: Sleeps until a running handler has returned and the adapter has the id's
+ * last message. It waits for no answer.
  */
 void cm_id_destroy(struct cm_id *id, int handler_error)
 {

@@ -1,35 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * rxe routes a message only when its worker gets to it. If our address has gone by
- * then, the message is lost and QP1 stops for good. So destroy gives the worker a
- * moment for what has been posted.
+ * Once destroy has returned, a script may take our address away. By then the adapter
+ * must have the id's last message, and two things can keep a posted message from it:
  *
- * A message to our own address must also have arrived. Else the two ends of a program
- * that exits would cross their DREQs, and the DREPs would follow its last destroy.
+ * - ib_mad holds back what does not fit the send queue.
+ * - rxe routes a message only when its worker gets to it. If our address has gone by
+ *   then, the message is lost and QP1 stops for good.
  */
 #include "drain.h"
 #include "base/work.h"
+#include "cm_msgs.h"
 
-#define CM_DRAIN_MS 100
+/* rxe stalls for 3 s while a dead host's neighbour entry fails. */
+#define CM_DRAIN_STUCK_MS	4000
+#define CM_DRAIN_LOOP_MS	100
+/* The least that ib_mad's send_queue_size can be */
+#define CM_SEND_QUEUE_MIN	64
 
-static bool cm_is_looped(const struct cm_address *address)
+static bool cm_is_looped(const struct cm_port *port, const struct cm_address *address)
 {
-	return cm_gid_equal(&address->gid, &address->local_gid);
+	return port->rxe && cm_gid_equal(&address->gid, &address->local_gid);
 }
 
-void cm_drain_posted(struct cm_port *port, const struct cm_address *to)
+void cm_drain_posted(struct cm_peer *peer, const struct ib_mad *msg)
 {
-	if (!port->rxe)
-		return;
-	atomic64_inc(&port->drain.posted);
-	if (cm_is_looped(to))
-		atomic64_inc(&port->drain.looped);
+	struct cm_drain *drain = &peer->port->drain;
+
+	atomic64_set(&peer->last_posted, atomic64_inc_return(&drain->posted));
+	/* The answer to a Get goes to whoever asked, and not to us. */
+	if (cm_is_looped(peer->port, &peer->address) && cm_msg_type(msg))
+		atomic64_inc(&drain->looped);
 }
 
 void cm_drain_completed(struct cm_port *port)
 {
-	if (!port->rxe)
-		return;
 	atomic64_inc(&port->drain.completed);
 	cm_wake_waiter(&port->drain);
 }
@@ -39,26 +43,47 @@ void cm_drain_received(struct cm_port *port, const struct cm_address *from)
 	struct cm_drain *drain = &port->drain;
 
 	/* Not every packet from our address is one that we have posted. */
-	if (!port->rxe || !cm_is_looped(from) ||
+	if (!cm_is_looped(port, from) ||
 	    atomic64_read(&drain->returned) >= atomic64_read(&drain->looped))
 		return;
 	atomic64_inc(&drain->returned);
 	cm_wake_waiter(drain);
 }
 
-/* Context: Sleeps for CM_DRAIN_MS at the most, and not again while rxe is that far behind. */
-void cm_drain(struct cm_port *port)
+/* Returns false if the send queue is stuck. That is waited for only once. */
+static bool cm_await_completions(struct cm_drain *drain, s64 wanted)
 {
-	struct cm_drain *drain = &port->drain;
-	s64 posted = atomic64_read(&drain->posted);
-	s64 looped = atomic64_read(&drain->looped);
+	s64 completed;
 
-	if (atomic64_read(&drain->completed) < atomic64_read(&drain->overdue) ||
-	    wait_var_event_timeout(drain, atomic64_read(&drain->completed) >= posted &&
-				   atomic64_read(&drain->returned) >= looped,
-				   msecs_to_jiffies(CM_DRAIN_MS)))
-		return;
-	atomic64_set(&drain->overdue, posted);
-	/* A full receive queue may have dropped some, and they will never come. */
-	atomic64_set(&drain->returned, atomic64_read(&drain->looped));
+	while ((completed = atomic64_read(&drain->completed)) < wanted) {
+		if (completed < atomic64_read(&drain->overdue))
+			return false;
+		if (!wait_var_event_timeout(drain, atomic64_read(&drain->completed) != completed,
+					    msecs_to_jiffies(CM_DRAIN_STUCK_MS)))
+			atomic64_set(&drain->overdue, completed + 1);
+	}
+	return true;
+}
+
+/*
+ * Else the two ends of a program that exits would cross their DREQs, and the DREPs
+ * would follow its last destroy.
+ */
+static void cm_await_looped(struct cm_drain *drain, s64 wanted)
+{
+	if (!wait_var_event_timeout(drain, atomic64_read(&drain->returned) >= wanted,
+				    msecs_to_jiffies(CM_DRAIN_LOOP_MS)))
+		/* A full receive queue has dropped some. */
+		atomic64_set(&drain->returned, atomic64_read(&drain->looped));
+}
+
+/* Waits until the adapter has what was posted to @peer, or rxe has routed it. */
+void cm_drain(struct cm_peer *peer)
+{
+	struct cm_port *port = peer->port;
+	s64 looped = atomic64_read(&port->drain.looped);
+	s64 wanted = atomic64_read(&peer->last_posted) - (port->rxe ? 0 : CM_SEND_QUEUE_MIN);
+
+	if (cm_await_completions(&port->drain, wanted) && cm_is_looped(port, &peer->address))
+		cm_await_looped(&port->drain, looped);
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Waiting for soft-RoCE to route what has been posted. */
+/* Waiting for the adapter to take what has been posted. */
 #ifndef CM_DRAIN_H
 #define CM_DRAIN_H
 
-#include "address.h"
+#include "peer.h"
 
-void cm_drain_posted(struct cm_port *port, const struct cm_address *to);
+void cm_drain_posted(struct cm_peer *peer, const struct ib_mad *msg);
 void cm_drain_completed(struct cm_port *port);
 void cm_drain_received(struct cm_port *port, const struct cm_address *from);
-void cm_drain(struct cm_port *port);
+void cm_drain(struct cm_peer *peer);
 
 #endif /* CM_DRAIN_H */

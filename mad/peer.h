@@ -28,6 +28,7 @@
  * @requests: Its unfinished requests.
  * @parked_packets: Received packets in @queue.
  * @parked_sends: Messages to it in @queue.
+ * @last_posted: The number of the latest message to it, among its port's.
  * @replies: Refusals and repeated answers sent to it.
  * @early_resends: Early copies sent to it.
  * @queue: Packets that wait for its worker.
@@ -46,6 +47,7 @@ struct cm_peer {
 	atomic_t requests;
 	atomic_t parked_packets;
 	atomic_t parked_sends;
+	atomic64_t last_posted;
 	struct cm_rate replies;
 	struct cm_rate early_resends;
 	struct cm_park_queue queue;

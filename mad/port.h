@@ -34,8 +34,8 @@ struct cm_port_ops {
  * struct cm_drain - counts of a port's messages; for drain.c
  * @posted: Those posted so far.
  * @completed: Those of them that are over.
- * @overdue: What @posted was when cm_drain() last gave up.
- * @looped: Those posted to our own address.
+ * @overdue: The number of the completion that cm_drain() last gave up on.
+ * @looped: Those posted to our own address, on rxe.
  * @returned: Those of them that have arrived, or are given up for lost.
  */
 struct cm_drain {
@@ -64,7 +64,7 @@ struct cm_drain {
  * @unproven_peers: Those of them that count against max_port_peers.
  * @requests: Unfinished requests from all sources.
  * @sends: Send buffers not yet freed.
- * @drain: How far those have got, if @rxe.
+ * @drain: How far those have got.
  * @handles: Address handles not yet destroyed.
  * @replies: Refusals and repeated answers.
  * @early_resends: Early copies.

@@ -142,7 +142,7 @@ static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
 	buf->context[CM_BUF_HANDLE] = handle;
 	/* Once posted, the buffer may be freed at any moment. */
 	cm_report_sent(peer, buf->mad, cm_buf_flags(buf) & CM_SEND_AGAIN);
-	cm_drain_posted(peer->port, &peer->address);
+	cm_drain_posted(peer, buf->mad);
 	ret = ib_post_send_mad(buf, NULL);
 	if (ret)
 		cm_drain_completed(peer->port);

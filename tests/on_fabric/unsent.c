@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Messages that cannot be sent at first. A DREQ is sent later, from a call or a destroy. */
 
+#include <linux/delay.h>
 #include <rdma/ib_cache.h>
 
 #include "../kit/on_fabric.h"
@@ -90,6 +91,33 @@ TEST(a_call_past_the_limit_on_sends_fails)
 	wait_until(!send_req(excess));
 	expect_packet(A1, MSG_REQ);
 	expect_event(listener, IB_CM_REQ_RECEIVED);
+}
+
+static void lose_slowly(void *context, struct fabric_port *from, struct fabric_packet *packet,
+			struct fabric_verdict *verdict)
+{
+	verdict->copies = 0;
+	atomic_inc(context);
+	msleep(20);
+}
+
+TEST(destroy_leaves_nothing_with_ib_mad)
+{
+	enum { SEND_QUEUE = 64, COUNT = SEND_QUEUE + 32 };
+	struct end **clients = kit_alloc(COUNT * sizeof(*clients));
+	atomic_t *left = kit_alloc(sizeof(*left));
+	int i;
+
+	hold(A1, MSG_REQ);
+	for (i = 0; i < COUNT; i++) {
+		clients[i] = client_of(A1, B1);
+		ask(clients[i]);
+	}
+	fabric_flush();
+	fabric_set_tap(lose_slowly, left);
+	for (i = 0; i < COUNT; i++)
+		destroy(clients[i]);
+	expect_true(atomic_read(left) >= COUNT - SEND_QUEUE);
 }
 
 TEST(replies_leave_room_for_consumers)

@@ -122,6 +122,21 @@ def test_destroy_posts_before_it_returns(fast_either, last_message):
     assert max(unposted) <= 1
 
 
+def test_destroy_sits_out_a_stall_of_rxe(fast_either):
+    """It stalls at 65 packets for a dead host, until the neighbour fails."""
+    stage = fast_either
+    address = stage.second_address()
+    listener, dead = stage.listen(), stage.host(guest_address=address)
+    for number in range(70):
+        End(dead).establish(listener, number)
+
+    dead.answers_arp = False
+    stage.guest.run(f"ip neighbour delete {dead.address} dev eth0")
+    listener.job.stop()
+    stage.delete_address(address)
+    End(stage.host()).establish(stage.listen())
+
+
 @pytest.mark.parametrize("ipv6", [False, True], ids=["IPv4", "IPv6"])
 def test_older_connections_end_after_the_address_returns(stage, ipv6):
     address = stage.second_address(ipv6)
