@@ -87,10 +87,12 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def run_folder(kind: str) -> Path:
-    """A new folder for one run's logs. Only the latest few are kept."""
+    """A new folder for one run's logs. Those of old, ended runs go."""
     logs = BUILD / "logs"
-    for old in sorted(logs.glob(f"{kind}-*"))[:-KEPT_RUNS]:
-        shutil.rmtree(old)
+    with locked(logs):
+        for old in sorted(logs.glob(f"{kind}-*"))[:-KEPT_RUNS]:
+            if not Path("/proc", old.name.rpartition("-")[2]).exists():
+                shutil.rmtree(old)
     folder = logs / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     folder.mkdir(parents=True)
     return folder
