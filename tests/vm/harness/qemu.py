@@ -42,6 +42,17 @@ def kvm_works() -> bool:
         re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()))
 
 
+def _tsc_args() -> tuple[str, str]:
+    """An emulated guest's TSC is the host's, but it cannot find that out.
+
+    Without a TSC the debug kernel ticks even when idle, which takes a fifth
+    of a core for each CPU.
+    """
+    bogomips = re.findall(r"^bogomips\s*: (\S+)",
+                          Path("/proc/cpuinfo").read_text(), re.M)[0]
+    return "tsc=reliable", f"tsc_early_khz={float(bogomips) * 500:.0f}"
+
+
 def quote(path: Path) -> str:
     return str(path).replace(",", ",,")
 
@@ -74,6 +85,8 @@ def command(kernel: Kernel, options: Options, folder: Path,
     if kernel.name == "debug":
         kernel_args = DEBUG_KERNEL_ARGS + kernel_args
     kvm = kvm_works() and not options.emulate
+    if not kvm and "-icount" not in options.qemu_args:
+        kernel_args += _tsc_args()
     share = "local,security_model=none,multidevs=remap"
     return [
         "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
