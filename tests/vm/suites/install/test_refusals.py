@@ -5,6 +5,7 @@ import pytest
 
 from harness import kernels
 from harness.host import ROOT, output
+from harness.plugin import slow
 
 STOCK = "\tdrivers/infiniband/core/ib_cm\t"
 
@@ -13,7 +14,7 @@ def obstacle(release, build, root):
     return output(ROOT / "compat/check-host", release, build, root)
 
 
-@pytest.mark.parametrize("name", ["6.1", "6.12", "7.3"])
+@pytest.mark.parametrize("name", ["6.1", "6.12", *slow("7.3")])
 def test_debians_kernels_are_served(name):
     kernel = kernels.get(name)
     assert obstacle(kernel.release, kernel.headers, kernel.root) == ""
