@@ -9,7 +9,7 @@ from comparison import history, judge, search, stage
 from comparison.shrink import shrink
 from harness import cm
 
-FIRST_SEED, COUNT = 1, 50
+FIRST_SEED = 1
 KEPT = Path(__file__).with_name("kept")
 
 # Only ours resends the DREQ of a destroyed id.
@@ -52,8 +52,8 @@ def assert_no_worse(guest, histories):
                            guest.folder)]), pytrace=False)
 
 
-def test_random_histories(guest):
-    assert_no_worse(guest, search.seeded(FIRST_SEED, COUNT))
+def test_random_histories(guest, whole):
+    assert_no_worse(guest, search.seeded(FIRST_SEED, 50 if whole else 20))
 
 
 def test_kept_histories(guest):
