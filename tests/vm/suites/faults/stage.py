@@ -23,7 +23,12 @@ def set_up(guest):
     guest.cabled = True
     roce.set_up(guest)
     roce.use(guest)
-    guest.run(f"modprobe 8021q; mount -t tracefs trace {TRACING}")
+    guest.run(f"""
+        modprobe 8021q
+        mount -t tracefs trace {TRACING}
+        # A crowd's entries outlast its test.
+        cd /proc/sys/net/ipv6/neigh/default
+        for limit in gc_thresh2 gc_thresh3; do echo 20000 >$limit; done""")
 
 
 def _gid_index(address, device):

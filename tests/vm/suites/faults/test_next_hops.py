@@ -143,8 +143,6 @@ def send_each(stage, ends, forge):
 def cold_ends(request, fast_either):
     """Each is on a host of its own, for which there is no neighbour entry."""
     stage = fast_either
-    for limit in "gc_thresh2", "gc_thresh3":
-        stage.set_file(f"{NEIGHBOURS}/default/{limit}", 4 * request.param)
     stage.undo.append("ip -6 neighbour flush dev eth0")
     return [End(host) for host in stage.crowd(request.param)]
 
