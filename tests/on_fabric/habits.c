@@ -125,7 +125,14 @@ static void play_with_wrong_vlan(unsigned int habit, unsigned int address)
 
 TEST(priority_tags_are_reported)
 {
+	struct link reverse = { .address = FABRIC_IPV4 };
+
 	play_with_wrong_vlan(FABRIC_PRIORITY_TAGS, FABRIC_IPV4);
+	if (is_stock())
+		return;
+	reverse.from = EB1;
+	reverse.to = EA1;
+	establish(client_on(&reverse), listener_of(&reverse));
 }
 
 TEST(no_vlan_is_reported)

@@ -101,23 +101,43 @@ static void lose_slowly(void *context, struct fabric_port *from, struct fabric_p
 	msleep(20);
 }
 
-TEST(destroy_leaves_nothing_with_ib_mad)
-{
-	enum { SEND_QUEUE = 64, COUNT = SEND_QUEUE + 32 };
-	struct end **clients = kit_alloc(COUNT * sizeof(*clients));
-	atomic_t *left = kit_alloc(sizeof(*left));
-	int i;
+enum { SEND_QUEUE = 64, CROWD = SEND_QUEUE + 32 };
 
-	hold(A1, MSG_REQ);
-	for (i = 0; i < COUNT; i++) {
+/* Each will send a REJ when it is destroyed. */
+static struct end **unanswered_crowd(void)
+{
+	struct end **clients = kit_alloc(CROWD * sizeof(*clients));
+
+	hold(A1, MSG_ANY);
+	for (int i = 0; i < CROWD; i++) {
 		clients[i] = client_of(A1, B1);
 		ask(clients[i]);
 	}
 	fabric_flush();
+	return clients;
+}
+
+TEST(destroy_leaves_nothing_with_ib_mad)
+{
+	struct end **clients = unanswered_crowd();
+	atomic_t *left = kit_alloc(sizeof(*left));
+
 	fabric_set_tap(lose_slowly, left);
-	for (i = 0; i < COUNT; i++)
+	for (int i = 0; i < CROWD; i++)
 		destroy(clients[i]);
-	expect_true(atomic_read(left) >= COUNT - SEND_QUEUE);
+	expect_true(atomic_read(left) >= CROWD - SEND_QUEUE);
+}
+
+TEST(destroy_gives_up_on_a_full_and_stuck_send_queue)
+{
+	struct end **clients = unanswered_crowd();
+
+	fabric_withhold_completions(A1, true);
+	for (int i = 0; i < CROWD; i++)
+		destroy(clients[i]);
+	fabric_withhold_completions(A1, false);
+	for (int i = 0; i < CROWD; i++)
+		expect_packet(A1, MSG_REJ);
 }
 
 TEST(replies_leave_room_for_consumers)

@@ -158,6 +158,36 @@ def test_older_connections_end_after_the_address_returns(stage, ipv6):
     ends[2].expect_packet("DREQ")
 
 
+def test_our_address_goes_while_requests_wait(stage):
+    """One is delivered if the address is back by its turn; else its retry."""
+    listener = stage.listen_in_kernel(paused=True)
+    End(stage.host()).request(listener)
+    stage.guest.wait_until(listener.requests, "the handler to block")
+    lucky, unlucky = [End(stage.host(ipv6, stage.second_address(ipv6)))
+                      for ipv6 in (False, True)]
+    for end in lucky, unlucky:
+        stage.set_neighbour(end.host, end.host.mac)
+        end.request(listener).host.sync()
+        stage.delete_address(end.host.guest_address)
+    stage.add_address(lucky.host.guest_address)
+
+    lost = stage.counter("cm_drops/no_local_address")
+    listener.resume()
+    lucky.expect_packet("REP")
+    lost.wait_for(1)
+    stage.add_address(unlucky.host.guest_address)
+    unlucky.host.insist(unlucky.req, lambda: unlucky.host.has("REP"))
+    assert listener.requests() == 3
+
+
+def test_a_dreq_may_come_to_another_of_our_addresses(stage):
+    listener = stage.listen()
+    end = End(stage.host()).establish(listener)
+    end.host.guest_address = stage.second_address()
+    end.disconnect()
+    listener.expect_events(*ACCEPTED, "DISCONNECTED")
+
+
 def test_an_older_connection_ends_after_its_vlan_is_made_anew(stage):
     address, vlan = "192.0.2.5", "ip link add link eth0 v9 up type vlan id 9"
     host = stage.host(guest_address=address, vlan=9)

@@ -23,6 +23,24 @@ def test_withdrawn_requests_are_not_delivered(stage):
     assert listener.requests() == 2
 
 
+def test_a_withdrawal_waits_with_its_request_for_the_neighbour(stage):
+    listener, (cold,) = stage.listen_in_kernel(paused=True), stage.crowd(1)
+    End(stage.host()).request(listener)
+    stage.guest.wait_until(listener.requests, "the handler to block")
+    cold.answers_arp = False
+    End(cold).request(listener).withdraw()
+    stage.host().sync()
+    cold.answers_arp = True
+    cold.advertise()
+
+    last = End(cold).request(listener)
+    cold.sync()
+    listener.resume()
+    cold.insist(last.req, lambda: cold.has("REP"))
+    last.expect_packet("REP")
+    assert listener.requests() == 2
+
+
 def test_an_unanswered_request_expires(stage):
     stage.set_parameter("max_source_requests", 1)
     deaf, listener, host = stage.listen("-w"), stage.listen(), stage.host()
