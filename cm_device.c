@@ -209,6 +209,7 @@ static struct cm_device *cm_device_create(struct ib_device *ib)
 	dev->ack_delay = ib->attrs.local_ca_ack_delay;
 	dev->guid = ib->node_guid;
 	dev->serial = atomic64_inc_return(&serial);
+	spin_lock_init(&dev->lines_lock);
 	init_rwsem(&dev->calls);
 	cm_match_init(&dev->listens);
 	INIT_IB_EVENT_HANDLER(&dev->events, ib, cm_device_event);

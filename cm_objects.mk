@@ -5,8 +5,8 @@
 CM_OBJECTS := cm_device.o cm_ext.o \
 	$(addprefix exchange/,connect.o handshake.o lap.o receive.o) \
 	$(addprefix conn/,alt.o classify.o crossing.o decode.o encode.o event.o \
-		id.o learn.o lifetime.o listen.o path.o qp.o step.o timeout.o \
-		timer.o turns.o) \
+		held.o id.o learn.o lifetime.o listen.o offer.o path.o qp.o \
+		step.o timeout.o timer.o turns.o) \
 	$(addprefix mad/,address.o av.o drain.o handle.o park.o peer.o port.o \
 		reply.o route.o rx.o seen.o send.o) \
 	$(addprefix base/,limits.o match.o names.o retry.o state.o work.o) \

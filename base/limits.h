@@ -11,6 +11,8 @@
 	  "Requests that one port may have unfinished")					\
 	L(max_source_requests, 32768,							\
 	  "Requests that one source may have unfinished")				\
+	L(max_held, 65536,								\
+	  "Requests that one device holds for listeners with a full backlog")		\
 	L(max_port_replies, 131072,							\
 	  "Refusals and repeated answers that a port sends in a second")		\
 	L(max_source_replies, 32768,							\

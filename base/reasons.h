@@ -44,6 +44,7 @@ enum cm_reason_kind {
 	R(SEND_FAILED, send_failed, DROP, 0)						\
 	R(PORT_REQUEST_LIMIT, port_request_limit, DROP, 0)				\
 	R(SOURCE_REQUEST_LIMIT, source_request_limit, DROP, 0)				\
+	R(HELD_LIMIT, held_limit, DROP, 0)						\
 	R(PORT_REPLY_LIMIT, port_reply_limit, DROP, 0)					\
 	R(SOURCE_REPLY_LIMIT, source_reply_limit, DROP, 0)				\
 	R(SEND_LIMIT, send_limit, DROP, 0)						\

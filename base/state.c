@@ -91,6 +91,16 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ OTHERWISE,		FAIL(EINVAL) },
 	},
 
+	/* A full backlog */
+	[CM_HOLD] = (const struct cm_rule[]) {
+		{ IN(REQ_RCVD),		TO(HELD) },
+		{ OTHERWISE,		IGNORE },
+	},
+	[CM_OFFER] = (const struct cm_rule[]) {
+		{ IN(HELD),		TO(REQ_RCVD) },
+		{ OTHERWISE,		IGNORE },
+	},
+
 	/* Asking for time */
 	[CM_CALL_MRA] = (const struct cm_rule[]) {
 		{ IN(REQ_RCVD),		TO(MRA_REQ_SENT), MUST_SEND(MRA),
@@ -130,6 +140,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 					TO(IDLE), REPORT(REJ_RECEIVED) },
 		{ CM_OWING_RTU | IN(ESTABLISHED) | CM_AWAITING_APR |
 		  IN(DREQ_SENT),	TO(TIMEWAIT), REPORT(REJ_RECEIVED) },
+		{ IN(HELD),		TO(IDLE) },
 		{ IN(CLOSING),		TO(DESTROYED) },
 		{ OTHERWISE,		REFUSE(WRONG_STATE) },
 	},
@@ -137,6 +148,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ CM_AWAITING_REP | CM_OWING_REP | CM_AWAITING_RTU |
 		  CM_OWING_RTU | IN(ESTABLISHED) | CM_AWAITING_APR |
 		  IN(DREQ_SENT),	TO(TIMEWAIT), REPORT(REJ_RECEIVED) },
+		{ IN(HELD),		TO(IDLE) },
 		{ IN(CLOSING),		TO(DESTROYED) },
 		{ OTHERWISE,		REFUSE(WRONG_STATE) },
 	},
@@ -153,6 +165,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	[CM_PEER_FORGOT] = (const struct cm_rule[]) {
 		{ CM_CONNECTED,		TO(DREQ_SENT), SEND(DREQ) },
 		{ IN(DREQ_SENT),	NOTE },
+		{ IN(HELD),		TO(IDLE) },
 		/* Some firmware would take our DREQ for its new connection's. */
 		{ IN(CLOSING),		TO(DESTROYED) },
 		{ OTHERWISE,		IGNORE },
@@ -247,7 +260,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	[CM_SKIP_COPY] = NOTE_IN(CM_RESENDING),
 	[CM_STOP_COPIES] = NOTE_IN(CM_RESENDING),
 	[CM_KEEP_WAITING] = NOTE_IN(CM_TIMED),
-	[CM_STILL_ASKED] = NOTE_IN(CM_UNANSWERED),
+	[CM_STILL_ASKED] = NOTE_IN(CM_UNANSWERED | IN(HELD)),
 
 	/* No answer */
 	[CM_COPY_EARLY] = cm_resend_rules,
@@ -266,7 +279,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	/* The consumer has not answered, and the sender must have given up. */
 	[CM_EXPIRE] = (const struct cm_rule[]) {
 		{ CM_OWING_REP,		TO(IDLE), REPORT(REP_ERROR) },
-		{ IN(SIDR_REQ_RCVD),	TO(IDLE) },
+		{ IN(SIDR_REQ_RCVD) | IN(HELD),	TO(IDLE) },
 		{ OTHERWISE,		IGNORE },
 	},
 

@@ -32,6 +32,8 @@
 	S(TIMEWAIT,		TIMEWAIT,	NONE)			\
 	S(SIDR_REQ_SENT,	SIDR_REQ_SENT,	SIDR_REQ)		\
 	S(SIDR_REQ_RCVD,	SIDR_REQ_RCVD,	NONE)			\
+	/* The listener has had no room for the REQ */			\
+	S(HELD,			REQ_RCVD,	NONE)			\
 	/* Destroyed, but the peer has yet to answer the DREQ */	\
 	S(CLOSING,		DREQ_SENT,	DREQ)			\
 	S(DESTROYED,		IDLE,		NONE)
@@ -57,7 +59,7 @@ enum cm_state {
 #define CM_ENDED		(CM_IN(IDLE) | CM_IN(TIMEWAIT) | CM_IN(DESTROYED))
 #define CM_RESENDING		(CM_AWAITING_REP | CM_AWAITING_RTU | CM_AWAITING_APR | \
 				 CM_IN(DREQ_SENT) | CM_IN(CLOSING) | CM_IN(SIDR_REQ_SENT))
-#define CM_TIMED		(CM_RESENDING | CM_UNANSWERED | CM_IN(TIMEWAIT))
+#define CM_TIMED		(CM_RESENDING | CM_UNANSWERED | CM_IN(HELD) | CM_IN(TIMEWAIT))
 #define CM_OWNERLESS		(CM_IN(CLOSING) | CM_IN(DESTROYED))
 
 static inline bool cm_state_in(enum cm_state state, u32 set)
@@ -86,6 +88,8 @@ static inline bool cm_state_in(enum cm_state state, u32 set)
 	I(PEER_FORGOT)							\
 	/* It is still asking for what our consumer has not answered */	\
 	I(STILL_ASKED)							\
+	/* A REQ is to wait for its listener, or to be offered again */	\
+	I(HOLD) I(OFFER)						\
 	/* What became of a send */					\
 	I(MESSAGE_LEFT) I(MESSAGE_DELAYED) I(MESSAGE_UNSENT)		\
 	I(DREQ_NOT_SENT)						\

@@ -3,7 +3,9 @@
 #include <rdma/ib_cache.h>
 
 #include "decode.h"
+#include "held.h"
 #include "step.h"
+#include "base/clock.h"
 #include "base/work.h"
 #include "diag/diag.h"
 
@@ -17,15 +19,25 @@ struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths)
 	return event;
 }
 
+/* Lets go of what the event holds while its handler runs. */
+void cm_event_detach(struct cm_event *event)
+{
+	if (event->sgid_attr)
+		rdma_put_gid_attr(event->sgid_attr);
+	cm_peer_put(event->peer);
+	event->sgid_attr = NULL;
+	event->peer = NULL;
+}
+
 void cm_event_free(struct cm_event *event)
 {
+	if (event->held)
+		cm_held_leave(event->held, true);
 	if (event->wc)
 		ib_free_recv_mad(event->wc);
 	if (event->listener)
 		cm_id_put(event->listener->id);
-	if (event->sgid_attr)
-		rdma_put_gid_attr(event->sgid_attr);
-	cm_peer_put(event->peer);
+	cm_event_detach(event);
 	kfree(event);
 }
 
@@ -51,6 +63,9 @@ void cm_events_drop_request(struct cm_id *id, enum cm_input cause)
 	request->dropped = true;
 	if (cause != CM_EXPIRE)
 		cm_report_limit(id, CM_REASON_REQUEST_WITHDRAWN);
+	if (request->held && !cm_held_leave(request->held, false))
+		cm_turn_await(&request->listener->turns, &request->turn);
+	request->held = NULL;
 	/* Its memory and its place in the limits must not wait for a blocked handler. */
 	cm_turn_skip_queue(&request->listener->turns, &request->turn);
 }
@@ -83,8 +98,10 @@ void cm_event_queue(struct cm_id *id, struct cm_step *step)
 
 	lockdep_assert_held(&id->lock);
 	event->listener = step->listener;
-	if (event->listener)
+	if (event->listener) {
 		cm_id_get(event->listener->id);
+		event->arrived = cm_now();
+	}
 
 	if (step->rx) {
 		cm_decode(event, id, step);

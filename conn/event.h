@@ -5,6 +5,7 @@
 
 #include "listen.h"
 
+struct cm_held;
 struct cm_step;
 
 /**
@@ -14,6 +15,8 @@ struct cm_step;
  * @peer: Held while the handler runs, so that the device outlasts it; or NULL.
  * @sgid_attr: Held likewise, or NULL.
  * @listener: With its id held, if this announces a new id; or NULL.
+ * @held: The request's place in its line, from when it is first held; or NULL.
+ * @arrived: When the request came.
  * @dropped: The request that it announces is over, and is not to be delivered.
  * @turn: Its place at @listener.
  * @public: What the handler gets.
@@ -25,6 +28,8 @@ struct cm_event {
 	struct cm_peer *peer;
 	const struct ib_gid_attr *sgid_attr;
 	struct cm_listener *listener;
+	struct cm_held *held;
+	u32 arrived;
 	bool dropped;
 	struct cm_turn turn;
 	struct ib_cm_event public;
@@ -32,6 +37,7 @@ struct cm_event {
 };
 
 struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths);
+void cm_event_detach(struct cm_event *event);
 void cm_event_free(struct cm_event *event);
 void cm_event_queue(struct cm_id *id, struct cm_step *step);
 void cm_events_schedule(struct cm_id *id);

@@ -91,6 +91,7 @@ struct cm_id_timeouts {
  * @rcu: For freeing, when those two are gone.
  * @tid: The transaction that our next answer belongs to.
  * @listener: In place of @tid, if it listens.
+ * @backlog: For a received REQ, stands for the backlog that it goes to.
  * @timer: Resends, gives up, and ends timewait.
  * @qp: For ib_cm_init_qp_attr().
  * @timeouts: For @timer, and for our messages.
@@ -100,7 +101,7 @@ struct cm_id_timeouts {
  * @used: The local id has been on the wire.
  * @charged: The request counts against the limits of the peer in @av.
  * @sent_last: The latest message was ours, so it may not have left yet.
- * @scheduled: @work is queued or running, or waits its turn at a listener.
+ * @scheduled: @work is queued or running, or waits at a listener.
  * @in_handler: The consumer's handler is running.
  * @unannounced: The consumer has yet to be told of the request.
  * @work: Delivers @events.
@@ -132,6 +133,7 @@ struct cm_id {
 		__be64 tid;
 		struct cm_listener *listener;
 	};
+	u32 backlog;
 	struct cm_id_timer timer;
 	struct cm_id_qp qp;
 	struct cm_id_timeouts timeouts;

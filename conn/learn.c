@@ -105,6 +105,18 @@ static void cm_take_request(struct cm_id *id, struct cm_step *step)
 		id->public.service_id = cpu_to_be64(CM_GET(SIDR_REQ_SERVICE_ID, msg));
 }
 
+/* The id is to be as new at its next offer. Till then it has no owner, so no GID entry. */
+static void cm_take_back(struct cm_id *id, const struct cm_listener *listener)
+{
+	WRITE_ONCE(id->public.cm_handler, listener->id->public.cm_handler);
+	id->public.context = listener->id->public.context;
+	id->public.remote_cm_qpn = CM_GSI_QPN;
+	id->unannounced = true;
+	id->av.lent = false;
+	if (id->av.peer->port->roce)
+		cm_av_disown(&id->av);
+}
+
 static void cm_take_lap(struct cm_id *id, struct cm_step *step)
 {
 	cm_alt_remember_lap(id->alt, step->rx->msg);
@@ -156,6 +168,9 @@ void cm_learn(struct cm_id *id, struct cm_step *step)
 	case CM_GOT_REQ_CROSSED:
 	case CM_GOT_SIDR_REQ:
 		cm_take_request(id, step);
+		break;
+	case CM_HOLD:
+		cm_take_back(id, step->listener);
 		break;
 	case CM_GOT_REP:
 		cm_take_sender(id, step);

@@ -10,6 +10,7 @@
 #include "alt.h"
 #include "decode.h"
 #include "lifetime.h"
+#include "offer.h"
 #include "step.h"
 #include "timeout.h"
 #include "base/work.h"
@@ -29,12 +30,12 @@ static void cm_id_close(struct cm_id *id, struct cm_step *step, int handler_erro
 	__must_hold(&id->lock)
 {
 	lockdep_assert_held(&id->lock);
-	if (id->state == CM_REQ_RCVD && handler_error == -ENOMEM) {
-		/* With no REJ the peer tries again, when there may be room. */
-		cm_report_limit(id, CM_REASON_BACKLOG_FULL);
-	} else if (id->qp.type != IB_QPT_XRC_TGT ||
-		   !cm_state_in(id->state, CM_CONNECTED)) {
-		/* An XRC target's QP may outlive the id that connected it. */
+	/*
+	 * With no REJ the peer tries again, when there may be room. And an XRC target's
+	 * QP may outlive the id that connected it.
+	 */
+	if (!(id->state == CM_REQ_RCVD && handler_error == -ENOMEM) &&
+	    !(id->qp.type == IB_QPT_XRC_TGT && cm_state_in(id->state, CM_CONNECTED))) {
 		cm_step(id, step);
 		if (id->state != CM_CLOSING)
 			return;
@@ -106,22 +107,6 @@ void cm_id_destroy(struct cm_id *id, int handler_error)
 	cm_id_put(id);
 }
 
-static int cm_event_call_handler(struct cm_id *id, struct cm_event *event)
-{
-	int ret = -ECONNABORTED;
-	bool begun;
-
-	if (!event->listener)
-		return id->public.cm_handler(&id->public, &event->public);
-
-	begun = !event->dropped && !cm_device_removed(id->dev) &&
-		cm_turn_begin(&event->listener->turns);
-	if (begun)
-		ret = id->public.cm_handler(&id->public, &event->public);
-	cm_turn_end(&event->listener->turns, begun);
-	return ret;
-}
-
 /* A queued event holds nothing of the device's, so it cannot hold up a removal. */
 static void cm_event_attach(struct cm_event *event, struct cm_id *id)
 	__must_hold(&id->lock)
@@ -145,7 +130,7 @@ static void cm_event_attach(struct cm_event *event, struct cm_id *id)
 		cm_av_disown(&id->av);
 }
 
-/* Ends the last handler's run, and starts the next if there is an event. */
+/* Ends the last handler's run, and starts the next; -EINPROGRESS if that is held instead. */
 static struct cm_event *cm_event_next(struct cm_id *id)
 {
 	struct cm_event *event;
@@ -154,6 +139,10 @@ static struct cm_event *cm_event_next(struct cm_id *id)
 	spin_lock_irq(&id->lock);
 	awaited = id->in_handler && cm_state_in(id->state, CM_OWNERLESS);
 	event = id->events;
+	if (event && event->listener && !cm_offer_begin(id, event)) {
+		spin_unlock_irq(&id->lock);
+		return ERR_PTR(-EINPROGRESS);
+	}
 	id->in_handler = !!event;
 	id->scheduled = !!event;
 	if (event) {
@@ -176,7 +165,13 @@ static void cm_events_deliver(struct work_struct *work)
 	int ret;
 
 	while ((event = cm_event_next(id))) {
-		ret = cm_event_call_handler(id, event);
+		/* A held request takes over our reference. */
+		if (IS_ERR(event))
+			return;
+		if (!event->listener)
+			ret = id->public.cm_handler(&id->public, &event->public);
+		else if (!cm_offer(id, event, &ret))
+			return;
 		if (ret)
 			cm_id_destroy(id, ret);
 		cm_event_free(event);
@@ -204,6 +199,9 @@ static void cm_id_detach(struct cm_id *id)
 	spin_lock_irq(&id->lock);
 	if (id->state == CM_CLOSING)
 		cm_step_input(id, CM_CALL_ABANDON);
+	else if (id->state == CM_HELD)
+		cm_step(id, &(struct cm_step){ .input = CM_EXPIRE,
+					       .reason = CM_REASON_DEVICE_REMOVED });
 	cm_id_release_paths(id);
 	spin_unlock_irq(&id->lock);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Listeners, and finding the one that wants a request. */
-#include "listen.h"
+#include "held.h"
 #include "step.h"
 
 #define cm_listener_of(p) container_of(p, struct cm_listener, pattern)
@@ -48,7 +48,7 @@ static int cm_listen_start(struct cm_id *id, struct cm_listener *listener,
 static int cm_listen_locked(struct cm_id *id, __be64 service_id,
 			    __be64 service_mask,
 			    const struct ib_cm_private_data_compare *compare,
-			    unsigned int share)
+			    bool shared)
 	__must_hold(&id->dev->listens.update_lock)
 {
 	struct cm_listener *listener;
@@ -61,7 +61,9 @@ static int cm_listen_locked(struct cm_id *id, __be64 service_id,
 		return -ENOMEM;
 	listener->id = id;
 	listener->users = 1;
-	cm_turns_init(&listener->turns, share);
+	listener->shared = shared;
+	cm_turns_init(&listener->turns, shared ? 1 : CM_LISTENER_SHARE);
+	INIT_LIST_HEAD(&listener->lines);
 
 	ret = cm_listen_make_pattern(&listener->pattern.key, &mask, service_id,
 				     service_mask, compare) ?:
@@ -78,8 +80,7 @@ int cm_listen(struct cm_id *id, __be64 service_id, __be64 service_mask,
 	int ret;
 
 	spin_lock_irqsave(&id->dev->listens.update_lock, flags);
-	ret = cm_listen_locked(id, service_id, service_mask, compare,
-			       CM_LISTENER_SHARE);
+	ret = cm_listen_locked(id, service_id, service_mask, compare, false);
 	spin_unlock_irqrestore(&id->dev->listens.update_lock, flags);
 	return ret;
 }
@@ -111,7 +112,7 @@ struct cm_id *cm_listen_shared(struct cm_id *id, __be64 service_id)
 		old->users++;
 		id = old->id;
 	} else {
-		ret = cm_listen_locked(id, service_id, 0, NULL, 1);
+		ret = cm_listen_locked(id, service_id, 0, NULL, true);
 	}
 	spin_unlock_irq(&table->update_lock);
 	return ret ? ERR_PTR(ret == -EBUSY ? -EINVAL : ret) : id;
@@ -143,7 +144,7 @@ struct cm_listener *cm_listen_find(struct cm_device *dev, u64 service_id,
  *
  * The last user waits for the handlers that are running, and only for those: its
  * caller may be a handler that the other requests are queued behind. They are
- * rejected when their turns come.
+ * rejected when their turns come, or dropped if they were held.
  *
  * Return: true for the last user.
  */
@@ -159,7 +160,9 @@ bool cm_listen_stop(struct cm_id *id)
 		cm_match_remove(table, &listener->pattern);
 	spin_unlock_irq(&table->update_lock);
 
-	if (last)
+	if (last) {
 		cm_turns_stop(&listener->turns);
+		cm_lines_wake(listener);
+	}
 	return last;
 }

@@ -14,13 +14,17 @@
  * @pattern: In its device's table, until it stops.
  * @id: The id.
  * @users: Those who must destroy it. Guarded by the table's update lock.
+ * @shared: It may stand for many of rdma_cm's listeners.
  * @turns: Its requests that wait for the handler.
+ * @lines: The lines of those that are held.
  */
 struct cm_listener {
 	struct cm_pattern pattern;
 	struct cm_id *id;
 	unsigned int users;
+	bool shared;
 	struct cm_turns turns;
+	struct list_head lines;
 };
 
 int cm_listen(struct cm_id *id, __be64 service_id, __be64 service_mask,

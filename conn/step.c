@@ -3,6 +3,7 @@
 #include "alt.h"
 #include "encode.h"
 #include "event.h"
+#include "held.h"
 #include "learn.h"
 #include "timer.h"
 #include "diag/diag.h"
@@ -152,6 +153,8 @@ static void cm_enter(struct cm_id *id, struct cm_step *step)
 		cm_note_established(id);
 	if (id->unannounced && cm_state_in(id->state, CM_ENDED))
 		cm_events_drop_request(id, step->input);
+	if (cm_state_in(from, CM_OWING_REP) && !cm_state_in(id->state, CM_OWING_REP | CM_IN(HELD)))
+		cm_line_wake(id->dev, id->backlog);
 	/* The peer may reconnect right behind its DREQ, before our consumer has run. */
 	if (cm_state_in(id->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
 		WRITE_ONCE(id->index.owns_qpn, false);
@@ -213,6 +216,8 @@ static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 	if (first && cm_kept_message(id, rule))
 		swap(*cm_kept_message(id, rule), step->copy);
 	cm_timer_note(id, step);
+	if (id->state == CM_HELD && step->input == CM_STILL_ASKED)
+		cm_held_asked_again(id->events->held);
 	if (ret && rule->send == cm_state_resends(id->state)) {
 		cm_timer_unsent(id, step->send_flags);
 		ret = 0;

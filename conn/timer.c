@@ -3,6 +3,7 @@
  * An id's one timer resends and gives up, ends timewait, and expires a request that
  * its consumer does not answer. The state says which; this file decides when.
  */
+#include "event.h"
 #include "step.h"
 #include "timer.h"
 #include "base/clock.h"
@@ -67,6 +68,18 @@ static void cm_await_consumer(struct cm_id *id)
 	cm_wait(id, cm_sender_patience(id, id->state == CM_MRA_REQ_SENT));
 }
 
+/*
+ * A held request must not reach the consumer after its sender has given up, so it gets
+ * no slack. If it ends too soon, the sender's next try is a new request.
+ */
+static void cm_await_room(struct cm_id *id)
+{
+	u32 interval = cm_peer_time_ms(id->timeouts.peers) + cm_peer_time_ms(id->av.timeout);
+	u32 patience = (id->timer.retry.max_retries + 1) * interval;
+
+	cm_wait(id, patience - min(patience, cm_now() - id->events->arrived));
+}
+
 static void cm_stop_resending(struct cm_id *id, const struct cm_step *step)
 {
 	if (step->rx && id->av.peer)
@@ -94,6 +107,8 @@ void cm_timer_enter(struct cm_id *id, const struct cm_step *step, enum cm_state 
 		cm_wait(id, cm_peer_time_ms(id->av.timeout));
 	} else if (id->state == CM_CLOSING) {
 		cm_arm(id);
+	} else if (id->state == CM_HELD) {
+		cm_await_room(id);
 	} else if (cm_state_in(id->state, CM_UNANSWERED) && !step->hold) {
 		cm_await_consumer(id);
 	} else if (cm_state_in(from, CM_TIMED) && !cm_state_in(id->state, CM_TIMED)) {
@@ -165,7 +180,8 @@ void cm_timer_note(struct cm_id *id, const struct cm_step *step)
 		cm_retry_resent(retry, cm_elapsed(id));
 		break;
 	case CM_STILL_ASKED:
-		cm_await_consumer(id);
+		if (id->state != CM_HELD)
+			cm_await_consumer(id);
 		return;
 	case CM_KEEP_WAITING:
 		if (cm_elapsed(id) < cm_due(id))
@@ -192,7 +208,7 @@ enum cm_input cm_timer_due(const struct cm_id *id)
 		return CM_KEEP_WAITING;
 	if (id->state == CM_TIMEWAIT)
 		return CM_TIMEWAIT_OVER;
-	if (cm_state_in(id->state, CM_UNANSWERED))
+	if (cm_state_in(id->state, CM_UNANSWERED | CM_IN(HELD)))
 		return CM_EXPIRE;
 	if (id->state == CM_CLOSING && elapsed >= CM_CLOSING_MS)
 		return CM_GIVE_UP;

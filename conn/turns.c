@@ -62,14 +62,15 @@ bool cm_turn_begin(struct cm_turns *turns)
 
 void cm_turn_end(struct cm_turns *turns, bool begun)
 {
+	unsigned long flags;
 	bool stopped;
 
-	spin_lock_irq(&turns->lock);
+	spin_lock_irqsave(&turns->lock, flags);
 	turns->in_handler -= begun;
 	turns->given--;
 	cm_turns_give(turns);
 	stopped = turns->stopped;
-	spin_unlock_irq(&turns->lock);
+	spin_unlock_irqrestore(&turns->lock, flags);
 	if (stopped)
 		cm_wake_waiter(turns);
 }

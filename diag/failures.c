@@ -87,8 +87,8 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 	__must_hold(&id->lock)
 {
 	lockdep_assert_held(&id->lock);
-	/* Its consumer has finished with it. */
-	if (from == CM_CLOSING)
+	/* Its consumer has finished with it, or never had a connection to lose. */
+	if (from == CM_CLOSING || (from == CM_HELD && step->input == CM_PEER_FORGOT))
 		return;
 
 	switch (step->input) {

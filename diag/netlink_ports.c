@@ -100,6 +100,7 @@ static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
 {
 	struct cm_use use = {
 		.max_port_requests = atomic_read(&port->requests),
+		.max_held = atomic_read(&port->dev->held),
 		.max_port_replies = cm_rate_used(&port->replies),
 		.max_port_early_resends = cm_rate_used(&port->early_resends),
 		.max_port_sends = atomic_read(&port->sends),

@@ -68,28 +68,30 @@ static bool cm_bind(struct cm_id *id, struct cm_incoming *in)
 static bool cm_end_stale_connection(u64 qpn_key)
 {
 	struct cm_id *id = cm_id_find_by_qpn(qpn_key);
-	bool stale;
+	bool has_qp, stale;
 
 	if (!id)
 		return false;
 	spin_lock_irq(&id->lock);
-	stale = id->index.owns_qpn && READ_ONCE(id->index.qpn_key) == qpn_key;
-	if (stale || id->state == CM_CLOSING)
+	/* Stock would have forgotten a request that we hold, so that is in nobody's way. */
+	has_qp = id->index.owns_qpn && READ_ONCE(id->index.qpn_key) == qpn_key;
+	stale = has_qp && id->state != CM_HELD;
+	if (has_qp || id->state == CM_CLOSING)
 		cm_step_input(id, CM_PEER_FORGOT);
 	spin_unlock_irq(&id->lock);
 	cm_id_put(id);
 	return stale;
 }
 
-/* A closing id does not keep the peer from using its own id again. */
-static void cm_end_if_closing(struct cm_id *id, const struct cm_rx *rx)
+/* A closing or held id does not keep the peer from using its own id again. */
+static void cm_end_if_reused(struct cm_id *id, const struct cm_rx *rx)
 	__must_hold(&id->lock)
 {
 	u32 timewait = cm_peer_time_ms(id->av.timeout);
 
 	lockdep_assert_held(&id->lock);
-	if (id->state == CM_CLOSING && (id->seen->digest != cm_digest(rx->msg) ||
-					!cm_seen_left_ms(id->seen, timewait)))
+	if (cm_state_in(id->state, CM_IN(CLOSING) | CM_IN(HELD)) &&
+	    (id->seen->digest != cm_digest(rx->msg) || !cm_seen_left_ms(id->seen, timewait)))
 		cm_step_input(id, CM_PEER_FORGOT);
 }
 
@@ -105,7 +107,7 @@ static bool cm_sender_is_bound(struct cm_rx *rx, struct cm_seen *seen,
 		return false;
 	spin_lock_irq(&id->lock);
 	if (id->seen == seen)
-		cm_end_if_closing(id, rx);
+		cm_end_if_reused(id, rx);
 	bound = id->seen == seen;
 	if (bound && step) {
 		cm_step(id, step);

@@ -32,6 +32,19 @@ void cm_av_disown(struct cm_av *av)
 	av->owned = false;
 }
 
+/* Undoes cm_av_disown() on RoCE. Returns -EADDRNOTAVAIL if our address has gone. */
+int cm_av_own_again(struct cm_av *av)
+{
+	if (av->owned)
+		return 0;
+	av->attr.grh.sgid_attr = cm_address_get_gid(&av->peer->address, av->peer->port);
+	if (!av->attr.grh.sgid_attr)
+		return -EADDRNOTAVAIL;
+	av->attr.grh.sgid_index = av->attr.grh.sgid_attr->index;
+	cm_av_own(av, av->peer);
+	return 0;
+}
+
 void cm_av_release(struct cm_av *av)
 {
 	/* The GID goes first: the device's removal waits only for peers. */

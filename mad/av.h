@@ -44,6 +44,7 @@ enum cm_reason cm_av_from_packet(struct cm_av *av, struct cm_port *port,
 void cm_av_copy(struct cm_av *to, const struct cm_av *from);
 void cm_av_move(struct cm_av *to, struct cm_av *from);
 void cm_av_disown(struct cm_av *av);
+int cm_av_own_again(struct cm_av *av);
 void cm_av_release(struct cm_av *av);
 
 enum cm_reason cm_av_refusal(int error, enum cm_reason unusable);

@@ -108,6 +108,9 @@ struct cm_port {
  * @guid: Its node GUID.
  * @serial: Tells it from every other device, even one at the same address.
  * @closing: Ids in CM_CLOSING.
+ * @held: Requests in @lines.
+ * @lines_lock: Guards @lines, and all that is in them.
+ * @lines: The lines of requests that wait for room in a backlog.
  * @calls: Held for reading by calls that use @ib and may sleep.
  * @listens: The patterns of its listeners.
  * @events: For changes to its ports.
@@ -123,6 +126,9 @@ struct cm_device {
 	__be64 guid;
 	u64 serial;
 	atomic_t closing;
+	atomic_t held;
+	spinlock_t lines_lock;
+	struct rb_root lines;
 	struct rw_semaphore calls;
 	struct cm_match_table listens;
 	struct ib_event_handler events;
