@@ -138,6 +138,7 @@ static const struct cm_port_ops cm_port_ops = {
 	.send_done = cm_id_send_done,
 	.send_delayed = cm_id_send_delayed,
 	.awaits_answer = cm_id_awaits_answer,
+	.window_open = cm_id_window_open,
 };
 
 /* After an error, a port that has an agent still needs cm_remove_port(). */

@@ -5,11 +5,12 @@
 CM_OBJECTS := cm_device.o cm_ext.o \
 	$(addprefix exchange/,connect.o handshake.o lap.o receive.o) \
 	$(addprefix conn/,alt.o classify.o crossing.o decode.o encode.o event.o \
-		held.o id.o learn.o lifetime.o listen.o offer.o path.o qp.o \
-		step.o timeout.o timer.o turns.o) \
-	$(addprefix mad/,address.o av.o drain.o handle.o park.o peer.o port.o \
-		reply.o route.o rx.o seen.o send.o) \
-	$(addprefix base/,limits.o match.o names.o retry.o state.o work.o) \
+		held.o id.o learn.o lifetime.o listen.o offer.o pace.o path.o \
+		qp.o step.o timeout.o timer.o turns.o) \
+	$(addprefix mad/,address.o av.o drain.o handle.o outbox.o park.o \
+		peer.o port.o reply.o route.o rx.o seen.o send.o) \
+	$(addprefix base/,limits.o match.o names.o retry.o state.o window.o \
+		work.o) \
 	$(addprefix diag/,failures.o monitor.o netlink.o netlink_ids.o \
 		netlink_ports.o report.o snapshot.o)
 

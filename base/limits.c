@@ -15,6 +15,7 @@ struct cm_params cm_params __read_mostly = {
 	.fast_retry = true,
 	.check_source = true,
 	.max_peer_timeout_ms = 300000,
+	.request_window = 128,
 	CM_LIMITS(CM_LIMIT_DEFAULT)
 };
 
@@ -30,6 +31,8 @@ CM_DEFINE_PARAM(check_source, bool, 0444,
 		"Accept a connection's messages only from its peer");
 CM_DEFINE_PARAM(max_peer_timeout_ms, uint, 0644,
 		"The longest single wait that a peer may ask for");
+CM_DEFINE_PARAM(request_window, uint, 0644,
+		"Our requests that may be waiting at one peer; 0 for no window");
 CM_LIMITS(CM_DEFINE_LIMIT)
 
 /*

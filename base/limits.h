@@ -37,6 +37,7 @@ struct cm_params {
 	bool fast_retry;
 	bool check_source;
 	unsigned int max_peer_timeout_ms;
+	unsigned int request_window;
 
 	CM_LIMITS(CM_LIMIT_MEMBER)
 };

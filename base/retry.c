@@ -21,13 +21,15 @@ u8 cm_ack_timeout(u8 ack_delay, u8 packet_life_time)
 	return min(sum, 31);
 }
 
-void cm_retry_start(struct cm_retry *retry)
+/* @spent is the part of the first interval that has passed before the message is sent. */
+void cm_retry_start(struct cm_retry *retry, u32 spent)
 {
+	spent = min(spent, retry->interval - 1);
 	*retry = (struct cm_retry){
 		.interval = retry->interval,
 		.max_retries = retry->max_retries,
-		.due = retry->interval,
-		.deadline = (retry->max_retries + 1) * retry->interval,
+		.due = retry->interval - spent,
+		.deadline = (retry->max_retries + 1) * retry->interval - spent,
 		.in_flight = true,
 	};
 }
@@ -42,7 +44,9 @@ void cm_retry_first_left(struct cm_retry *retry, u16 backoff)
 
 static void cm_retry_start_interval(struct cm_retry *retry, u32 elapsed)
 {
-	retry->due = elapsed + retry->interval;
+	u32 first_interval = retry->deadline - retry->max_retries * retry->interval;
+
+	retry->due = elapsed + (retry->retries ? retry->interval : first_interval);
 	if (cm_retry_exhausted(retry))
 		retry->due = max(retry->due, retry->deadline);
 }

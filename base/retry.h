@@ -83,7 +83,7 @@ static inline u32 cm_time_ms(u8 code)
 
 u8 cm_ack_timeout(u8 ack_delay, u8 packet_life_time);
 
-void cm_retry_start(struct cm_retry *retry);
+void cm_retry_start(struct cm_retry *retry, u32 spent);
 void cm_retry_first_left(struct cm_retry *retry, u16 backoff);
 void cm_retry_left(struct cm_retry *retry, u32 elapsed);
 void cm_retry_plan_early(struct cm_retry *retry, u32 elapsed);

@@ -14,6 +14,7 @@
 /* Each of these sets the flags, so a rule has one at the most. */
 #define MUST_SEND(type)	SEND(type), .flags = CM_MUST_SEND
 #define RESEND(type)	SEND(type), .flags = CM_REPEAT
+#define SEND_QUEUED(type) SEND(type), .flags = CM_PREBUILT
 #define ANSWER_COPY(type) SEND(type), .flags = CM_REPEAT | CM_DUPLICATE
 #define REPORT(name)	.event = IB_CM_##name, .flags = CM_REPORT
 #define REPORT_MRA	.event = IB_CM_MRA_RECEIVED, \
@@ -91,6 +92,21 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ OTHERWISE,		FAIL(EINVAL) },
 	},
 
+	/* A full window. These calls build their message, and hold it back. */
+	[CM_CALL_QUEUE_REQ] = (const struct cm_rule[]) {
+		{ IN(IDLE),		TO(REQ_QUEUED), MUST_SEND(REQ) },
+		{ OTHERWISE,		FAIL(EINVAL) },
+	},
+	[CM_CALL_QUEUE_SIDR_REQ] = (const struct cm_rule[]) {
+		{ IN(IDLE),		TO(SIDR_REQ_QUEUED), MUST_SEND(SIDR_REQ) },
+		{ OTHERWISE,		FAIL(EINVAL) },
+	},
+	[CM_DEQUEUE] = (const struct cm_rule[]) {
+		{ IN(REQ_QUEUED),	TO(REQ_SENT), SEND_QUEUED(REQ) },
+		{ IN(SIDR_REQ_QUEUED),	TO(SIDR_REQ_SENT), SEND_QUEUED(SIDR_REQ) },
+		{ OTHERWISE,		IGNORE },
+	},
+
 	/* A full backlog */
 	[CM_HOLD] = (const struct cm_rule[]) {
 		{ IN(REQ_RCVD),		TO(HELD) },
@@ -129,6 +145,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 
 	/* Rejecting */
 	[CM_CALL_REJ] = (const struct cm_rule[]) {
+		{ IN(REQ_QUEUED),	TO(IDLE) },
 		{ CM_AWAITING_REP,	TO(IDLE), SEND(REJ), ABOUT(OTHER) },
 		{ CM_OWING_REP,		TO(IDLE), SEND(REJ), ABOUT(REQ) },
 		{ CM_OWING_RTU,		TO(IDLE), SEND(REJ), ABOUT(REP) },

@@ -34,6 +34,9 @@
 	S(SIDR_REQ_RCVD,	SIDR_REQ_RCVD,	NONE)			\
 	/* The listener has had no room for the REQ */			\
 	S(HELD,			REQ_RCVD,	NONE)			\
+	/* The request waits for room in the peer's window */		\
+	S(REQ_QUEUED,		REQ_SENT,	NONE)			\
+	S(SIDR_REQ_QUEUED,	SIDR_REQ_SENT,	NONE)			\
 	/* Destroyed, but the peer has yet to answer the DREQ */	\
 	S(CLOSING,		DREQ_SENT,	DREQ)			\
 	S(DESTROYED,		IDLE,		NONE)
@@ -54,12 +57,14 @@ enum cm_state {
 #define CM_AWAITING_APR		(CM_IN(LAP_SENT) | CM_IN(MRA_LAP_RCVD))
 #define CM_OWING_APR		(CM_IN(LAP_RCVD) | CM_IN(MRA_LAP_SENT))
 #define CM_UNANSWERED		(CM_OWING_REP | CM_IN(SIDR_REQ_RCVD))
+#define CM_QUEUED		(CM_IN(REQ_QUEUED) | CM_IN(SIDR_REQ_QUEUED))
 #define CM_QUIET		(CM_IN(ESTABLISHED) | CM_IN(LAP_IDLE))
 #define CM_CONNECTED		(CM_QUIET | CM_AWAITING_APR | CM_OWING_APR)
 #define CM_ENDED		(CM_IN(IDLE) | CM_IN(TIMEWAIT) | CM_IN(DESTROYED))
 #define CM_RESENDING		(CM_AWAITING_REP | CM_AWAITING_RTU | CM_AWAITING_APR | \
 				 CM_IN(DREQ_SENT) | CM_IN(CLOSING) | CM_IN(SIDR_REQ_SENT))
-#define CM_TIMED		(CM_RESENDING | CM_UNANSWERED | CM_IN(HELD) | CM_IN(TIMEWAIT))
+#define CM_TIMED		(CM_RESENDING | CM_UNANSWERED | CM_QUEUED | CM_IN(HELD) | \
+				 CM_IN(TIMEWAIT))
 #define CM_OWNERLESS		(CM_IN(CLOSING) | CM_IN(DESTROYED))
 
 static inline bool cm_state_in(enum cm_state state, u32 set)
@@ -75,6 +80,8 @@ static inline bool cm_state_in(enum cm_state state, u32 set)
 	I(CALL_PATH_MIG) I(CALL_DESTROY)				\
 	/* Destroy, and tell the peer nothing */			\
 	I(CALL_ABANDON)							\
+	/* A request whose peer's window is full; and its turn */	\
+	I(CALL_QUEUE_REQ) I(CALL_QUEUE_SIDR_REQ) I(DEQUEUE)		\
 	/* Messages */							\
 	I(GOT_REQ) I(GOT_REQ_AGAIN) I(GOT_REQ_CROSSED)			\
 	I(GOT_REP) I(GOT_REP_AGAIN)					\
@@ -117,6 +124,8 @@ enum cm_input {
 #define CM_REFUSE	BIT(5)
 /* The input changes only the id's timer, or what it knows. */
 #define CM_NOTE		BIT(6)
+/* The message was built when it was queued. */
+#define CM_PREBUILT	BIT(7)
 
 /**
  * struct cm_rule - the outcome of an input in a set of states

@@ -92,6 +92,8 @@ struct cm_id_timeouts {
  * @tid: The transaction that our next answer belongs to.
  * @listener: In place of @tid, if it listens.
  * @backlog: For a received REQ, stands for the backlog that it goes to.
+ * @queued: For our own request, its place in the peer's outbox while it waits.
+ * @number: After that, its number in the peer's window.
  * @timer: Resends, gives up, and ends timewait.
  * @qp: For ib_cm_init_qp_attr().
  * @timeouts: For @timer, and for our messages.
@@ -133,7 +135,11 @@ struct cm_id {
 		__be64 tid;
 		struct cm_listener *listener;
 	};
-	u32 backlog;
+	union {
+		u32 backlog;
+		struct cm_queued *queued;
+		u32 number;
+	};
 	struct cm_id_timer timer;
 	struct cm_id_qp qp;
 	struct cm_id_timeouts timeouts;

@@ -155,6 +155,8 @@ void cm_learn(struct cm_id *id, struct cm_step *step)
 		break;
 	case CM_CALL_REQ:
 	case CM_CALL_SIDR_REQ:
+	case CM_CALL_QUEUE_REQ:
+	case CM_CALL_QUEUE_SIDR_REQ:
 		cm_swap_paths(id, step);
 		break;
 	case CM_CALL_MRA:
@@ -207,9 +209,11 @@ void cm_learn_sent(struct cm_id *id, struct cm_step *step)
 	lockdep_assert_held(&id->lock);
 	switch (step->input) {
 	case CM_CALL_REQ:
+	case CM_CALL_QUEUE_REQ:
 		cm_take_req_param(id, step->req, step->msg);
 		break;
 	case CM_CALL_SIDR_REQ:
+	case CM_CALL_QUEUE_SIDR_REQ:
 		cm_take_sidr_param(id, step->sidr);
 		break;
 	case CM_CALL_REP:
@@ -232,6 +236,6 @@ void cm_learn_failed(struct cm_id *id, struct cm_step *step)
 	__must_hold(&id->lock)
 {
 	lockdep_assert_held(&id->lock);
-	if (step->input == CM_CALL_REQ || step->input == CM_CALL_SIDR_REQ)
+	if (step->rule->send == CM_MSG_REQ || step->rule->send == CM_MSG_SIDR_REQ)
 		cm_swap_paths(id, step);
 }

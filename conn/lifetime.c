@@ -199,6 +199,8 @@ static void cm_id_detach(struct cm_id *id)
 	spin_lock_irq(&id->lock);
 	if (id->state == CM_CLOSING)
 		cm_step_input(id, CM_CALL_ABANDON);
+	else if (cm_state_in(id->state, CM_QUEUED))
+		cm_step_input(id, CM_DEQUEUE);
 	else if (id->state == CM_HELD)
 		cm_step(id, &(struct cm_step){ .input = CM_EXPIRE,
 					       .reason = CM_REASON_DEVICE_REMOVED });

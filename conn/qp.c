@@ -118,7 +118,7 @@ static int cm_qp_fill(struct cm_id *id, struct ib_qp_attr *attr, int *mask)
 		return -EINVAL;
 
 	if (attr->qp_state == IB_QPS_INIT &&
-	    (knows_peer || cm_state_in(id->state, CM_AWAITING_REP)))
+	    (knows_peer || cm_state_in(id->state, CM_AWAITING_REP | CM_IN(REQ_QUEUED))))
 		ret = cm_qp_init(id, attr);
 	else if (attr->qp_state == IB_QPS_RTR && knows_peer)
 		ret = cm_qp_rtr(id, attr);

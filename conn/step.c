@@ -5,6 +5,7 @@
 #include "event.h"
 #include "held.h"
 #include "learn.h"
+#include "pace.h"
 #include "timer.h"
 #include "diag/diag.h"
 
@@ -146,6 +147,7 @@ static void cm_enter(struct cm_id *id, struct cm_step *step)
 	cm_state_publish(id->state, &id->public);
 	cm_report_transition(id, from, step);
 
+	cm_pace_enter(id, step, from);
 	cm_timer_enter(id, step, from);
 	cm_update_closing(id, from);
 	cm_id_settle_charge(id);
@@ -195,13 +197,15 @@ static int cm_step_admit(struct cm_id *id, struct cm_step *step)
 static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 {
 	const struct cm_rule *rule = step->rule;
-	bool first = rule->send && !(rule->flags & CM_REPEAT);
+	bool first = rule->send && !(rule->flags & (CM_REPEAT | CM_PREBUILT));
 	int ret = 0;
 
 	if (step->reason)
 		cm_report_limit(id, step->reason);
 	cm_learn(id, step);
-	if (rule->send)
+	if (rule->flags & CM_PREBUILT)
+		ret = cm_transmit(id, step, id->request, 0);
+	else if (rule->send)
 		ret = first ? cm_send_first(id, step) : cm_repeat(id, step);
 	if (ret < 0 && rule->flags & CM_MUST_SEND) {
 		cm_learn_failed(id, step);

@@ -32,7 +32,9 @@
  * @alt: A request's alternate path, likewise.
  * @paths: The paths for the event.
  * @path_count: Their number.
- * @hold: The message is an MRA, to be sent only in answer to a duplicate.
+ * @queued: For a request that is to wait in the peer's outbox. The id takes it.
+ * @hold: The message is not to be sent now. It is queued, or is an MRA that only a
+ *   duplicate is to draw.
  * @irq_flags: Saved by cm_step_lock().
  * @rule: The table's decision. It and the rest are set by the step.
  * @event: The event that the rule asks for.
@@ -59,6 +61,7 @@ struct cm_step {
 	struct cm_alt **alt;
 	const struct sa_path_rec *paths;
 	unsigned int path_count;
+	struct cm_queued *queued;
 	bool hold;
 	unsigned long irq_flags;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Turns a timer that fires, and the end of a send, into inputs for an id. */
+/* Turns a timer that fires, the end of a send, and room in a window into inputs. */
 #include "step.h"
 #include "timeout.h"
 #include "timer.h"
@@ -116,5 +116,16 @@ void cm_id_send_done(const struct ib_mad *msg, unsigned int flags,
 	if (cm_id_resends(id, msg))
 		cm_id_note_send(id, flags, handle, status);
 	spin_unlock_irq(&id->lock);
+	cm_id_put(id);
+}
+
+void cm_id_window_open(u32 local_id)
+{
+	struct cm_step step = { .input = CM_DEQUEUE, .send_flags = CM_SEND_MAY_SLEEP };
+	struct cm_id *id = cm_id_find(local_id);
+
+	if (!id)
+		return;
+	cm_step_call(id, &step);
 	cm_id_put(id);
 }

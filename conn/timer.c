@@ -19,12 +19,20 @@ static u32 cm_elapsed(const struct cm_id *id)
 	return cm_now() - id->timer.started;
 }
 
+/* The part of a request's time in the outbox that counts against its retries */
+static u32 cm_silence(const struct cm_id *id)
+{
+	return min(cm_elapsed(id), cm_now() - READ_ONCE(id->av.peer->rtt.answer_time));
+}
+
 /* U32_MAX while only a send's completion can move the id on */
 static u32 cm_due(const struct cm_id *id)
 {
 	const struct cm_retry *retry = &id->timer.retry;
 	u32 due = retry->early ?: retry->due;
 
+	if (cm_state_in(id->state, CM_QUEUED))
+		return cm_elapsed(id) - cm_silence(id) + due;
 	if (retry->in_flight)
 		due = U32_MAX;
 	else if (retry->early && id->av.peer)
@@ -96,13 +104,16 @@ void cm_timer_enter(struct cm_id *id, const struct cm_step *step, enum cm_state 
 	enum cm_msg_type resent = cm_state_resends(from);
 
 	lockdep_assert_held(&id->lock);
-	if (resent && resent != resends)
+	if ((resent && resent != resends) || (cm_state_in(from, CM_QUEUED) && !resends))
 		cm_stop_resending(id, step);
 
 	if (resends && resends != resent) {
+		cm_retry_start(&id->timer.retry, cm_state_in(from, CM_QUEUED) ? cm_silence(id) : 0);
 		id->timer.started = cm_now();
-		cm_retry_start(&id->timer.retry);
 		cm_arm(id);
+	} else if (cm_state_in(id->state, CM_QUEUED)) {
+		/* It then goes whatever the window says, in time to be answered. */
+		cm_wait(id, id->timer.retry.interval / 2);
 	} else if (id->state == CM_TIMEWAIT) {
 		cm_wait(id, cm_peer_time_ms(id->av.timeout));
 	} else if (id->state == CM_CLOSING) {
@@ -208,6 +219,8 @@ enum cm_input cm_timer_due(const struct cm_id *id)
 		return CM_KEEP_WAITING;
 	if (id->state == CM_TIMEWAIT)
 		return CM_TIMEWAIT_OVER;
+	if (cm_state_in(id->state, CM_QUEUED))
+		return CM_DEQUEUE;
 	if (cm_state_in(id->state, CM_UNANSWERED | CM_IN(HELD)))
 		return CM_EXPIRE;
 	if (id->state == CM_CLOSING && elapsed >= CM_CLOSING_MS)

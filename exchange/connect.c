@@ -21,23 +21,38 @@ struct cm_request {
 	struct cm_alt *alt;
 };
 
+/* Makes the step that sends the request, or that queues it if the peer's window is full. */
+static int cm_plan_request(struct cm_step *step, struct cm_request *request)
+{
+	__be64 service_id = request->req ? request->req->service_id : request->sidr->service_id;
+	struct cm_queued *queued = cm_outbox_admit(request->av.peer, be64_to_cpu(service_id));
+
+	if (IS_ERR(queued))
+		return PTR_ERR(queued);
+	step->queued = queued;
+	/* The peer's own REQ may be waiting to cross this one. */
+	step->hold = queued && !request->peer_to_peer;
+	if (!step->hold)
+		step->handle = cm_send_prepare(&request->av, CM_SEND_MAY_SLEEP);
+
+	if (request->req) {
+		step->input = step->hold ? CM_CALL_QUEUE_REQ : CM_CALL_REQ;
+		step->req = request->req;
+	} else {
+		step->input = step->hold ? CM_CALL_QUEUE_SIDR_REQ : CM_CALL_SIDR_REQ;
+		step->sidr = request->sidr;
+	}
+	return 0;
+}
+
 static int cm_start_request(struct cm_id *id, struct cm_request *request)
 {
 	struct cm_av *av = &request->av;
-	struct cm_step step = {
-		.input = request->req ? CM_CALL_REQ : CM_CALL_SIDR_REQ,
-		.msg = &request->msg,
-		.handle = cm_send_prepare(av, CM_SEND_MAY_SLEEP),
-		.av = av,
-		.alt = &request->alt,
-	};
-	int ret;
+	struct cm_step step = { .msg = &request->msg, .av = av, .alt = &request->alt };
+	int ret = cm_plan_request(&step, request);
 
-	if (request->req)
-		step.req = request->req;
-	else
-		step.sidr = request->sidr;
-
+	if (ret)
+		return ret;
 	spin_lock(&id->index.lock);
 	ret = cm_id_reuse(id);
 	if (!ret && request->peer_to_peer)
@@ -49,6 +64,7 @@ static int cm_start_request(struct cm_id *id, struct cm_request *request)
 	}
 	spin_unlock(&id->index.lock);
 	cm_handle_put(step.handle);
+	kfree(step.queued);
 	return ret;
 }
 

@@ -6,6 +6,7 @@
 #include "av.h"
 #include "drain.h"
 #include "handle.h"
+#include "outbox.h"
 #include "reply.h"
 #include "rx.h"
 #include "seen.h"

@@ -30,6 +30,7 @@ static void cm_peer_free(struct cm_peer *peer)
 	struct cm_port *port = peer->port;
 
 	atomic_sub(atomic_read(&peer->unproven), &port->unproven_peers);
+	kfree(peer->outbox);
 	kfree_rcu(peer, rcu);
 	if (atomic_dec_and_test(&port->peer_count))
 		wake_up_var(&port->peer_count);

@@ -32,6 +32,7 @@
  * @replies: Refusals and repeated answers sent to it.
  * @early_resends: Early copies sent to it.
  * @queue: Packets that wait for its worker.
+ * @outbox: Its window, once we have sent it a request.
  * @rcu: For freeing.
  */
 struct cm_peer {
@@ -51,6 +52,7 @@ struct cm_peer {
 	struct cm_rate replies;
 	struct cm_rate early_resends;
 	struct cm_park_queue queue;
+	struct cm_outbox *outbox;
 	struct rcu_head rcu;
 };
 

@@ -21,6 +21,7 @@ struct cm_rx;
  *   neither, it could not be posted.
  * @send_delayed: It waits for its neighbour. @send_done may follow.
  * @awaits_answer: Does the id that sent @msg still await the answer?
+ * @window_open: The request of @local_id may leave its outbox. This may sleep.
  */
 struct cm_port_ops {
 	void (*receive)(struct cm_rx *rx);
@@ -28,6 +29,7 @@ struct cm_port_ops {
 			  struct cm_handle *handle, enum ib_wc_status status);
 	void (*send_delayed)(const struct ib_mad *msg);
 	bool (*awaits_answer)(const struct ib_mad *msg);
+	void (*window_open)(u32 local_id);
 };
 
 /**

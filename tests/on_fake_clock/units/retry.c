@@ -10,7 +10,7 @@ static void check_schedule(u32 interval, u8 max_retries, u16 backoff)
 	unsigned int copies = 0, retries = 0;
 	u32 last = 0;
 
-	cm_retry_start(&retry);
+	cm_retry_start(&retry, 0);
 	cm_retry_first_left(&retry, backoff);
 	for (cm_retry_plan_early(&retry, 0); retry.early; cm_retry_plan_early(&retry, last)) {
 		u32 wait = backoff << copies++;
