@@ -221,6 +221,7 @@ static const struct {
 } cm_parts[] = {
 	{ cm_work_start, cm_work_stop },
 	{ cm_parking_start, cm_parking_stop },
+	{ cm_peer_cache_start, cm_peer_cache_stop },
 	{ cm_seen_start, cm_seen_stop },
 	{ cm_crossings_start, cm_crossings_stop },
 	{ cm_ids_start, cm_ids_stop },

@@ -192,6 +192,7 @@ static void cm_remove_device(struct ib_device *ib, void *client_data)
 	cm_for_each_port(port, dev)
 		if (port->agent)
 			cm_remove_port(port);
+	cm_seen_table_destroy(dev);
 	cm_device_put(dev);
 }
 
@@ -203,8 +204,10 @@ static struct cm_device *cm_device_create(struct ib_device *ib)
 	struct cm_port *port;
 
 	dev = kvzalloc(struct_size(dev, ports, port_count), GFP_KERNEL);
-	if (!dev)
+	if (!dev || cm_seen_table_create(dev)) {
+		kvfree(dev);
 		return NULL;
+	}
 	dev->ib = ib;
 	refcount_set(&dev->refs, 1);
 	dev->ack_delay = ib->attrs.local_ca_ack_delay;

@@ -28,7 +28,7 @@
 	L(max_closing, 131072,								\
 	  "Destroyed connections of one device that may resend a DREQ")			\
 	L(max_remembered, 262144,							\
-	  "Finished requests that are remembered to recognise copies")
+	  "Finished requests that one device remembers, to recognise copies")
 
 #define CM_LIMIT_MEMBER(name, initial, text) unsigned int name;
 

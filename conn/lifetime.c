@@ -204,6 +204,9 @@ static void cm_id_detach(struct cm_id *id)
 	else if (id->state == CM_HELD)
 		cm_step(id, &(struct cm_step){ .input = CM_EXPIRE,
 					       .reason = CM_REASON_DEVICE_REMOVED });
+	if (id->seen)
+		cm_seen_retire(id->dev, id->seen, 0, NULL);
+	id->seen = NULL;
 	cm_id_release_paths(id);
 	spin_unlock_irq(&id->lock);
 }

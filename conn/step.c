@@ -110,7 +110,7 @@ static void cm_end_exchange(struct cm_id *id, struct cm_step *step, enum cm_stat
 {
 	if (!id->seen)
 		return;
-	if (!cm_seen_retire(id->seen, cm_remember_ms(id, step, from), step->final_reply))
+	if (!cm_seen_retire(id->dev, id->seen, cm_remember_ms(id, step, from), step->final_reply))
 		cm_report_limit(id, CM_REASON_REMEMBER_LIMIT);
 	step->final_reply = NULL;
 	id->seen = NULL;

@@ -74,6 +74,7 @@ static int cm_put_counters(struct sk_buff *skb, struct cm_port *port)
 
 static void cm_add_peers_use(struct cm_use *use, struct cm_port *port)
 {
+	struct cm_park_queue *queue;
 	struct rhashtable_iter iter;
 	struct cm_peer *peer;
 
@@ -84,10 +85,13 @@ static void cm_add_peers_use(struct cm_use *use, struct cm_port *port)
 			continue;
 		use->max_source_requests = max_t(u32, use->max_source_requests,
 						 atomic_read(&peer->requests));
+		queue = READ_ONCE(peer->queue);
+		if (!queue)
+			continue;
 		use->max_source_replies = max(use->max_source_replies,
-					      cm_rate_used(&peer->replies));
+					      cm_rate_used(&queue->replies));
 		use->max_early_resends = max(use->max_early_resends,
-					     cm_rate_used(&peer->early_resends));
+					     cm_rate_used(&queue->early_resends));
 	}
 	rhashtable_walk_stop(&iter);
 	rhashtable_walk_exit(&iter);
@@ -106,7 +110,7 @@ static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
 		.max_port_sends = atomic_read(&port->sends),
 		.max_port_peers = atomic_read(&port->unproven_peers),
 		.max_closing = atomic_read(&port->dev->closing),
-		.max_remembered = cm_seen_remembered(),
+		.max_remembered = cm_seen_remembered(port->dev),
 	};
 
 	cm_add_peers_use(&use, port);

@@ -38,7 +38,7 @@ static bool cm_bind(struct cm_id *id, struct cm_incoming *in)
 	int ret;
 
 	lockdep_assert_held(&id->index.lock);
-	seen = cm_seen_create(in->seen_key, step->rx->msg,
+	seen = cm_seen_create(id->dev, in->seen_key, step->rx->msg,
 			      be32_to_cpu(id->public.local_id));
 	ret = PTR_ERR_OR_ZERO(seen);
 	if (!ret && in->qpn_key)
@@ -57,7 +57,7 @@ static bool cm_bind(struct cm_id *id, struct cm_incoming *in)
 	if (!ret)
 		cm_crossing_remove(id);
 	else if (!IS_ERR(seen))
-		cm_seen_retire(seen, 0, NULL);
+		cm_seen_retire(id->dev, seen, 0, NULL);
 	return !ret;
 }
 
@@ -122,7 +122,7 @@ static bool cm_sender_is_bound(struct cm_rx *rx, struct cm_seen *seen,
 static bool cm_recv_repeated_request(struct cm_rx *rx, u64 seen_key)
 {
 	struct cm_step step = { .input = CM_GOT_REQ_AGAIN, .rx = rx };
-	struct cm_seen *seen = cm_seen_find(seen_key);
+	struct cm_seen *seen = cm_seen_find(rx->port->dev, seen_key);
 
 	return cm_sender_is_bound(rx, seen, &step) || cm_reply_to_copy(rx, seen);
 }
@@ -325,7 +325,7 @@ void cm_recv_request(struct cm_rx *rx)
 		.step.rx = rx,
 		.step.av = &in.av,
 		.step.alt = &in.alt,
-		.seen_key = cm_seen_key(rx->port, &rx->source,
+		.seen_key = cm_seen_key(&rx->source,
 					sidr ? 0 : CM_GET(REQ_LOCAL_CA_GUID, rx->msg),
 					CM_GET(ANY_LOCAL_COMM_ID, rx->msg), sidr),
 	};
@@ -369,10 +369,10 @@ static void cm_offer_rep(struct cm_id *id, struct cm_incoming *in)
 	struct cm_rx *rx = in->step.rx;
 
 	lockdep_assert_held(&id->index.lock);
-	in->seen_key = cm_seen_key(rx->port, &rx->source,
+	in->seen_key = cm_seen_key(&rx->source,
 				   CM_GET(REP_LOCAL_CA_GUID, rx->msg),
 				   CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
-	if (cm_sender_is_bound(rx, cm_seen_find(in->seen_key), NULL))
+	if (cm_sender_is_bound(rx, cm_seen_find(rx->port->dev, in->seen_key), NULL))
 		cm_refuse(rx, CM_REASON_REMOTE_ID_IN_USE);
 	else if (cm_end_stale_connection(in->qpn_key))
 		cm_refuse(rx, CM_REASON_STALE_QPN);

@@ -24,9 +24,8 @@ static u32 cm_recv_local_id(const struct cm_rx *rx)
 		return cm_msg_receiver_id(rx->msg);
 
 	guid = get_unaligned_be64(CM_BYTES(REJ_ARI, rx->msg));
-	seen = cm_seen_find(cm_seen_key(rx->port, &rx->source, guid,
-					CM_GET(REJ_LOCAL_COMM_ID, rx->msg),
-					false));
+	seen = cm_seen_find(rx->port->dev,
+			    cm_seen_key(&rx->source, guid, CM_GET(REJ_LOCAL_COMM_ID, rx->msg), false));
 	return seen && cm_seen_is_live(seen) ? READ_ONCE(seen->owner) : 0;
 }
 

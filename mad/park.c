@@ -18,19 +18,19 @@ static DEFINE_SPINLOCK(cm_watchers_lock);
 void cm_park_wake(struct cm_peer *peer)
 {
 	if (refcount_inc_not_zero(&peer->refs) &&
-	    !queue_work(cm_service_queue, &peer->queue.work))
+	    !queue_work(cm_service_queue, &peer->queue->work))
 		cm_peer_put(peer);
 }
 
 static void cm_park_deadline(struct timer_list *timer)
 {
-	cm_park_wake(container_of(timer, struct cm_peer, queue.deadline));
+	cm_park_wake(container_of(timer, struct cm_park_queue, deadline)->peer);
 }
 
-/* Context: Any. The caller holds the peer. */
+/* Context: Any. The caller holds the peer, and has called cm_park_prepare(). */
 void cm_park(struct cm_peer *peer, struct cm_parked *parked)
 {
-	struct cm_park_queue *queue = &peer->queue;
+	struct cm_park_queue *queue = peer->queue;
 	unsigned long flags;
 
 	parked->since = cm_now();
@@ -60,10 +60,10 @@ static bool cm_neighbour_is_pending(struct cm_peer *peer)
 
 	while (!cm_device_removed(peer->port->dev) &&
 	       cm_peer_find_hop(peer, true, &hop) == -EAGAIN) {
-		if (hop.neighbour == peer->queue.neighbour || !hop.neighbour)
+		if (hop.neighbour == peer->queue->neighbour || !hop.neighbour)
 			return true;
 		/* Then look again: it may have answered before we watched. */
-		cm_park_watch(&peer->queue, hop.neighbour);
+		cm_park_watch(peer->queue, hop.neighbour);
 	}
 	return false;
 }
@@ -83,7 +83,7 @@ static void cm_park_resume(struct cm_peer *peer, struct cm_parked *parked)
 
 static void cm_park_run(struct cm_peer *peer, struct list_head *batch)
 {
-	struct list_head *waiting = &peer->queue.waiting;
+	struct list_head *waiting = &peer->queue->waiting;
 	bool wanted = !list_empty(waiting), pending;
 	struct cm_parked *parked, *next;
 
@@ -109,10 +109,10 @@ static void cm_park_run(struct cm_peer *peer, struct list_head *batch)
 
 static void cm_park_work(struct work_struct *work)
 {
-	struct cm_peer *peer = container_of(work, struct cm_peer, queue.work);
+	struct cm_park_queue *queue = container_of(work, struct cm_park_queue, work);
+	struct cm_peer *peer = queue->peer;
 	/* Reclaim may be waiting for the very connection that we are making. */
 	unsigned int noio = memalloc_noio_save();
-	struct cm_park_queue *queue = &peer->queue;
 	bool was_waiting = !list_empty(&queue->waiting);
 	struct cm_parked *oldest;
 	LIST_HEAD(batch);
@@ -136,27 +136,39 @@ static void cm_park_work(struct work_struct *work)
 	cm_peer_put(peer);
 }
 
-void cm_park_init(struct cm_park_queue *queue)
+/* Gives the peer its queue, if it has none. Context: Any. */
+int cm_park_prepare(struct cm_peer *peer)
 {
+	struct cm_park_queue *queue;
+
+	if (READ_ONCE(peer->queue))
+		return 0;
+	queue = kzalloc(sizeof(*queue), GFP_ATOMIC | __GFP_NOWARN);
+	if (!queue)
+		return -ENOMEM;
+	queue->peer = peer;
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->fresh);
 	INIT_LIST_HEAD(&queue->waiting);
 	timer_setup(&queue->deadline, cm_park_deadline, 0);
 	INIT_WORK(&queue->work, cm_park_work);
+	if (cmpxchg(&peer->queue, NULL, queue))
+		kfree(queue);
+	return 0;
 }
 
 static int cm_net_event(struct notifier_block *block, unsigned long event,
 			void *neighbour)
 {
-	struct cm_peer *peer;
+	struct cm_park_queue *queue;
 
 	if (event != NETEVENT_NEIGH_UPDATE)
 		return NOTIFY_DONE;
 	cm_handles_outdate();
 	spin_lock_bh(&cm_watchers_lock);
-	hash_for_each_possible(cm_watchers, peer, queue.watcher, (unsigned long)neighbour)
-		if (peer->queue.neighbour == neighbour)
-			cm_park_wake(peer);
+	hash_for_each_possible(cm_watchers, queue, watcher, (unsigned long)neighbour)
+		if (queue->neighbour == neighbour)
+			cm_park_wake(queue->peer);
 	spin_unlock_bh(&cm_watchers_lock);
 	return NOTIFY_DONE;
 }

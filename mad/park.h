@@ -6,6 +6,8 @@
 #include <linux/timer.h>
 #include <linux/workqueue.h>
 
+#include "base/limits.h"
+
 /* As long as ib_core waits */
 #define CM_NEIGHBOUR_WAIT_MS 1000
 
@@ -30,6 +32,11 @@ struct cm_parked {
 
 /**
  * struct cm_park_queue - a peer's parked packets
+ * @peer: The peer.
+ * @packets: The received ones among them.
+ * @sends: The others.
+ * @replies: Refusals and repeated answers, all of which pass through here.
+ * @early_resends: Early copies, likewise.
  * @lock: Guards @fresh.
  * @fresh: Those that the worker has not seen.
  * @waiting: Those that wait for the neighbour. Only the worker touches them, and
@@ -40,6 +47,11 @@ struct cm_parked {
  * @work: The worker. It holds the peer while it is queued.
  */
 struct cm_park_queue {
+	struct cm_peer *peer;
+	atomic_t packets;
+	atomic_t sends;
+	struct cm_rate replies;
+	struct cm_rate early_resends;
 	spinlock_t lock;
 	struct list_head fresh;
 	struct list_head waiting;
@@ -52,7 +64,7 @@ struct cm_park_queue {
 int cm_parking_start(void);
 void cm_parking_stop(void);
 
-void cm_park_init(struct cm_park_queue *queue);
+int cm_park_prepare(struct cm_peer *peer);
 void cm_park_wake(struct cm_peer *peer);
 void cm_park(struct cm_peer *peer, struct cm_parked *parked);
 

@@ -11,6 +11,7 @@
 #define CM_PURGE_DELAY		(HZ / 10)
 
 siphash_key_t cm_secret __read_mostly;
+static struct kmem_cache *cm_peer_cache;
 
 static const struct rhashtable_params cm_peer_params = {
 	.head_offset = offsetof(struct cm_peer, node),
@@ -21,25 +22,60 @@ static const struct rhashtable_params cm_peer_params = {
 
 void cm_peer_connected(struct cm_peer *peer)
 {
-	if (peer && atomic_read(&peer->unproven) && atomic_xchg(&peer->unproven, false))
-		atomic_dec(&peer->port->unproven_peers);
+	unsigned long flags;
+
+	if (!peer || !READ_ONCE(peer->unproven))
+		return;
+	spin_lock_irqsave(&peer->port->idle_lock, flags);
+	atomic_sub(peer->unproven, &peer->port->unproven_peers);
+	WRITE_ONCE(peer->unproven, false);
+	spin_unlock_irqrestore(&peer->port->idle_lock, flags);
 }
 
-static void cm_peer_free(struct cm_peer *peer)
+static void cm_peer_free(struct rcu_head *rcu)
 {
-	struct cm_port *port = peer->port;
+	struct cm_peer *peer = container_of(rcu, struct cm_peer, rcu);
 
-	atomic_sub(atomic_read(&peer->unproven), &port->unproven_peers);
+	kfree(peer->queue);
 	kfree(peer->outbox);
-	kfree_rcu(peer, rcu);
-	if (atomic_dec_and_test(&port->peer_count))
-		wake_up_var(&port->peer_count);
+	kmem_cache_free(cm_peer_cache, peer);
 }
 
+/* Context: Any. */
 void cm_peer_put(struct cm_peer *peer)
 {
-	if (peer && refcount_dec_and_test(&peer->refs))
-		cm_peer_free(peer);
+	struct cm_port *port;
+	unsigned long flags;
+
+	if (!peer)
+		return;
+	port = peer->port;
+	if (!refcount_dec_and_lock_irqsave(&peer->refs, &port->idle_lock, &flags))
+		return;
+	WRITE_ONCE(port->held_peers, port->held_peers - 1);
+	if (cm_device_removed(port->dev))
+		cm_wake_waiter(&port->held_peers);
+	else if (list_empty(&port->idle_peers))
+		queue_delayed_work(cm_service_queue, &port->sweeper, CM_SWEEP_PERIOD);
+	list_add_tail(&peer->idle, &port->idle_peers);
+	spin_unlock_irqrestore(&port->idle_lock, flags);
+}
+
+/* Holds a peer that may be idle or new. Returns false if the sweeper has taken it. */
+static bool cm_peer_revive(struct cm_peer *peer)
+{
+	struct cm_port *port = peer->port;
+	bool alive;
+
+	spin_lock_irq(&port->idle_lock);
+	alive = !peer->forgotten;
+	if (alive && !refcount_inc_not_zero(&peer->refs)) {
+		list_del(&peer->idle);
+		refcount_set(&peer->refs, 1);
+		WRITE_ONCE(port->held_peers, port->held_peers + 1);
+	}
+	spin_unlock_irq(&port->idle_lock);
+	return alive;
 }
 
 /* Returns the peer now in the table under @address, whoever put it there. */
@@ -53,26 +89,23 @@ static struct cm_peer *cm_peer_add(struct cm_port *port,
 			mod_delayed_work(cm_service_queue, &port->sweeper, CM_PURGE_DELAY);
 		return ERR_PTR(-ENOSPC);
 	}
-	peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
+	peer = kmem_cache_zalloc(cm_peer_cache, GFP_ATOMIC | __GFP_NOWARN);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
 	peer->address = *address;
 	peer->port = port;
-	refcount_set(&peer->refs, 1);
-	cm_park_init(&peer->queue);
-	atomic_inc(&port->peer_count);
+	INIT_LIST_HEAD(&peer->idle);
 	/* Were the others counted, a local user could shut out every new client. */
-	atomic_set(&peer->unproven, unsolicited);
+	peer->unproven = unsolicited;
 	atomic_add(unsolicited, &port->unproven_peers);
 
 	old = rhashtable_lookup_get_insert_fast(&port->peers, &peer->node,
 						cm_peer_params);
-	if (old) {
-		cm_peer_put(peer);
-		return IS_ERR(old) ? ERR_PTR(-ENOMEM) : old;
-	}
-	queue_delayed_work(cm_service_queue, &port->sweeper, CM_SWEEP_PERIOD);
-	return peer;
+	if (!old)
+		return peer;
+	atomic_sub(unsolicited, &port->unproven_peers);
+	kmem_cache_free(cm_peer_cache, peer);
+	return IS_ERR(old) ? ERR_PTR(-ENOMEM) : old;
 }
 
 /**
@@ -94,12 +127,8 @@ struct cm_peer *cm_peer_find_or_add(struct cm_port *port, const struct cm_addres
 	for (;;) {
 		peer = rhashtable_lookup(&port->peers, address, cm_peer_params) ?:
 		       cm_peer_add(port, address, unsolicited);
-		if (IS_ERR(peer))
+		if (IS_ERR(peer) || refcount_inc_not_zero(&peer->refs) || cm_peer_revive(peer))
 			break;
-		if (refcount_inc_not_zero(&peer->refs)) {
-			WRITE_ONCE(peer->used, true);
-			break;
-		}
 		/* The sweeper has taken it, and may not run again for a while. */
 		rhashtable_remove_fast(&port->peers, &peer->node, cm_peer_params);
 	}
@@ -120,59 +149,100 @@ int cm_peer_find_hop(const struct cm_peer *peer, bool solicit, struct cm_hop *ho
 	return ret;
 }
 
-static void cm_peer_sweep(struct cm_peer *peer, bool purge)
+static struct cm_peer *cm_peer_take_stale(struct cm_port *port)
 {
-	if ((purge || !READ_ONCE(peer->used)) && refcount_dec_if_one(&peer->refs)) {
-		rhashtable_remove_fast(&peer->port->peers, &peer->node,
-				       cm_peer_params);
-		cm_peer_free(peer);
-		return;
+	struct cm_peer *peer;
+
+	spin_lock_irq(&port->idle_lock);
+	peer = list_first_entry_or_null(&port->stale_peers, struct cm_peer, idle);
+	if (peer) {
+		list_del(&peer->idle);
+		peer->forgotten = true;
 	}
-	WRITE_ONCE(peer->used, false);
+	spin_unlock_irq(&port->idle_lock);
+	return peer;
+}
+
+static void cm_peers_forget_stale(struct cm_port *port)
+{
+	struct cm_peer *peer;
+
+	while ((peer = cm_peer_take_stale(port))) {
+		rhashtable_remove_fast(&port->peers, &peer->node, cm_peer_params);
+		atomic_sub(peer->unproven, &port->unproven_peers);
+		call_rcu(&peer->rcu, cm_peer_free);
+		cond_resched();
+	}
+}
+
+/* The idle peers become stale. Returns false if there is none. */
+static bool cm_peers_age(struct cm_port *port)
+{
+	bool any;
+
+	spin_lock_irq(&port->idle_lock);
+	list_splice_tail_init(&port->idle_peers, &port->stale_peers);
+	any = !list_empty(&port->stale_peers);
+	spin_unlock_irq(&port->idle_lock);
+	return any;
 }
 
 static void cm_peers_sweep(struct work_struct *work)
 {
 	struct cm_port *port = container_of(work, struct cm_port, sweeper.work);
-	bool purge = xchg(&port->purge, false);
+
+	if (xchg(&port->purge, false))
+		cm_peers_age(port);
+	cm_peers_forget_stale(port);
+	if (cm_peers_age(port))
+		queue_delayed_work(cm_service_queue, &port->sweeper, CM_SWEEP_PERIOD);
+}
+
+int cm_peers_start(struct cm_port *port)
+{
+	spin_lock_init(&port->idle_lock);
+	INIT_LIST_HEAD(&port->idle_peers);
+	INIT_LIST_HEAD(&port->stale_peers);
+	INIT_DELAYED_WORK(&port->sweeper, cm_peers_sweep);
+	return rhashtable_init(&port->peers, &cm_peer_params);
+}
+
+/* Their workers wait for no neighbour of a device that is going. */
+static void cm_peers_wake(struct cm_port *port)
+{
 	struct rhashtable_iter iter;
 	struct cm_peer *peer;
 
 	rhashtable_walk_enter(&port->peers, &iter);
 	rhashtable_walk_start(&iter);
 	while ((peer = rhashtable_walk_next(&iter)))
-		if (!IS_ERR(peer))
-			cm_peer_sweep(peer, purge);
+		if (!IS_ERR(peer) && (cm_parked_packets(peer) || cm_parked_sends(peer)))
+			cm_park_wake(peer);
 	rhashtable_walk_stop(&iter);
 	rhashtable_walk_exit(&iter);
-
-	if (atomic_read(&port->peer_count))
-		queue_delayed_work(cm_service_queue, &port->sweeper,
-				   CM_SWEEP_PERIOD);
-}
-
-int cm_peers_start(struct cm_port *port)
-{
-	INIT_DELAYED_WORK(&port->sweeper, cm_peers_sweep);
-	return rhashtable_init(&port->peers, &cm_peer_params);
-}
-
-static void cm_peer_unlist(void *entry, void *unused)
-{
-	struct cm_peer *peer = entry;
-
-	/* Its worker waits for no neighbour of a device that is going. */
-	if (atomic_read(&peer->parked_packets) || atomic_read(&peer->parked_sends))
-		cm_park_wake(peer);
-	cm_peer_put(peer);
 }
 
 /* Packets that are parked still leave: among them are the last DREQs. */
 void cm_peers_stop(struct cm_port *port)
 {
+	cm_peers_wake(port);
 	cancel_delayed_work_sync(&port->sweeper);
-	rhashtable_free_and_destroy(&port->peers, cm_peer_unlist, NULL);
-	wait_var_event(&port->peer_count, !atomic_read(&port->peer_count));
+	wait_var_event(&port->held_peers, !READ_ONCE(port->held_peers));
+	cm_peers_age(port);
+	cm_peers_forget_stale(port);
+	rhashtable_destroy(&port->peers);
+}
+
+int cm_peer_cache_start(void)
+{
+	cm_peer_cache = kmem_cache_create("ib_cm_peer", sizeof(struct cm_peer), 0, 0, NULL);
+	return cm_peer_cache ? 0 : -ENOMEM;
+}
+
+void cm_peer_cache_stop(void)
+{
+	rcu_barrier();
+	kmem_cache_destroy(cm_peer_cache);
 }
 
 /* Takes a place in a source's limit and in its port's, or names the full one. */
@@ -207,7 +277,9 @@ void cm_peer_uncharge(struct cm_peer *peer)
 
 enum cm_reason cm_peer_allow_reply(struct cm_peer *peer)
 {
-	return cm_take_both(cm_rate_now(&peer->replies), CM_PARAM(max_source_replies),
+	if (cm_park_prepare(peer))
+		return CM_REASON_NO_MEMORY;
+	return cm_take_both(cm_rate_now(&peer->queue->replies), CM_PARAM(max_source_replies),
 			    CM_REASON_SOURCE_REPLY_LIMIT,
 			    cm_rate_now(&peer->port->replies), CM_PARAM(max_port_replies),
 			    CM_REASON_PORT_REPLY_LIMIT);
@@ -215,7 +287,9 @@ enum cm_reason cm_peer_allow_reply(struct cm_peer *peer)
 
 enum cm_reason cm_peer_allow_early_copy(struct cm_peer *peer)
 {
-	return cm_take_both(cm_rate_now(&peer->early_resends), CM_PARAM(max_early_resends),
+	if (cm_park_prepare(peer))
+		return CM_REASON_NO_MEMORY;
+	return cm_take_both(cm_rate_now(&peer->queue->early_resends), CM_PARAM(max_early_resends),
 			    CM_REASON_EARLY_RESEND_LIMIT,
 			    cm_rate_now(&peer->port->early_resends),
 			    CM_PARAM(max_port_early_resends),

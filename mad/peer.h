@@ -16,24 +16,23 @@
  * @node: In the port's table.
  * @address: The key there. It never changes, nor does @port.
  * @port: The port that reaches it.
- * @refs: One for the table, one for queued work, one for each cm_av and each
- *   running handler. The removal of the device waits for them all.
+ * @refs: One for queued work, one for each cm_av and each running handler. With none
+ *   it is idle, and still in the table. The removal of the device waits for that.
  * @owners: The cm_avs that are owned. Without one, it shares no handle.
  * @entry: The GID entry that the first of them took. It is not held. A handle with
  *   another entry is not shared, since that may be one that no id holds.
- * @unproven: A packet brought it in, and it has had no connection. It counts
- *   against max_port_peers.
- * @used: It has been looked up since the last sweep.
  * @rtt: Its round trip.
  * @requests: Its unfinished requests.
- * @parked_packets: Received packets in @queue.
- * @parked_sends: Messages to it in @queue.
+ * @unproven: A packet brought it in, and it has had no connection. It counts
+ *   against max_port_peers.
+ * @forgotten: The sweeper has taken it.
  * @last_posted: The number of the latest message to it, among its port's.
- * @replies: Refusals and repeated answers sent to it.
- * @early_resends: Early copies sent to it.
- * @queue: Packets that wait for its worker.
- * @outbox: Its window, once we have sent it a request.
+ * @queue: For its worker, once it has needed that. It lasts as the peer does.
+ * @outbox: Likewise, once we have sent it a request.
+ * @idle: On one of the port's lists, while it is idle.
  * @rcu: For freeing.
+ *
+ * A server has one for each client, so what few of them need is allocated apart.
  */
 struct cm_peer {
 	struct rhash_head node;
@@ -42,18 +41,17 @@ struct cm_peer {
 	refcount_t refs;
 	atomic_t owners;
 	const struct ib_gid_attr *entry;
-	atomic_t unproven;
-	bool used;
 	struct cm_rtt rtt;
 	atomic_t requests;
-	atomic_t parked_packets;
-	atomic_t parked_sends;
+	bool unproven;
+	bool forgotten;
 	atomic64_t last_posted;
-	struct cm_rate replies;
-	struct cm_rate early_resends;
-	struct cm_park_queue queue;
+	struct cm_park_queue *queue;
 	struct cm_outbox *outbox;
-	struct rcu_head rcu;
+	union {
+		struct list_head idle;
+		struct rcu_head rcu;
+	};
 };
 
 /* Keys every hash of what peers choose, so that they cannot aim collisions. */
@@ -65,6 +63,8 @@ static inline u32 cm_hash_secret_key(const void *key, u32 length, u32 seed)
 	return (length == sizeof(u64) ? *(const u64 *)key : *(const u32 *)key) ^ seed;
 }
 
+int cm_peer_cache_start(void);
+void cm_peer_cache_stop(void);
 int cm_peers_start(struct cm_port *port);
 void cm_peers_stop(struct cm_port *port);
 
@@ -85,6 +85,21 @@ static inline struct cm_peer *cm_peer_get(struct cm_peer *peer)
 	if (peer)
 		refcount_inc(&peer->refs);
 	return peer;
+}
+
+/* The packets from the peer that wait for its worker; and the messages to it */
+static inline unsigned int cm_parked_packets(const struct cm_peer *peer)
+{
+	struct cm_park_queue *queue = READ_ONCE(peer->queue);
+
+	return queue ? atomic_read_acquire(&queue->packets) : 0;
+}
+
+static inline unsigned int cm_parked_sends(const struct cm_peer *peer)
+{
+	struct cm_park_queue *queue = READ_ONCE(peer->queue);
+
+	return queue ? atomic_read_acquire(&queue->sends) : 0;
 }
 
 #endif /* CM_PEER_H */

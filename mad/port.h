@@ -13,6 +13,7 @@
 struct cm_counters;
 struct cm_handle;
 struct cm_rx;
+struct cm_seen_table;
 
 /**
  * struct cm_port_ops - how a port tells the layers above what has happened
@@ -62,15 +63,18 @@ struct cm_drain {
  * @pkey_epoch: Counts the changes of the P_Key table.
  * @counters: What sysfs shows.
  * @peers: Every cm_peer, by key.
- * @peer_count: Peers not yet freed, in @peers or not.
- * @unproven_peers: Those of them that count against max_port_peers.
+ * @idle_lock: Guards the next three, and the peers' flags.
+ * @held_peers: The peers that have a reference.
+ * @idle_peers: Those that have lost their last since the latest sweep.
+ * @stale_peers: Those that have been idle for longer.
+ * @unproven_peers: The peers that count against max_port_peers.
  * @requests: Unfinished requests from all sources.
  * @sends: Send buffers not yet freed.
  * @drain: How far those have got.
  * @handles: Address handles not yet destroyed.
  * @replies: Refusals and repeated answers.
  * @early_resends: Early copies.
- * @sweeper: Forgets the peers that have been idle.
+ * @sweeper: Forgets @stale_peers. It runs only while some peer is idle.
  * @handle_sweeper: Empties @shared_handles, soon after a slot is filled.
  * @shared_handles: A slot for each of the peers with exchanges under way.
  */
@@ -87,7 +91,10 @@ struct cm_port {
 	atomic_t pkey_epoch;
 	struct cm_counters __percpu *counters;
 	struct rhashtable peers;
-	atomic_t peer_count;
+	spinlock_t idle_lock;
+	unsigned int held_peers;
+	struct list_head idle_peers;
+	struct list_head stale_peers;
 	atomic_t unproven_peers;
 	atomic_t requests;
 	atomic_t sends;
@@ -109,6 +116,7 @@ struct cm_port {
  * @ack_delay: The adapter's local_ca_ack_delay.
  * @guid: Its node GUID.
  * @serial: Tells it from every other device, even one at the same address.
+ * @seen: The requests that it has received; until its removal.
  * @closing: Ids in CM_CLOSING.
  * @held: Requests in @lines.
  * @lines_lock: Guards @lines, and all that is in them.
@@ -127,6 +135,7 @@ struct cm_device {
 	u8 ack_delay;
 	__be64 guid;
 	u64 serial;
+	struct cm_seen_table *seen;
 	atomic_t closing;
 	atomic_t held;
 	spinlock_t lines_lock;

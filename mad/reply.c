@@ -123,10 +123,10 @@ static void cm_send_reject(struct cm_rx *rx, enum cm_reason reason)
 
 static bool cm_reply_to_rep_copy(struct cm_rx *rx)
 {
-	u64 key = cm_seen_key(rx->port, &rx->source, CM_GET(REP_LOCAL_CA_GUID, rx->msg),
+	u64 key = cm_seen_key(&rx->source, CM_GET(REP_LOCAL_CA_GUID, rx->msg),
 			      CM_GET(REP_LOCAL_COMM_ID, rx->msg), false);
 
-	return cm_reply_to_copy(rx, cm_seen_find(key));
+	return cm_reply_to_copy(rx, cm_seen_find(rx->port->dev, key));
 }
 
 /* Counts a packet that goes no further, and tells the peer if @reason does. */

@@ -17,7 +17,7 @@ static void cm_rx_resume(struct cm_peer *peer, struct cm_parked *parked)
 
 	cm_peer_uncharge(peer);
 	cm_rx_handle(peer->port, packet->wc, true);
-	atomic_dec_return_release(&peer->parked_packets);
+	atomic_dec_return_release(&peer->queue->packets);
 	kfree(packet);
 }
 
@@ -25,7 +25,7 @@ static enum cm_reason cm_rx_park(struct cm_rx *rx)
 {
 	struct cm_peer *peer = rx->from.peer;
 	struct cm_parked_packet *packet;
-	enum cm_reason reason = cm_peer_charge(peer);
+	enum cm_reason reason = cm_park_prepare(peer) ? CM_REASON_NO_MEMORY : cm_peer_charge(peer);
 
 	if (reason)
 		return reason;
@@ -37,7 +37,7 @@ static enum cm_reason cm_rx_park(struct cm_rx *rx)
 	packet->parked.resume = cm_rx_resume;
 	packet->parked.needs_neighbour = true;
 	swap(packet->wc, rx->wc);
-	atomic_inc(&peer->parked_packets);
+	atomic_inc(&peer->queue->packets);
 	cm_park(peer, &packet->parked);
 	return CM_REASON_NONE;
 }
@@ -45,7 +45,7 @@ static enum cm_reason cm_rx_park(struct cm_rx *rx)
 /* Would the packet overtake a request from its source that waits for a neighbour? */
 static bool cm_rx_would_overtake(const struct cm_rx *rx)
 {
-	return !rx->waited && atomic_read_acquire(&rx->from.peer->parked_packets);
+	return !rx->waited && cm_parked_packets(rx->from.peer);
 }
 
 /*

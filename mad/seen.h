@@ -17,7 +17,7 @@
  * @owner: The local id, while the exchange lasts. A late reader may find part of
  *   @retired or @reply here, but no id then points back at the entry.
  * @confirmed: When the connection was established, or 0. It lasts as @owner does.
- * @retired: On the sweeper's list. An entry with a reply is there through that.
+ * @retired: On a shelf. An entry with a reply is there through that.
  * @reply: What a copy gets.
  *
  * This is all that an end in timewait costs, so it has no rcu_head of its own.
@@ -39,17 +39,20 @@ struct cm_seen {
 
 int cm_seen_start(void);
 void cm_seen_stop(void);
-unsigned int cm_seen_remembered(void);
+int cm_seen_table_create(struct cm_device *dev);
+void cm_seen_table_destroy(struct cm_device *dev);
+unsigned int cm_seen_remembered(struct cm_device *dev);
 
-u64 cm_seen_key(const struct cm_port *port, const struct cm_address *source, u64 guid,
-		u32 id, bool sidr);
+u64 cm_seen_key(const struct cm_address *source, u64 guid, u32 id, bool sidr);
 u32 cm_digest(const struct ib_mad *msg);
 
-struct cm_seen *cm_seen_find(u64 key);
-struct cm_seen *cm_seen_create(u64 key, const struct ib_mad *msg, u32 owner);
+struct cm_seen *cm_seen_find(struct cm_device *dev, u64 key);
+struct cm_seen *cm_seen_create(struct cm_device *dev, u64 key, const struct ib_mad *msg,
+			       u32 owner);
 void cm_seen_confirm(struct cm_seen *seen);
 u32 cm_seen_left_ms(const struct cm_seen *seen, u32 timewait);
-bool cm_seen_retire(struct cm_seen *seen, u32 keep_ms, struct cm_final_reply *reply);
+bool cm_seen_retire(struct cm_device *dev, struct cm_seen *seen, u32 keep_ms,
+		    struct cm_final_reply *reply);
 bool cm_seen_is_copy(const struct cm_seen *seen, const struct ib_mad *msg);
 const struct ib_mad *cm_seen_reply(const struct cm_seen *seen);
 

@@ -127,7 +127,7 @@ struct cm_handle *cm_send_prepare(const struct cm_av *av, unsigned int flags)
 {
 	struct cm_handle *handle = NULL;
 
-	if (!atomic_read(&av->peer->parked_sends))
+	if (!cm_parked_sends(av->peer))
 		cm_send_get_handle(av->peer, av->attr, flags, &handle);
 	return handle;
 }
@@ -184,7 +184,7 @@ static void cm_send_resume(struct cm_peer *peer, struct cm_parked *parked)
 
 	if (!cm_send_parked(peer, send))
 		cm_send_free(peer->port, send->buf);
-	atomic_dec_return_release(&peer->parked_sends);
+	atomic_dec_return_release(&peer->queue->sends);
 	kfree(send);
 }
 
@@ -200,8 +200,10 @@ static int cm_send_park(const struct cm_av *av, struct ib_mad_send_buf *buf)
 	struct cm_parked_send *send = kmalloc(sizeof(*send), GFP_ATOMIC | __GFP_NOWARN);
 	unsigned int flags = cm_buf_flags(buf);
 
-	if (!send)
+	if (!send || cm_park_prepare(av->peer)) {
+		kfree(send);
 		return -ENOMEM;
+	}
 	send->buf = buf;
 	send->attr = av->attr;
 	send->attr.grh.sgid_attr = NULL;
@@ -209,7 +211,7 @@ static int cm_send_park(const struct cm_av *av, struct ib_mad_send_buf *buf)
 	send->parked.delayed = cm_send_delayed;
 	send->parked.needs_neighbour = !(flags & CM_SEND_EARLY) &&
 				       cm_needs_neighbour(av->peer->port, &av->attr, flags);
-	atomic_inc(&av->peer->parked_sends);
+	atomic_inc(&av->peer->queue->sends);
 	cm_park(av->peer, &send->parked);
 	return 0;
 }
@@ -217,8 +219,8 @@ static int cm_send_park(const struct cm_av *av, struct ib_mad_send_buf *buf)
 /* Waits until the peer's parked messages are posted, unless they need a neighbour. */
 void cm_send_flush(struct cm_peer *peer)
 {
-	if (atomic_read_acquire(&peer->parked_sends))
-		flush_work(&peer->queue.work);
+	if (cm_parked_sends(peer))
+		flush_work(&peer->queue->work);
 }
 
 /* Counts the send among the port's, or says why it may not go. */
@@ -240,7 +242,7 @@ static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags)
 	if (flags & (CM_SEND_REPLY | CM_SEND_EARLY))
 		limit /= 2;
 	/* Replies to a few silent neighbours must leave room for other peers'. */
-	parked = flags & CM_SEND_REPLY ? atomic_read(&av->peer->parked_sends) : 0;
+	parked = flags & CM_SEND_REPLY ? cm_parked_sends(av->peer) : 0;
 	return cm_share_take(&port->sends, limit, parked) ? CM_REASON_NONE :
 							    CM_REASON_SEND_LIMIT;
 }
@@ -264,7 +266,7 @@ static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
 	buf->context[CM_BUF_FLAGS] = (void *)(unsigned long)flags;
 
 	/* The path may have migrated since the handle was made. */
-	if (handle && handle->peer == peer && !atomic_read_acquire(&peer->parked_sends)) {
+	if (handle && handle->peer == peer && !cm_parked_sends(peer)) {
 		cm_av_follow_hop(av, handle->attr.roce.dmac, handle->attr.grh.hop_limit);
 		ret = cm_post(peer, buf, handle);
 	} else {
