@@ -73,7 +73,8 @@ void check_agreement(const struct world *world)
 static void run_without_faults(struct world *world)
 {
 	static const enum cm_input answers[] = {
-		CM_CALL_REP, CM_CALL_RTU, CM_CALL_APR, CM_CALL_DREP, CM_CALL_SIDR_REP,
+		CM_DEQUEUE, CM_OFFER, CM_CALL_REP, CM_CALL_RTU, CM_CALL_APR, CM_CALL_DREP,
+		CM_CALL_SIDR_REP,
 	};
 	struct message message;
 	struct end *end;

@@ -50,10 +50,16 @@ static void apply(struct world *world, struct end *end, const struct cm_rule *ru
 {
 	struct message message = compose(id_of(world, end), end, rule);
 
-	if (rule->send)
+	if (rule->flags & CM_REPORT && end->state == CM_HELD)
+		fail("an event for a request that no consumer has");
+	if (rule->send && !cm_state_in(rule->to, CM_QUEUED))
 		send_message(world, message);
-	if (rule->to)
+	if (end->state == CM_HELD && rule->to == CM_IDLE) {
+		end->state = CM_DESTROYED;
+		end->destroyed = true;
+	} else if (rule->to) {
 		end->state = rule->to;
+	}
 	if (cm_state_in(end->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
 		end->owns_qpn = false;
 	if (end->seen_type && (rule->send == CM_MSG_REJ || rule->send == CM_MSG_SIDR_REP))
@@ -75,6 +81,10 @@ bool give_input(struct world *world, struct end *end, enum cm_input input)
 		end->events &= ~(BIT(IB_CM_APR_RECEIVED) | BIT(IB_CM_MRA_RECEIVED));
 	} else if (input == CM_CALL_REP) {
 		end->qpn = 1 + (id - 1) % HOST_ENDS;
+	} else if (input == CM_HOLD) {
+		world->announced[host_of(id)] &= ~BIT(end->remote_id);
+	} else if (input == CM_OFFER) {
+		check_event(world, end, IB_CM_REQ_RECEIVED);
 	} else if ((input == CM_CALL_ABANDON && end->state == CM_REQ_RCVD) ||
 		   (input == CM_GIVE_UP && cm_state_in(end->state, CM_AWAITING_RTU)) ||
 		   input == CM_EXPIRE) {
@@ -102,7 +112,7 @@ static struct end *unused_end(struct world *world, int host)
 }
 
 /* A host has one QP for its requests, so the peer sees that QPN again. */
-bool start_request(struct world *world, int host)
+bool start_request(struct world *world, int host, bool queued)
 {
 	struct end *end = unused_end(world, host), *other;
 
@@ -116,7 +126,9 @@ bool start_request(struct world *world, int host)
 	end->state = CM_IDLE;
 	end->qpn = scenario->request == CM_CALL_REQ;
 	end->crossing = scenario->peer_to_peer;
-	return give_input(world, end, scenario->request);
+	if (!queued)
+		return give_input(world, end, scenario->request);
+	return give_input(world, end, end->qpn ? CM_CALL_QUEUE_REQ : CM_CALL_QUEUE_SIDR_REQ);
 }
 
 void restart(struct world *world, int host)

@@ -16,6 +16,9 @@ static const struct scenario scenarios[] = {
 	{ "connect", CM_CALL_REQ, .requests = { 1 }, .ends = { 1, 2 }, .restarts = 1,
 	  .mras = true },
 	{ "reconnect", CM_CALL_REQ, .requests = { 2 }, .ends = { 2, 2 }, .restarts = 1 },
+	{ "storm", CM_CALL_REQ, .requests = { 2 }, .ends = { 2, 2 }, .full = true },
+	{ "sidr_storm", CM_CALL_SIDR_REQ, .requests = { 2 }, .ends = { 2, 2 }, .restarts = 1,
+	  .full = true },
 	{ "lap", CM_CALL_REQ, .requests = { 1 }, .ends = { 1, 1 }, .laps = { 2, 2 },
 	  .restarts = 1 },
 	{ "lap_mra", CM_CALL_REQ, .requests = { 1 }, .ends = { 1, 1 }, .laps = { 1, 1 },
@@ -122,7 +125,14 @@ static bool is_possible(const struct world *world, int id, enum cm_input input)
 	const struct end *end = &world->ends[id - 1];
 	const struct end *other = &world->ends[end->remote_id ? end->remote_id - 1 : 0];
 
+	/* No consumer has such an id. */
+	if (end->state == CM_HELD)
+		return input == CM_OFFER || input == CM_EXPIRE;
+
 	switch (input) {
+	case CM_HOLD:
+		return scenario->full;
+	case CM_DEQUEUE:
 	case CM_RESEND:
 	case CM_GIVE_UP:
 	case CM_EXPIRE:
@@ -158,8 +168,10 @@ static void try_every_move(u32 at)
 	const struct world *world = &nodes[at].world;
 
 	for (int host = 0; host < HOSTS; host++) {
-		if (start_request(begin_move(at, host * HOST_ENDS + 1, "new request"), host))
-			end_move();
+		for (int queued = 0; queued <= scenario->full; queued++)
+			if (start_request(begin_move(at, host * HOST_ENDS + 1, "new request"),
+					  host, queued))
+				end_move();
 		if (world->restarts < scenario->restarts) {
 			restart(begin_move(at, host * HOST_ENDS + 1, "host restarts"), host);
 			end_move();

@@ -62,6 +62,8 @@ struct scenario {
 	u8 laps[HOSTS];
 	u8 restarts;
 	bool mras;
+	/* Requests may wait for the window, and be held by their listener. */
+	bool full;
 };
 
 extern const struct scenario *scenario;
@@ -80,7 +82,7 @@ static inline int host_of(int id)
 }
 
 /* host.c. Those that return false have changed nothing. */
-bool start_request(struct world *world, int host);
+bool start_request(struct world *world, int host, bool queued);
 bool give_input(struct world *world, struct end *end, enum cm_input input);
 void receive(struct world *world, struct message message);
 void restart(struct world *world, int host);

@@ -111,12 +111,13 @@ TEST(a_peer_that_is_being_swept_is_made_anew)
 	destroy(c->active);
 	expect_packet(A1, MSG_REJ);
 	/* The sweeper's first step, after which it is preempted */
-	expect_true(refcount_dec_if_one(&idle->refs));
+	expect_eq(refcount_read(&idle->refs), 0);
+	list_del(&idle->idle);
+	idle->forgotten = true;
 
 	c = establish(client_of(A1, B1), c->listener);
 	expect_true(to_cm_id(c->active->id)->av.peer != idle);
-	refcount_set(&idle->refs, 1);
-	cm_peer_put(idle);
+	list_add(&idle->idle, &idle->port->stale_peers);
 }
 
 TEST(a_closing_id_answers_a_crossing_dreq)

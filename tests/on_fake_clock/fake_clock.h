@@ -36,12 +36,12 @@ static inline struct cm_port *cm_port_of(struct fabric_port *port)
 	return cm_device_port(dev, port->num);
 }
 
-/* A parameter for each state that a consumer's id can be in */
+/* A parameter for each state that a plain exchange can reach */
 static inline const void *every_live_state(const void *previous, char *description)
 {
 	unsigned long state = (unsigned long)previous + 1;
 
-	if (cm_state_in(state, CM_OWNERLESS))
+	if (state == CM_HELD)
 		return NULL;
 	strscpy(description, cm_state_names[state], KUNIT_PARAM_DESC_SIZE);
 	return (void *)state;

@@ -8,6 +8,7 @@
 #include <linux/prandom.h>
 
 #include "fake_clock.h"
+#include "base/window.h"
 
 SUITE(fuzz, with_defaults);
 
@@ -222,6 +223,14 @@ static int take_a_place(struct end *end, const struct ib_cm_event *event)
 	return -ENOMEM;
 }
 
+static struct ib_cm_id *refused_id;
+
+static int refuse(struct end *end, const struct ib_cm_event *event)
+{
+	refused_id = end->id;
+	return -ENOMEM;
+}
+
 static struct end *new_client(void)
 {
 	struct end *client = client_of(A1, B1);
@@ -235,12 +244,32 @@ static struct end *new_client(void)
 	return client;
 }
 
+/* For the states that no plain exchange reaches */
+static struct cm_id *make_it_wait(struct connection *c, enum cm_state state)
+{
+	struct end *ahead = client_of(A1, B1);
+
+	if (state == CM_HELD) {
+		c->listener->hook = refuse;
+		advance(c, CM_REQ_RCVD);
+		c->listener->hook = take_a_place;
+		return to_cm_id(refused_id);
+	}
+	set_parameter("request_window", 1);
+	pass_ms(CM_WINDOW_PAUSE_MS);
+	ahead->path = c->active->path;
+	c->last = ask(ahead);
+	must(state == CM_REQ_QUEUED ? send_req(c->active) : send_sidr_req(c->active));
+	return to_cm_id(c->active->id);
+}
+
 /* Returns the number of an id that is in the episode's state. */
 static u32 begin_episode(unsigned int episode)
 {
 	enum cm_state state = CM_IDLE + episode % (CM_DESTROYED - CM_IDLE);
 	struct end *client, *listener;
 	struct connection *c;
+	struct ib_cm_id *id;
 	u32 number;
 
 	if (episode % STAGE_EPISODES == 0)
@@ -250,8 +279,12 @@ static u32 begin_episode(unsigned int episode)
 	listener->hook = take_a_place;
 	ends[THIRD] = client_of(C1, B1);
 	client = new_client();
-	c = reach_from(client, listener, state == CM_CLOSING ? CM_ESTABLISHED : state);
-	number = be32_to_cpu(c->subject->id->local_id);
+	c = connection_between(client, listener);
+	if (cm_state_in(state, CM_QUEUED | CM_IN(HELD)))
+		id = &make_it_wait(c, state)->public;
+	else
+		id = advance(c, state == CM_CLOSING ? CM_ESTABLISHED : state)->subject->id;
+	number = be32_to_cpu(id->local_id);
 
 	fabric_set_tap(learn_and_lose_some, NULL);
 	if (c->req) {

@@ -8,7 +8,7 @@
 
 SUITE(memory, with_defaults);
 
-static struct end *client, *listener, *server, *crossing;
+static struct end *client, *listener, *server, *crossing, *ahead;
 /* The table that cannot grow at each step's first try, or NULL */
 static struct rhashtable *cramped;
 static unsigned int failed_calls;
@@ -124,6 +124,31 @@ static void story_of_a_service(void)
 	hear(client, IB_CM_SIDR_REP_RECEIVED);
 }
 
+static int refuse_once(struct end *end, const struct ib_cm_event *event)
+{
+	end->hook = NULL;
+	listener->hook = NULL;
+	return -ENOMEM;
+}
+
+static void story_of_a_full_backlog(void)
+{
+	listener->hook = refuse_once;
+	PERSIST(send_req(client));
+	hear(listener, IB_CM_REQ_RECEIVED);
+	server = hear(listener, IB_CM_REQ_RECEIVED);
+	PERSIST(send_rep(server));
+	hear(client, IB_CM_REP_RECEIVED);
+}
+
+static void story_of_a_full_window(void)
+{
+	set_parameter("request_window", 1);
+	ahead->sidr_req.service_id = 0;
+	PERSIST(send_sidr_req(ahead));
+	handshake();
+}
+
 static void story_of_two_peers(void)
 {
 	destroy(listener);
@@ -169,6 +194,8 @@ static const struct story {
 	{ "failed send", story_of_a_failed_send },
 	{ "service", story_of_a_service },
 	{ "service on RoCE", story_of_a_service, .roce = true },
+	{ "full backlog", story_of_a_full_backlog },
+	{ "full window", story_of_a_full_window },
 	{ "two peers", story_of_two_peers },
 	{ "listeners", story_of_listeners },
 	{ "device", story_of_a_device },
@@ -182,6 +209,7 @@ static void set_stage(const struct story *story)
 	client = story->roce ? client_of(EA1, EB1) : client_of(A1, B1);
 	listener = listener_on(story->roce ? EB1 : B1);
 	crossing = client_of(listener->port, client->port);
+	ahead = client_of(client->port, listener->port);
 	allow_leftovers();
 }
 
@@ -233,12 +261,22 @@ TEST(the_nth_allocation_stays_the_same_one)
 			    "failslab must not count the debugging code's pools");
 }
 
+static struct rhashtable *table_number(unsigned int number)
+{
+	struct cm_port *port = cm_port_of(listener->port);
+
+	if (number >= 2)
+		return fake_table(number - 2);
+	/* A device's table of seen requests begins with its rhashtable. */
+	return number ? (struct rhashtable *)port->dev->seen : &port->peers;
+}
+
 /* Returns the number of calls and packets that found no room. */
 static unsigned int tell_with_a_full_table(const struct story *story, unsigned int table)
 {
 	set_stage(story);
 	failed_calls = 0;
-	cramped = fake_table(table) ?: &cm_port_of(listener->port)->peers;
+	cramped = table_number(table);
 	story->tell();
 	cramped = NULL;
 	return failed_calls + counter(client->port, "cm_drops/no_memory") +
@@ -255,8 +293,8 @@ TEST(every_table_refuses_an_entry)
 		for (int i = 0; i < ARRAY_SIZE(stories); i++)
 			refused += tell_with_a_full_table(&stories[i], table);
 		KUNIT_EXPECT_GT_MSG(test, refused, 0, "table %u", table);
-	} while (fake_table(table++));
-	expect_true(table > 1);
+	} while (table_number(++table));
+	expect_true(table > 2);
 }
 
 TEST(sleeping_allocations_can_fail_too)

@@ -21,17 +21,6 @@ TEST(a_withdrawn_request_is_not_delivered)
 	expect_none_unfinished();
 }
 
-TEST(a_full_backlog_makes_the_peer_try_again)
-{
-	struct end *listener = listener_on(B1);
-
-	listener->result = -ENOMEM;
-	request(client_of(A1, B1), listener);
-	listener->result = 0;
-	expect_event_within(listener, IB_CM_REQ_RECEIVED, SOON_MS);
-	expect_counter(B1, "cm_drops/backlog_full", 1);
-}
-
 TEST(a_request_expires_once_its_sender_has_given_up)
 {
 	struct connection *c = reach(CM_REQ_RCVD);

@@ -23,7 +23,7 @@ TIGHT = {"fast_retry": 0, "max_port_early_resends": 4, "max_port_requests": 4,
          "max_source_requests": 2, "max_port_replies": 4,
          "max_source_replies": 2, "max_early_resends": 2, "max_port_sends": 4,
          "max_port_peers": 2, "max_closing": 1, "max_remembered": 8,
-         "max_peer_timeout_ms": 10}
+         "max_peer_timeout_ms": 10, "max_held": 1}
 
 
 def show(title: str, counts: dict[str, int], *needed: str) -> None:
@@ -61,6 +61,8 @@ def start_churn(guest: Guest, guests: tuple[Guest, ...], seed: int) -> Job:
     # What the fuzzer asks to have remembered must run out before the end.
     guest.run(f"""
         echo 10000 >{PARAMETERS}/max_peer_timeout_ms
+        # So that its few connections wait for the window too
+        echo 2 >{PARAMETERS}/request_window
         modprobe sch_netem
         tc qdisc add dev eth0 root netem loss 5%""")
     return guest.start(f"exec {build.program('rdma_churn')} {seed} "

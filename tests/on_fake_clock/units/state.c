@@ -53,6 +53,8 @@ TEST(rules_ask_only_what_their_input_can_give)
 			HOLDS(test, is_call(input) && !(flags & CM_REPORT), state, input);
 		if (flags & (CM_DUPLICATE | CM_WAIT_LONGER))
 			HOLDS(test, is_message(input), state, input);
+		if (flags & CM_PREBUILT)
+			HOLDS(test, cm_state_in(state, CM_QUEUED), state, input);
 	}
 }
 

@@ -54,7 +54,7 @@ struct fabric_verdict fake_judge(struct fabric_port *from, struct fabric_packet 
 /* Completes the oldest send, and carries its packet. Returns false if there is none. */
 bool fake_send_one(void);
 
-/* The CM's hash tables, but for those of its ports; NULL past the last. */
+/* The CM's hash tables, but for those of its devices and ports; NULL past the last. */
 struct rhashtable *fake_table(unsigned int number);
 
 /* The linker's --wrap gives these names. */

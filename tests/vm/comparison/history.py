@@ -133,7 +133,7 @@ class Author:
         # A SIDR request that meets a full backlog is refused: which is luck.
         room = (backlog if listener["service"] == "udp" else
                 LONGEST_QUEUE // (int(listener["pace"]) + 1))
-        copies = min(self.pick(*14 * [1], 2, 4, 15, 30), room - queued)
+        copies = min(self.pick(*14 * [1], 2, 4, 15, 30, 200), room - queued)
         if copies < 1:
             return
         self.queued[listener] = queued + copies

@@ -42,6 +42,13 @@ PLANTED = {
     "a_closing_id_never_gives_up": (
         "connect", "REPORT(SIDR_REQ_ERROR) },\n\t\t{ IN(CLOSING),\t\t"
         "TO(DESTROYED) },", "REPORT(SIDR_REQ_ERROR) },", "never settles"),
+    "a_held_request_reports_its_withdrawal": (
+        "storm", "{ CM_AWAITING_REP | CM_OWING_REP | CM_AWAITING_RTU,",
+        "{ CM_AWAITING_REP | CM_OWING_REP | CM_AWAITING_RTU | IN(HELD),",
+        "that no consumer has"),
+    "a_queued_request_never_leaves": (
+        "storm", "{ IN(REQ_QUEUED),\tTO(REQ_SENT), SEND_QUEUED(REQ) },", "",
+        "never settles"),
     "timewait_never_ends": (
         "connect", "{ IN(TIMEWAIT),\t\tTO(IDLE), REPORT(TIMEWAIT_EXIT) },", "",
         "never settles"),
