@@ -70,7 +70,8 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 		return;
 	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
 	cm_report_refusal(id->av.peer->port, &id->av.peer->address, &msg, reason);
-	if (reason == CM_REASON_BACKLOG_FULL || reason == CM_REASON_REQUEST_EXPIRED)
+	if (reason == CM_REASON_BACKLOG_FULL || reason == CM_REASON_HELD_LIMIT ||
+	    reason == CM_REASON_REQUEST_EXPIRED)
 		cm_failures_note_id(id, cm_reasons[reason].name,
 				    id->state == CM_SIDR_REQ_RCVD ? CM_MSG_SIDR_REQ : CM_MSG_REQ,
 				    NULL);

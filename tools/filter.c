@@ -9,7 +9,7 @@ static const char *const states[] = {
 	"REQ_RCVD", "MRA_REQ_SENT", "REP_SENT", "MRA_REP_RCVD", "ESTABLISHED",
 	"LAP_IDLE", "LAP_SENT", "MRA_LAP_RCVD", "LAP_RCVD", "MRA_LAP_SENT",
 	"DREQ_SENT", "DREQ_RCVD", "TIMEWAIT", "SIDR_REQ_SENT", "SIDR_REQ_RCVD",
-	"CLOSING", "DESTROYED",
+	"HELD", "REQ_QUEUED", "SIDR_REQ_QUEUED", "CLOSING", "DESTROYED",
 };
 
 /* The filters, in the form that rows have */

@@ -18,7 +18,8 @@ _ibcm() {
 		choices="established timewait closing req_sent req_rcvd rep_sent
 			rep_rcvd dreq_sent dreq_rcvd sidr_req_sent sidr_req_rcvd
 			mra_req_sent mra_req_rcvd mra_rep_sent mra_rep_rcvd lap_idle
-			lap_sent lap_rcvd mra_lap_sent mra_lap_rcvd"
+			lap_sent lap_rcvd mra_lap_sent mra_lap_rcvd held req_queued
+			sidr_req_queued"
 		;;
 	peer | service | -[ciW] | --count | --interval | --timeout | --pkey | --lid) ;;
 	*)

@@ -7,7 +7,7 @@ import shlex
 
 from harness import build, cm, roce
 
-from .ends import Consumer, KernelListener
+from .ends import Consumer, End, KernelListener
 from .messages import gid
 
 PARAMETERS = "/sys/module/ib_cm/parameters"
@@ -117,9 +117,16 @@ class Stage:
                   parameters)
         self.undo.append(f"[ ! -e /sys/module/{module} ] || rmmod {module}")
 
-    def listen(self, options="", port=None):
-        return Consumer(self.guest, "::", port or next(_ports),
+    def listen(self, options="", port=None, address="::"):
+        return Consumer(self.guest, address, port or next(_ports),
                         options).ready()
+
+    def blocked_listener(self):
+        """A kernel listener, and the end whose request blocks its handler."""
+        listener = self.listen_in_kernel(paused=True)
+        first = End(self.host()).request(listener)
+        self.guest.wait_until(listener.requests, "the handler to block")
+        return listener, first
 
     def listen_in_kernel(self, paused=False):
         port = next(_ports)

@@ -89,19 +89,6 @@ def test_withdrawn_request(stage):
     host.expect_quiet()
 
 
-def test_full_backlog(stage):
-    listener = stage.listen("-b 1")
-    full = stage.counter("cm_drops/backlog_full")
-    first = End(host := stage.host()).request(listener)
-    second = End(host).request(listener, 1)
-    full.wait_for(1)
-    host.expect_quiet()
-
-    listener.resume()
-    first.expect_packet("REP")
-    second.establish(listener, 1)
-
-
 def test_repeats_in_every_state(stage):
     """After each step, all that the peer has said comes again, backwards."""
     listener = stage.listen()

@@ -160,9 +160,7 @@ def test_older_connections_end_after_the_address_returns(stage, ipv6):
 
 def test_our_address_goes_while_requests_wait(stage):
     """One is delivered if the address is back by its turn; else its retry."""
-    listener = stage.listen_in_kernel(paused=True)
-    End(stage.host()).request(listener)
-    stage.guest.wait_until(listener.requests, "the handler to block")
+    listener, _ = stage.blocked_listener()
     lucky, unlucky = [End(stage.host(ipv6, stage.second_address(ipv6)))
                       for ipv6 in (False, True)]
     for end in lucky, unlucky:

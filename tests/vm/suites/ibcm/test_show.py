@@ -10,7 +10,7 @@ from harness import cm, roce, tool
 from harness.host import ROOT
 
 from .stage import (A_LID, B_LID, WITHOUT_ADMIN, act, connect,
-                    connect_by_roce, has, listen, stock)
+                    connect_by_roce, has, listen, parameter, stock)
 
 MANY_ENDS = 2 * int(os.environ.get("IBCM_CONNECTIONS") or 1000)
 
@@ -54,6 +54,22 @@ def test_infiniband_connection(guest, service):
     for end in tool.records(guest, f"-d show service {service}",
                             prefix=WITHOUT_ADMIN):
         has(end, state="ESTABLISHED", local_id=None, peer_id=None)
+
+
+def test_a_held_request(guest, service):
+    def held():
+        port, = tool.records(guest, "stats dev ibf1/1")
+        return port["limits"]["max_held"]["used"]
+
+    listener = listen(guest, service)
+    with parameter(guest, "ib_ucm", "max_backlog", 0):
+        connect(guest, service, qpn=56)
+        end, = guest.wait_until(lambda: tool.records(
+            guest, f"show service {service} state held"), "a held request")
+        has(end, device="ibf1", role="passive", peer_qpn=56, module="ib_ucm")
+        assert held() == 1
+    listener.wait_for("established")
+    assert held() == 0
 
 
 def test_rdma_cm_connection_has_its_process(guest, debian):

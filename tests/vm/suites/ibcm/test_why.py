@@ -140,6 +140,15 @@ def test_backlog_full(guest, service):
         explained(guest, service, backlog_full="no room")
 
 
+def test_limit_on_held_requests(guest, service):
+    listen(guest, service)
+    with (parameter(guest, "ib_ucm", "max_backlog", 0),
+          parameter(guest, "ib_cm", "max_held", 0)):
+        connect(guest, service)
+        explained(guest, service, backlog_full="no room",
+                  limit_reached="max_held")
+
+
 def test_request_expires(guest, service):
     listen(guest, service, hold=1)
     with parameter(guest, "ib_cm", "max_peer_timeout_ms", 1):
