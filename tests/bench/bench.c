@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Writing the names of steps to <debugfs>/cm_bench runs them. Reading it gives
- * what they took.
+ * what they took. <debugfs>/cm_bench_busy_ns is a clock that stands still while the
+ * first CPU is idle.
  */
 #include <linux/debugfs.h>
 #include <linux/delay.h>
 #include <linux/inet.h>
+#include <linux/kernel_stat.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/semaphore.h>
@@ -47,11 +49,11 @@ const struct ib_gid_attr *bench_sgid;
 struct sa_path_rec bench_path;
 u64 *bench_latencies;
 
-static struct semaphore places;
+static DEFINE_SEMAPHORE(places, 0);
 static atomic_t next_index, failures, handles;
 static int (*operation)(unsigned int index);
 static u64 elapsed_ns, deferred_ns;
-static struct dentry *control;
+static struct dentry *control, *busy_clock;
 
 void bench_done(bool success)
 {
@@ -92,19 +94,33 @@ static int run(int (*start)(unsigned int index))
 		flush_work(&work[i]);
 	for (i = 0; i < window; i++)
 		down(&places);
+	consumer_flush();
 	elapsed_ns += ktime_get_ns() - began;
 	kfree(work);
 	return 0;
 }
 
+static u64 busy_ns(void)
+{
+	u64 time, idle = get_cpu_idle_time_us(0, &time);
+
+	return (time - idle) * NSEC_PER_USEC;
+}
+
+static int busy_show(struct seq_file *out, void *unused)
+{
+	seq_printf(out, "%llu\n", busy_ns());
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(busy);
+
 /* Work that a CM puts off is part of its cost. This is for one CPU. */
 static int drain(void)
 {
-	u64 began, ended, idle = get_cpu_idle_time_us(0, &began);
+	u64 before = busy_ns();
 
 	msleep(DRAIN_MS);
-	idle = get_cpu_idle_time_us(0, &ended) - idle;
-	deferred_ns += (ended - began - idle) * NSEC_PER_USEC;
+	deferred_ns += busy_ns() - before;
 	return 0;
 }
 
@@ -202,6 +218,7 @@ static struct ib_client client = { .name = "cm_bench", .add = add_device };
 static void bench_exit(void)
 {
 	debugfs_remove(control);
+	debugfs_remove(busy_clock);
 	if (handle_probe.addr)
 		unregister_kprobe(&handle_probe);
 	consumer_stop();
@@ -224,11 +241,13 @@ static int __init bench_init(void)
 	      make_path() ?: consumer_start() ?: floor_start();
 	if (!ret && count_handles)
 		ret = register_kprobe(&handle_probe);
-	if (ret)
+	if (ret) {
 		bench_exit();
-	else
-		control = debugfs_create_file("cm_bench", 0600, NULL, NULL, &control_fops);
-	return ret;
+		return ret;
+	}
+	control = debugfs_create_file("cm_bench", 0600, NULL, NULL, &control_fops);
+	busy_clock = debugfs_create_file("cm_bench_busy_ns", 0400, NULL, NULL, &busy_fops);
+	return 0;
 }
 module_init(bench_init);
 

@@ -24,6 +24,7 @@ void bench_done(bool success);
 /* The functions with an @index start one operation each. */
 int consumer_start(void);
 void consumer_stop(void);
+void consumer_flush(void);
 int consumer_listen(void);
 int consumer_connect(unsigned int index);
 int consumer_answer(unsigned int index);

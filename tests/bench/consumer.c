@@ -10,37 +10,71 @@
 #define RESPONSE_TIMEOUT	20
 #define MAX_RETRIES		15
 
-/* Each is NULL once its handler has had it destroyed. */
-static struct ib_cm_id **active, **passive, **listeners;
+/**
+ * struct end - an id of ours
+ * @id: NULL once a handler has given it up
+ * @finished_id: the same id, while it waits to be destroyed
+ * @node: in the list of those
+ */
+struct end {
+	struct ib_cm_id *id, *finished_id;
+	struct llist_node node;
+};
 
-static int destroyed_by_cm(struct ib_cm_id *id)
+static struct end *active, *passive, *listeners;
+static LLIST_HEAD(finished);
+
+static void destroy_finished(struct work_struct *work)
 {
-	WRITE_ONCE(*(struct ib_cm_id **)id->context, NULL);
-	return -ECONNRESET;
+	struct end *end;
+
+	llist_for_each_entry(end, llist_reverse_order(llist_del_all(&finished)), node) {
+		ib_destroy_cm_id(end->finished_id);
+		cond_resched();
+	}
+}
+
+static DECLARE_WORK(destroyer, destroy_finished);
+
+/* As real consumers do, leave the destroying to a thread of our own. */
+static bool finish(struct end *end)
+{
+	if (!end->id)
+		return false;
+	end->finished_id = end->id;
+	WRITE_ONCE(end->id, NULL);
+	llist_add(&end->node, &finished);
+	queue_work(system_unbound_wq, &destroyer);
+	return true;
+}
+
+void consumer_flush(void)
+{
+	flush_work(&destroyer);
 }
 
 static int accept(unsigned int index)
 {
 	struct ib_cm_rep_param rep = { .qp_num = FIRST_PASSIVE_QPN + index };
 
-	return ib_send_cm_rep(passive[index], &rep);
+	return ib_send_cm_rep(passive[index].id, &rep);
 }
 
 static int take_request(struct ib_cm_id *id, unsigned int index)
 {
-	if (index >= connections || passive[index])
+	if (index >= connections || passive[index].id || passive[index].finished_id)
 		return -EINVAL;
 	id->context = &passive[index];
-	passive[index] = id;
+	passive[index].id = id;
 	if (handler_ms)
 		usleep_range(handler_ms * USEC_PER_MSEC, handler_ms * USEC_PER_MSEC);
 	if (blocked_ms && !index)
 		msleep(blocked_ms);
-	if (hold) {
+	if (hold)
 		bench_done(true);
-		return 0;
-	}
-	return accept(index) ? destroyed_by_cm(id) : 0;
+	else if (accept(index))
+		finish(&passive[index]);
+	return 0;
 }
 
 static int passive_event(struct ib_cm_id *id, const struct ib_cm_event *event)
@@ -56,13 +90,14 @@ static int passive_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 		ib_send_cm_drep(id, NULL, 0);
 		fallthrough;
 	default:
-		return destroyed_by_cm(id);
+		finish(id->context);
+		return 0;
 	}
 }
 
 static int active_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 {
-	u64 *latency = &bench_latencies[(struct ib_cm_id **)id->context - active];
+	u64 *latency = &bench_latencies[(struct end *)id->context - active];
 	int ret;
 
 	if (event->event == IB_CM_REP_RECEIVED) {
@@ -70,11 +105,10 @@ static int active_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 		ret = ib_send_cm_rtu(id, NULL, 0);
 		if (ret || remote)
 			bench_done(!ret);
-		return 0;
+	} else if (finish(id->context)) {
+		bench_done(event->event == IB_CM_DREP_RECEIVED);
 	}
-	ret = destroyed_by_cm(id);
-	bench_done(event->event == IB_CM_DREP_RECEIVED);
-	return ret;
+	return 0;
 }
 
 int consumer_connect(unsigned int index)
@@ -94,7 +128,7 @@ int consumer_connect(unsigned int index)
 
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	active[index] = id;
+	active[index].id = id;
 	path.flow_label = cpu_to_be32(rdma_calc_flow_label(req.qp_num, FIRST_PASSIVE_QPN));
 	bench_latencies[index] = ktime_get_ns();
 	return ib_send_cm_req(id, &req);
@@ -104,12 +138,12 @@ int consumer_connect(unsigned int index)
 int consumer_answer(unsigned int index)
 {
 	index = connections - 1 - index;
-	return passive[index] ? accept(index) : -ENOTCONN;
+	return passive[index].id ? accept(index) : -ENOTCONN;
 }
 
 int consumer_disconnect(unsigned int index)
 {
-	return active[index] ? ib_send_cm_dreq(active[index], NULL, 0) : -ENOTCONN;
+	return active[index].id ? ib_send_cm_dreq(active[index].id, NULL, 0) : -ENOTCONN;
 }
 
 int consumer_listen(void)
@@ -122,7 +156,7 @@ int consumer_listen(void)
 		id = ib_create_cm_id(bench_device, passive_event, NULL);
 		if (IS_ERR(id))
 			return PTR_ERR(id);
-		listeners[i] = id;
+		listeners[i].id = id;
 		ret = ib_cm_listen(id, cpu_to_be64(FIRST_SERVICE_ID + i));
 		cond_resched();
 	}
@@ -144,9 +178,10 @@ void consumer_stop(void)
 {
 	unsigned int i;
 
+	consumer_flush();
 	for (i = 0; active && i < 2 * connections + listens; i++) {
-		if (active[i])
-			ib_destroy_cm_id(active[i]);
+		if (active[i].id)
+			ib_destroy_cm_id(active[i].id);
 		cond_resched();
 	}
 	kvfree(active);

@@ -8,12 +8,16 @@
 /* A vendor's class, since the CM has its own */
 #define FLOOR_CLASS 9
 
-enum { REQ, REP, RTU, DREQ, DREP };
+/* The CM's attributes, which the played clients know */
+enum { REQ = 0x10, REP = 0x13, RTU, DREQ, DREP };
+
+/* Where a message names its sender's id, and its receiver's */
+enum { LOCAL_ID, REMOTE_ID };
 
 static struct ib_mad_agent *agent;
 static struct ib_ah *handle;
 
-static int send_datagram(u16 kind)
+static int send_datagram(u16 kind, __be32 remote_id)
 {
 	struct ib_mad_send_buf *buf;
 	int ret;
@@ -24,9 +28,10 @@ static int send_datagram(u16 kind)
 		return PTR_ERR(buf);
 	*(struct ib_mad_hdr *)buf->mad = (struct ib_mad_hdr){
 		.base_version = IB_MGMT_BASE_VERSION, .mgmt_class = FLOOR_CLASS,
-		.class_version = 1, .method = IB_MGMT_METHOD_SEND,
+		.class_version = 2, .method = IB_MGMT_METHOD_SEND,
 		.attr_id = cpu_to_be16(kind),
 	};
+	((__be32 *)(buf->mad + IB_MGMT_MAD_HDR))[REMOTE_ID] = remote_id;
 	buf->ah = handle;
 	ret = ib_post_send_mad(buf, NULL);
 	if (ret)
@@ -43,27 +48,28 @@ static void received(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 		     struct ib_mad_recv_wc *wc)
 {
 	u16 kind = be16_to_cpu(wc->recv_buf.mad->mad_hdr.attr_id);
+	__be32 sender = ((__be32 *)wc->recv_buf.mad->data)[LOCAL_ID];
 
 	ib_free_recv_mad(wc);
 	if (kind == RTU || kind == DREP)
 		bench_done(true);
-	else if (send_datagram(kind + 1))
+	else if (send_datagram(kind == REQ ? REP : kind + 1, sender))
 		bench_done(false);
 }
 
 int floor_connect(unsigned int index)
 {
-	return send_datagram(REQ);
+	return send_datagram(REQ, 0);
 }
 
 int floor_disconnect(unsigned int index)
 {
-	return send_datagram(DREQ);
+	return send_datagram(DREQ, 0);
 }
 
 int floor_start(void)
 {
-	struct ib_mad_reg_req methods = { .mgmt_class = FLOOR_CLASS, .mgmt_class_version = 1 };
+	struct ib_mad_reg_req methods = { .mgmt_class = FLOOR_CLASS, .mgmt_class_version = 2 };
 	struct rdma_ah_attr attr;
 	int ret;
 
