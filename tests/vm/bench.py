@@ -3,24 +3,38 @@
 
 import json
 import sys
+from collections.abc import Callable
+from functools import partial
 
-from benchmark import measure, report
+from benchmark import cluster, measure, report, subjects
 from harness.host import HarnessError, run_folder, say
 from harness.lab import Lab
 
+USUAL = [*cluster.ROWS, *measure.USUAL]
+BY_NAME: dict[str, Callable[[Lab], subjects.Figures]] = {
+    **measure.USUAL, "million": measure.million, **cluster.TENFOLD}
+GROUPS = {"cluster": list(cluster.ROWS), "tenfold": list(cluster.TENFOLD)}
+
 
 def main(words: str) -> str | None:
-    names = words.lower().replace(",", " ").split()
-    if unknown := set(names) - measure.BY_NAME.keys():
+    names = [name for word in words.lower().replace(",", " ").split()
+             for name in GROUPS.get(word, [word])] or USUAL
+    if unknown := set(names) - {*cluster.ROWS, *BY_NAME}:
         return (f"There is no measurement {unknown.pop()!r}; "
-                f"they are {', '.join(measure.BY_NAME)}.")
+                f"they are {', '.join([*cluster.ROWS, *BY_NAME, *GROUPS])}.")
+    if unknown := set(subjects.CHOSEN) - set(subjects.ALL):
+        return (f"There is no subject {unknown.pop()!r}; "
+                f"they are {', '.join(subjects.ALL)}.")
+    parts = {name: BY_NAME[name] for name in names if name in BY_NAME}
+    if rows := [name for name in names if name in cluster.ROWS]:
+        parts = {", ".join(rows): partial(cluster.measure, rows), **parts}
     folder = run_folder("bench")
     results = folder / "bench.json"
-    figures: measure.Figures = {}
+    figures: subjects.Figures = {}
     lab = Lab(folder)
     try:
-        for part in [measure.BY_NAME[name] for name in names] or measure.USUAL:
-            say(f"Measuring {part.__name__} ...")
+        for title, part in parts.items():
+            say(f"Measuring {title} ...")
             for name, values in part(lab).items():
                 figures[name] = {subject: round(value, 2)
                                  for subject, value in values.items()}

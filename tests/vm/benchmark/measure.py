@@ -1,25 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The measurements. Each gives figures by name, and then by subject."""
+"""The measurements with the kernel consumer, and with cmtime."""
 
 import contextlib
 import re
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from harness import bench, cm, roce
+from harness.bench import FLOOR
 from harness.guest import Guest, GuestError
 from harness.lab import Lab
 from harness.qemu import Options
 
-Figures = dict[str, dict[str, float]]
+from .subjects import ALL, COUNTING, KERNEL, Figures, chosen, counting
 
-KERNEL = "6.12"
-BOTH = (cm.STOCK, cm.OURS)
-FLOOR = "floor"
+BOTH = chosen(cm.STOCK, cm.OURS)
 CYCLE = "listen connect disconnect"
-# The guest's clock then advances one nanosecond for each instruction.
-COUNTING = Options(cpus=1, memory_mb=4096, emulate=True,
-                   qemu_args=("-icount", "shift=0,sleep=off"))
 OUR_LOCKS = ("id->lock", "id->index.lock", "queue->lock", "turns->lock",
              "table->lookup_lock", "table->update_lock", "dev->calls",
              "rhashtable_bucket")
@@ -27,47 +23,46 @@ OUR_LOCKS = ("id->lock", "id->index.lock", "queue->lock", "turns->lock",
 
 def totals(guest: Guest, subject: str, steps: str,
            **parameters: int) -> dict[str, int]:
-    with bench.loaded(guest, cm.STOCK if subject == FLOOR else subject,
-                      None, **parameters):
+    with bench.loaded(guest, subject, None, **parameters):
         return bench.run(guest, steps)
 
 
-def instructions(lab: Lab, subject: str, connections: int, steps: str = CYCLE,
-                 **parameters: int) -> float:
-    found = totals(lab.guest(KERNEL, roce.set_up, COUNTING), subject,
-                   f"{FLOOR if subject == FLOOR else steps} drain",
-                   connections=connections, **parameters)
-    return (found["elapsed_ns"] + found["deferred_ns"]) / connections
+def instructions(lab: Lab, subjects: Sequence[str], connections: int,
+                 steps: str = CYCLE, **parameters: int) -> dict[str, float]:
+    figures = {}
+    for subject, guest, which in counting(lab, *subjects):
+        found = totals(guest, which,
+                       f"{FLOOR if subject == FLOOR else steps} drain",
+                       connections=connections, **parameters)
+        figures[subject] = (
+            (found["elapsed_ns"] + found["deferred_ns"]) / connections)
+    return figures
 
 
 def storm(lab: Lab) -> Figures:
-    return {"storm": {subject: instructions(lab, subject, 10_000)
-                      for subject in (*BOTH, FLOOR)}}
+    return {"storm": instructions(lab, ALL, 10_000)}
 
 
 def single(lab: Lab) -> Figures:
-    return {"single": {subject: instructions(lab, subject, 5_000, window=1)
-                       for subject in (*BOTH, FLOOR)}}
+    return {"single": instructions(lab, (*BOTH, FLOOR), 5_000, window=1)}
 
 
 def backlog(lab: Lab) -> Figures:
-    return {"backlog": {
-        which: instructions(lab, which, 20_000,
-                            "listen connect answer disconnect", hold=1)
-        for which in BOTH}}
+    return {"backlog": instructions(
+        lab, BOTH, 20_000, "listen connect answer disconnect", hold=1)}
 
 
 def scale(lab: Lab) -> Figures:
-    return {"scale": {cm.OURS: instructions(lab, cm.OURS, 100_000)}}
+    return {"scale": instructions(lab, [cm.OURS], 100_000)}
 
 
 def million(lab: Lab) -> Figures:
-    return {"million": {cm.OURS: instructions(lab, cm.OURS, 1_000_000)}}
+    return {"million": instructions(lab, [cm.OURS], 1_000_000)}
 
 
 def listens(lab: Lab) -> Figures:
-    return {f"listens_{count}": {
-        cm.OURS: instructions(lab, cm.OURS, 5_000, listens=count)}
+    return {
+        f"listens_{count}": instructions(lab, [cm.OURS], 5_000, listens=count)
         for count in (1, 1_000, 100_000)}
 
 
@@ -196,6 +191,6 @@ def locks(lab: Lab) -> Figures:
             for name, row in counts.items() if int(row[7])}
 
 
-USUAL = (storm, single, backlog, scale, listens, handles, slow_listener,
-         memory, loss, cmtime_loss, cmtime, throughput, locks)
-BY_NAME = {measure.__name__: measure for measure in (*USUAL, million)}
+USUAL = {part.__name__: part for part in (
+    storm, single, backlog, scale, listens, handles, slow_listener, memory,
+    loss, cmtime_loss, cmtime, throughput, locks)}

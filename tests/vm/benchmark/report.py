@@ -3,11 +3,36 @@
 
 from html import escape
 
-from .measure import Figures
+from .subjects import ALL, NEW_STOCK, Figures
 
-SUBJECTS = ("stock", "ours", "floor")
-COLOURS = {"stock": "#999999", "ours": "#0072b2", "floor": "#e69f00"}
+COLOURS = {"stock": "#999999", NEW_STOCK: "#555555", "ours": "#0072b2",
+           "floor": "#e69f00"}
+COUNTS = {"failures": ("failed", "connects"),
+          "resends": ("resent by the clients", "REQs"),
+          "dropped": ("dropped by the host", "messages")}
+
+
+def waiting(name: str, title: str) -> dict[str, tuple[str, str]]:
+    return {name: (title, "ms")} | {
+        f"{name}_{count}": (f"... {what}", unit)
+        for count, (what, unit) in COUNTS.items()}
+
+
 ROWS = {
+    **waiting("small_backlog", "500 clients, backlog 32, 2 ms each"),
+    **waiting("slow_accept", "170 clients, backlog 10, 200 ms each"),
+    **waiting("burst", "3,000 hosts, backlog 1,024"),
+    **waiting("job_start", "64 hosts with 200 each, backlog 128"),
+    **waiting("slow_host", "5,000 to a slow host"),
+    **waiting("collecting_host", "5,000 to a host that collects them"),
+    "one_peer": ("A server with 1 peer", "instructions"),
+    "many_peers": ("1,000 peers", "instructions"),
+    "routed_peers": ("3,000 peers behind a router", "instructions"),
+    "strangers_connect": ("2,000 new neighbours connect", "instructions"),
+    "strangers_disconnect": ("2,000 new neighbours disconnect",
+                             "instructions"),
+    "idle_memory": ("A server with 10,000 peers", "MB"),
+    "idle": ("Those peers idle for 2 minutes", "instructions"),
     "storm": ("10,000 connections, 64 in flight", "instructions"),
     "single": ("One at a time", "instructions"),
     "backlog": ("20,000 waiting, newest first", "instructions"),
@@ -38,20 +63,32 @@ def number(value: float | None) -> str:
 
 
 def gain(unit: str, values: dict[str, float]) -> str:
-    if "stock" not in values:
+    if not (values.get("stock") and values.get("ours")):
         return ""
     ratio = values["stock"] / values["ours"]
     return number(1 / ratio if unit == "a second" else ratio)
 
 
+def heading(name: str) -> tuple[str, str]:
+    """A row's title and unit."""
+    if name.startswith("lock "):
+        return name.capitalize(), "% waited"
+    if name in ROWS:
+        return ROWS[name]
+    base = name.split()[0]
+    unit = "bytes" if base.endswith("_peak") else ROWS[base][1]
+    return name, {"ms": "us each", "bytes": "bytes each",
+                  "instructions": "instructions each"}.get(unit, unit)
+
+
 def table(figures: Figures) -> str:
     """In reStructuredText, for the manual."""
-    rows = [["Work", "Unit", "Stock", "Ours", "Floor", "Gain"]]
+    rows = [["Work", "Unit", "Stock", "Stock 7.3", "Ours", "Floor", "Gain"]]
     for name in [*ROWS, *sorted(figures.keys() - ROWS.keys())]:
         if values := figures.get(name):
-            title, unit = ROWS.get(name, (name.capitalize(), "% waited"))
+            title, unit = heading(name)
             rows.append([title, unit, *(number(values.get(subject))
-                                        for subject in SUBJECTS),
+                                        for subject in ALL),
                          gain(unit, values)])
     widths = [max(map(len, column)) for column in zip(*rows)]
     rule = ["=" * width for width in widths]

@@ -8,22 +8,23 @@ from . import build, cm, roce
 from .guest import Guest, GuestError
 
 CONTROL = "/sys/kernel/debug/cm_bench"
+FLOOR = "floor"
 TIMEOUT = 3600
 
 
 @contextlib.contextmanager
 def loaded(guest: Guest, which: str, listener: Guest | None = None,
-           **parameters: int) -> Iterator[None]:
+           **parameters: int | str) -> Iterator[None]:
     """Load it on a new CM. It connects to listener, or to its own guest."""
     listener = listener or guest
     mac = listener.run(f"cat /sys/class/net/{roce.netdev(listener)}/address")
-    module = build.modules(guest.kernel, "tests/bench") / "cm_bench.ko"
+    module = build.stock_consumer(guest.kernel, "tests/bench") / "cm_bench.ko"
     cm.unload(guest)
-    cm.load(guest, which)
-    cm.insmod(guest, module, " ".join([
-        f"address={roce.ipv4(guest)} peer={roce.ipv4(listener)}",
-        f"peer_mac={mac.strip()}",
-        *(f"{name}={value}" for name, value in parameters.items())]))
+    cm.load(guest, cm.STOCK if which == FLOOR else which)
+    parameters = {"address": roce.ipv4(guest), "peer": roce.ipv4(listener),
+                  "peer_mac": mac.strip(), **parameters}
+    cm.insmod(guest, module, " ".join(
+        f"{name}={value}" for name, value in parameters.items()))
     yield
     guest.run("rmmod cm_bench", timeout=TIMEOUT)
     guest.check_console()

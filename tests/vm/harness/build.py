@@ -74,6 +74,12 @@ def modules(kernel: Kernel, folder: str, *needs: str, pick: str = "") -> Path:
                    f"KCPPFLAGS=-I{include}", f"TEST_MODULE={pick}")
 
 
+@functools.cache
+def stock_consumer(kernel: Kernel, folder: str) -> Path:
+    """As modules(), for a folder that needs nothing of ours."""
+    return _kbuild(kernel, folder, folder)
+
+
 def module(kernel: Kernel, name: str, *needs: str) -> Path:
     """Build one of tests/modules; return its file."""
     return modules(kernel, "tests/modules", *needs, pick=name) / f"{name}.ko"
