@@ -67,7 +67,7 @@ EXPORT_SYMBOL(ib_send_cm_req);
 int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 {
 	struct cm_id *id = to_cm_id(cm_id);
-	struct ib_mad msg;
+	struct ib_mad msg __uninitialized;
 	struct cm_step step = { .input = CM_CALL_REP, .msg = &msg, .rep = param };
 	int ret;
 
@@ -96,7 +96,7 @@ int ib_send_cm_rtu(struct ib_cm_id *cm_id, const void *private_data,
 		   u8 private_data_len)
 {
 	struct cm_step step = { .input = CM_CALL_RTU };
-	struct ib_mad msg;
+	struct ib_mad msg __uninitialized;
 
 	return cm_give_private_data(&step, &msg, CM_MSG_RTU, private_data, private_data_len) ?:
 	       cm_step_call(to_cm_id(cm_id), &step);
@@ -111,7 +111,7 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 		.service_timeout = service_timeout,
 		.hold = service_timeout & IB_CM_MRA_FLAG_DELAY,
 	};
-	struct ib_mad msg;
+	struct ib_mad msg __uninitialized;
 
 	return cm_give_private_data(&step, &msg, CM_MSG_MRA, private_data, private_data_len) ?:
 	       cm_step_call(to_cm_id(cm_id), &step);
@@ -122,7 +122,7 @@ int ib_send_cm_rej(struct ib_cm_id *cm_id, enum ib_cm_rej_reason reason,
 		   void *ari, u8 ari_length, const void *private_data,
 		   u8 private_data_len)
 {
-	struct ib_mad msg;
+	struct ib_mad msg __uninitialized;
 	struct cm_step step = { .input = CM_CALL_REJ, .msg = &msg };
 
 	cm_msg_init(&msg, CM_MSG_REJ);
@@ -139,7 +139,7 @@ int ib_send_cm_dreq(struct ib_cm_id *cm_id, const void *private_data,
 {
 	struct cm_step step = { .input = CM_CALL_DREQ };
 	struct cm_id *id = to_cm_id(cm_id);
-	struct ib_mad msg;
+	struct ib_mad msg __uninitialized;
 	int ret;
 
 	ret = cm_give_private_data(&step, &msg, CM_MSG_DREQ, private_data, private_data_len);
@@ -160,7 +160,7 @@ int ib_send_cm_drep(struct ib_cm_id *cm_id, const void *private_data,
 		    u8 private_data_len)
 {
 	struct cm_step step = { .input = CM_CALL_DREP };
-	struct ib_mad msg;
+	struct ib_mad msg __uninitialized;
 
 	return cm_give_private_data(&step, &msg, CM_MSG_DREP, private_data, private_data_len) ?:
 	       cm_step_call(to_cm_id(cm_id), &step);
@@ -177,7 +177,7 @@ EXPORT_SYMBOL(ib_send_cm_sidr_req);
 int ib_send_cm_sidr_rep(struct ib_cm_id *cm_id,
 			struct ib_cm_sidr_rep_param *param)
 {
-	struct ib_mad msg;
+	struct ib_mad msg __uninitialized;
 	struct cm_step step = { .input = CM_CALL_SIDR_REP, .msg = &msg };
 
 	return cm_encode_sidr_rep(&msg, param) ?: cm_step_call(to_cm_id(cm_id), &step);

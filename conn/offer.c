@@ -4,6 +4,7 @@
  * it. So the same memory serves for the next offer, as a new id with the listener's
  * handler and context. While it is held, the id stays scheduled with its event.
  */
+#include <linux/jhash.h>
 #include <rdma/rdma_cm.h>
 
 #include "held.h"
@@ -14,7 +15,10 @@
 /* Where rdma_cm's header has the address that the client asked for */
 #define CM_IP_HEADER_DESTINATION 20
 
-/* Stands for the backlog that a REQ is bound for. One id serves many rdma_cm listeners. */
+/*
+ * Stands for the backlog that a REQ is bound for: one id serves many rdma_cm listeners.
+ * If two collide they share a line, where each passes the other's refused requests.
+ */
 static u32 cm_backlog_key(const struct cm_id *id, const struct cm_event *event)
 {
 	const struct cm_peer *peer = id->av.peer;
@@ -23,7 +27,7 @@ static u32 cm_backlog_key(const struct cm_id *id, const struct cm_event *event)
 		union ib_gid local;
 		u64 service_id;
 		u64 space;
-	} __aligned(SIPHASH_ALIGNMENT) backlog = {
+	} backlog = {
 		.service_id = service_id ^ (unsigned long)event->listener,
 	};
 
@@ -37,7 +41,7 @@ static u32 cm_backlog_key(const struct cm_id *id, const struct cm_event *event)
 			memcpy(&backlog.local, event->public.private_data + CM_IP_HEADER_DESTINATION,
 			       sizeof(backlog.local));
 	}
-	return siphash(&backlog, sizeof(backlog), &cm_secret);
+	return jhash2((u32 *)&backlog, sizeof(backlog) / sizeof(u32), 0);
 }
 
 static void cm_step_hold(struct cm_id *id, struct cm_event *event, enum cm_reason reason)

@@ -40,7 +40,7 @@ static int cm_repeat(struct cm_id *id, const struct cm_step *step)
 {
 	const struct cm_rule *rule = step->rule;
 	struct ib_mad *msg = step->msg ?: *cm_kept_message(id, rule);
-	struct ib_mad rebuilt;
+	struct ib_mad rebuilt __uninitialized;
 
 	if (!msg || cm_msg_type(msg) != rule->send) {
 		msg = &rebuilt;
@@ -69,7 +69,7 @@ static int cm_send_first(struct cm_id *id, struct cm_step *step)
 {
 	const struct cm_rule *rule = step->rule;
 	struct ib_mad *msg = step->msg;
-	struct ib_mad built;
+	struct ib_mad built __uninitialized;
 
 	if (!msg) {
 		msg = &built;
@@ -263,7 +263,7 @@ int cm_step_input(struct cm_id *id, enum cm_input input)
 void cm_step_lock(struct cm_id *id, struct cm_step *step)
 	__acquires(&id->lock)
 {
-	struct cm_av av;
+	struct cm_av av __uninitialized;
 
 	if (!step->hold && cm_may_route() &&
 	    cm_decide(READ_ONCE(id->state), step->input)->send) {

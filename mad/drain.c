@@ -32,10 +32,17 @@ void cm_drain_posted(struct cm_peer *peer, const struct ib_mad *msg)
 		atomic64_inc(&drain->looped);
 }
 
+static void cm_drain_count(struct cm_drain *drain, atomic64_t *count)
+{
+	/* This is ordered before the look at @waiters. Pairs with cm_drain(). */
+	atomic64_inc_return(count);
+	if (atomic_read(&drain->waiters))
+		wake_up_var(drain);
+}
+
 void cm_drain_completed(struct cm_port *port)
 {
-	atomic64_inc(&port->drain.completed);
-	cm_wake_waiter(&port->drain);
+	cm_drain_count(&port->drain, &port->drain.completed);
 }
 
 void cm_drain_received(struct cm_port *port, const struct cm_address *from)
@@ -46,8 +53,7 @@ void cm_drain_received(struct cm_port *port, const struct cm_address *from)
 	if (!cm_is_looped(port, from) ||
 	    atomic64_read(&drain->returned) >= atomic64_read(&drain->looped))
 		return;
-	atomic64_inc(&drain->returned);
-	cm_wake_waiter(drain);
+	cm_drain_count(drain, &drain->returned);
 }
 
 /* Returns false if the send queue is stuck. That is waited for only once. */
@@ -84,6 +90,8 @@ void cm_drain(struct cm_peer *peer)
 	s64 looped = atomic64_read(&port->drain.looped);
 	s64 wanted = atomic64_read(&peer->last_posted) - (port->rxe ? 0 : CM_SEND_QUEUE_MIN);
 
+	atomic_inc_return(&port->drain.waiters);
 	if (cm_await_completions(&port->drain, wanted) && cm_is_looped(port, &peer->address))
 		cm_await_looped(&port->drain, looped);
+	atomic_dec(&port->drain.waiters);
 }

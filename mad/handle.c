@@ -8,6 +8,7 @@
 #include <linux/hash.h>
 #include <linux/sched/mm.h>
 
+#include "av.h"
 #include "handle.h"
 #include "base/work.h"
 
@@ -24,6 +25,11 @@ static atomic_t cm_handle_epoch;
 void cm_handles_outdate(void)
 {
 	atomic_inc(&cm_handle_epoch);
+}
+
+u32 cm_handles_epoch(void)
+{
+	return atomic_read_acquire(&cm_handle_epoch);
 }
 
 static unsigned int cm_max_handles(const struct cm_port *port)
@@ -49,6 +55,7 @@ void cm_handle_put(struct cm_handle *handle)
 		return;
 	port = handle->port;
 	rdma_destroy_ah(handle->ah, 0);
+	dst_release(handle->basis.route.dst);
 	kfree_rcu(handle, rcu);
 	if (atomic_dec_and_test(&port->handles))
 		wake_up_var(&port->handles);
@@ -101,17 +108,21 @@ static void cm_handle_share(struct cm_peer *peer, struct cm_handle *handle)
 	cm_handle_unshare(peer);
 }
 
+static bool cm_handle_same_class(const struct rdma_ah_attr *a, const struct rdma_ah_attr *b)
+{
+	return a->sl == b->sl && a->static_rate == b->static_rate &&
+	       a->grh.hop_limit == b->grh.hop_limit &&
+	       a->grh.traffic_class == b->grh.traffic_class;
+}
+
 static bool cm_handle_fits(const struct cm_handle *handle,
 			   const struct rdma_ah_attr *want, bool own_label)
 {
 	const struct rdma_ah_attr *have = &handle->attr;
 
-	if (handle->epoch != atomic_read(&cm_handle_epoch) || have->sl != want->sl ||
-	    have->static_rate != want->static_rate ||
+	if (handle->basis.epoch != cm_handles_epoch() || !cm_handle_same_class(have, want) ||
 	    have->grh.sgid_attr != want->grh.sgid_attr ||
 	    !cm_gid_equal(&have->grh.dgid, &want->grh.dgid) ||
-	    have->grh.hop_limit != want->grh.hop_limit ||
-	    have->grh.traffic_class != want->grh.traffic_class ||
 	    (own_label && have->grh.flow_label != want->grh.flow_label))
 		return false;
 	if (handle->port->roce)
@@ -121,8 +132,49 @@ static bool cm_handle_fits(const struct cm_handle *handle,
 	       rdma_ah_get_make_grd(have) == rdma_ah_get_make_grd(want);
 }
 
-static struct cm_handle *cm_handle_create(struct cm_peer *peer,
-					  struct rdma_ah_attr *attr, bool may_sleep)
+/*
+ * The peer's shared handle, if a lookup from @attr's GID entry would find its next hop
+ * again. That entry need not be held. Context: Under RCU.
+ */
+static struct cm_handle *cm_handle_routed(struct cm_peer *peer, const struct rdma_ah_attr *attr)
+{
+	struct cm_handle *handle = rcu_dereference(*cm_handle_slot(peer));
+
+	/* A deleted address, like any change to a port, starts a new epoch. */
+	if (handle && handle->peer == peer && handle->basis.epoch == cm_handles_epoch() &&
+	    handle->attr.grh.sgid_attr == attr->grh.sgid_attr &&
+	    cm_gid_equal(&handle->attr.grh.dgid, &peer->address.gid) &&
+	    cm_route_holds(&handle->basis.route))
+		return handle;
+	return NULL;
+}
+
+/* Gives @attr its next hop with no lookup, if it can. Context: Under RCU. */
+bool cm_handle_give_hop(struct cm_peer *peer, struct rdma_ah_attr *attr)
+{
+	struct cm_handle *handle = cm_handle_routed(peer, attr);
+
+	if (handle)
+		cm_ah_set_hop(attr, handle->attr.roce.dmac, handle->basis.route.hop_limit);
+	return handle;
+}
+
+/* Returns the handle for a first message, held, if that needs no lookup; or NULL. */
+struct cm_handle *cm_handle_find_routed(struct cm_peer *peer, const struct rdma_ah_attr *attr)
+{
+	struct cm_handle *handle;
+
+	rcu_read_lock();
+	handle = cm_handle_routed(peer, attr);
+	if (handle && !(cm_ah_has_mac(attr) && cm_handle_same_class(&handle->attr, attr) &&
+			refcount_inc_not_zero(&handle->refs)))
+		handle = NULL;
+	rcu_read_unlock();
+	return handle;
+}
+
+static struct cm_handle *cm_handle_create(struct cm_peer *peer, struct rdma_ah_attr *attr,
+					  bool may_sleep, struct cm_handle_basis *basis)
 {
 	struct cm_handle *handle = kmalloc(sizeof(*handle), may_sleep ? GFP_NOIO :
 					   GFP_ATOMIC | __GFP_NOWARN);
@@ -132,7 +184,6 @@ static struct cm_handle *cm_handle_create(struct cm_peer *peer,
 
 	if (!handle)
 		return ERR_PTR(-ENOMEM);
-	handle->epoch = atomic_read_acquire(&cm_handle_epoch);
 	noio = memalloc_noio_save();
 	ah = rdma_create_ah(port->agent->qp->pd, attr,
 			    may_sleep ? RDMA_CREATE_AH_SLEEPABLE : 0);
@@ -145,6 +196,8 @@ static struct cm_handle *cm_handle_create(struct cm_peer *peer,
 	handle->port = port;
 	handle->peer = peer;
 	handle->attr = *attr;
+	handle->basis = *basis;
+	basis->route.dst = NULL;
 	refcount_set(&handle->refs, 1);
 	atomic_inc(&port->handles);
 	return handle;
@@ -155,6 +208,7 @@ static struct cm_handle *cm_handle_create(struct cm_peer *peer,
  * @peer: Held by the caller.
  * @attr: The message's whole address.
  * @flags: The message's CM_SEND_ flags.
+ * @basis: What @attr rests on. A new handle takes its route.
  *
  * rdma_cm gives each RoCE connection its own flow label, so a handle can be
  * shared only by overlooking it. But the label picks the link, and that link may
@@ -164,7 +218,7 @@ static struct cm_handle *cm_handle_create(struct cm_peer *peer,
  * Return: The handle, held; or an error.
  */
 struct cm_handle *cm_handle_find_or_create(struct cm_peer *peer, struct rdma_ah_attr *attr,
-					   unsigned int flags)
+					   unsigned int flags, struct cm_handle_basis *basis)
 {
 	struct cm_port *port = peer->port;
 	bool apart = port->roce && flags & CM_SEND_AGAIN;
@@ -183,11 +237,11 @@ struct cm_handle *cm_handle_find_or_create(struct cm_peer *peer, struct rdma_ah_
 	if (flags & CM_SEND_EARLY &&
 	    atomic_read(&port->handles) > cm_max_handles(port) / CM_EARLY_FRACTION)
 		return ERR_PTR(-ENOSPC);
-	handle = cm_handle_create(peer, attr, flags & CM_SEND_MAY_SLEEP);
+	handle = cm_handle_create(peer, attr, flags & CM_SEND_MAY_SLEEP, basis);
 	if (IS_ERR(handle))
 		/* Those that we share may be the adapter's last. */
 		return cm_handles_unshare_all(port) ?
-		       cm_handle_create(peer, attr, flags & CM_SEND_MAY_SLEEP) : handle;
+		       cm_handle_create(peer, attr, flags & CM_SEND_MAY_SLEEP, basis) : handle;
 	if (!apart && atomic_read(&peer->owners) && attr->grh.sgid_attr == READ_ONCE(peer->entry))
 		cm_handle_share(peer, handle);
 	return handle;

@@ -18,12 +18,22 @@
 #define CM_SEND_MAY_SLEEP	BIT(3)
 
 /**
+ * struct cm_handle_basis - what a handle's address rests on
+ * @route: The route to its next hop, on RoCE.
+ * @epoch: From cm_handles_epoch(), before the address was looked up.
+ */
+struct cm_handle_basis {
+	struct cm_route_ref route;
+	u32 epoch;
+};
+
+/**
  * struct cm_handle - an address handle
  * @ah: The device's object.
  * @port: Its port.
  * @peer: The peer that it was made for. It is not held.
  * @attr: What it was made from. The GID entry is held by @ah.
- * @epoch: The count of outdating changes, before it was made.
+ * @basis: Tells whether that is still right.
  * @refs: One while it is shared, and one for each message.
  * @rcu: For freeing.
  */
@@ -32,7 +42,7 @@ struct cm_handle {
 	struct cm_port *port;
 	const struct cm_peer *peer;
 	struct rdma_ah_attr attr;
-	u32 epoch;
+	struct cm_handle_basis basis;
 	refcount_t refs;
 	struct rcu_head rcu;
 };
@@ -40,10 +50,13 @@ struct cm_handle {
 void cm_handles_start(struct cm_port *port);
 void cm_handles_stop(struct cm_port *port);
 void cm_handles_outdate(void);
+u32 cm_handles_epoch(void);
 void cm_handle_unshare(struct cm_peer *peer);
 
+bool cm_handle_give_hop(struct cm_peer *peer, struct rdma_ah_attr *attr);
+struct cm_handle *cm_handle_find_routed(struct cm_peer *peer, const struct rdma_ah_attr *attr);
 struct cm_handle *cm_handle_find_or_create(struct cm_peer *peer, struct rdma_ah_attr *attr,
-					   unsigned int flags);
+					   unsigned int flags, struct cm_handle_basis *basis);
 void cm_handle_put(struct cm_handle *handle);
 
 static inline void cm_handle_get(struct cm_handle *handle)

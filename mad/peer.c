@@ -144,7 +144,7 @@ int cm_peer_find_hop(const struct cm_peer *peer, bool solicit, struct cm_hop *ho
 
 	if (!entry)
 		return -EADDRNOTAVAIL;
-	ret = cm_route_lookup(entry, &peer->address.gid, solicit, hop);
+	ret = cm_route_lookup(entry, &peer->address.gid, solicit, hop, NULL);
 	rdma_put_gid_attr(entry);
 	return ret;
 }

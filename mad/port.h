@@ -40,6 +40,7 @@ struct cm_port_ops {
  * @overdue: The number of the completion that cm_drain() last gave up on.
  * @looped: Those posted to our own address, on rxe.
  * @returned: Those of them that have arrived, or are given up for lost.
+ * @waiters: The threads in cm_drain().
  */
 struct cm_drain {
 	atomic64_t posted;
@@ -47,6 +48,7 @@ struct cm_drain {
 	atomic64_t overdue;
 	atomic64_t looped;
 	atomic64_t returned;
+	atomic_t waiters;
 };
 
 /**

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Asks the FIB and the neighbour table what ib_core would ask them, but without
- * sleeping and without its one queue for the whole host. No answer is kept.
+ * sleeping and without its one queue for the whole host.
  */
 #include <net/arp.h>
 #include <net/ip6_route.h>
@@ -15,6 +15,7 @@ struct cm_route {
 	/* These two name the neighbour. @table is NULL if the peer is this host. */
 	struct neigh_table *table;
 	const void *key;
+	u32 cookie;
 	u8 hop_limit;
 };
 
@@ -55,6 +56,7 @@ static int cm_route_ipv6(struct cm_route *route, struct net_device *ndev,
 		return PTR_ERR(route->dst);
 	route->hop_limit = ip6_dst_hoplimit(route->dst);
 	rt = container_of(route->dst, struct rt6_info, dst);
+	route->cookie = rt6_get_cookie(rt);
 	if (!(rt->rt6i_flags & RTF_LOCAL)) {
 		route->table = &nd_tbl;
 		route->key = rt6_nexthop(rt, to);
@@ -88,7 +90,8 @@ static int cm_route_neighbour(const struct cm_route *route, bool solicit,
 }
 
 static int cm_route_over_ip(struct net_device *ndev, const struct in6_addr *from,
-			    const struct in6_addr *to, bool solicit, struct cm_hop *hop)
+			    const struct in6_addr *to, bool solicit, struct cm_hop *hop,
+			    struct cm_route_ref *ref)
 {
 	struct cm_route route = {};
 	int ret;
@@ -106,7 +109,10 @@ static int cm_route_over_ip(struct net_device *ndev, const struct in6_addr *from
 		ret = cm_route_neighbour(&route, solicit, hop);
 	else
 		memcpy(hop->mac, ndev->dev_addr, ETH_ALEN);
-	dst_release(route.dst);
+	if (ref && !ret)
+		*ref = (struct cm_route_ref){ route.dst, route.cookie, route.hop_limit };
+	else
+		dst_release(route.dst);
 	return ret;
 }
 
@@ -116,13 +122,14 @@ static int cm_route_over_ip(struct net_device *ndev, const struct in6_addr *from
  * @dgid: The peer's.
  * @solicit: Have the kernel ask for the neighbour, if that is unknown or stale.
  * @hop: The result.
+ * @ref: Gains the route on success, for dst_release(); or NULL.
  *
  * Context: cm_may_route(). It does not sleep.
  * Return: 0; -EAGAIN if only the neighbour is missing; -ENOMEM; or another error
  * if there is no route.
  */
 int cm_route_lookup(const struct ib_gid_attr *sgid_attr, const union ib_gid *dgid,
-		    bool solicit, struct cm_hop *hop)
+		    bool solicit, struct cm_hop *hop, struct cm_route_ref *ref)
 {
 	struct in6_addr *from = (struct in6_addr *)&sgid_attr->gid;
 	struct in6_addr *to = (struct in6_addr *)dgid;
@@ -139,7 +146,7 @@ int cm_route_lookup(const struct ib_gid_attr *sgid_attr, const union ib_gid *dgi
 
 	rcu_read_lock();
 	ndev = rcu_dereference(sgid_attr->ndev);
-	ret = ndev ? cm_route_over_ip(ndev, from, to, solicit, hop) : -EADDRNOTAVAIL;
+	ret = ndev ? cm_route_over_ip(ndev, from, to, solicit, hop, ref) : -EADDRNOTAVAIL;
 	rcu_read_unlock();
 	return ret;
 }

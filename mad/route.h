@@ -3,6 +3,7 @@
 #ifndef CM_ROUTE_H
 #define CM_ROUTE_H
 
+#include <net/dst.h>
 #include <rdma/ib_verbs.h>
 
 /**
@@ -17,8 +18,26 @@ struct cm_hop {
 	u8 hop_limit;
 };
 
+/**
+ * struct cm_route_ref - the route that a lookup used, kept as a socket keeps one
+ * @dst: Held; or NULL if the lookup failed or needed no route.
+ * @cookie: For dst_check().
+ * @hop_limit: The route's.
+ */
+struct cm_route_ref {
+	struct dst_entry *dst;
+	u32 cookie;
+	u8 hop_limit;
+};
+
 int cm_route_lookup(const struct ib_gid_attr *sgid_attr, const union ib_gid *dgid,
-		    bool solicit, struct cm_hop *hop);
+		    bool solicit, struct cm_hop *hop, struct cm_route_ref *ref);
+
+/* Would the kernel still choose it? Context: Under RCU. */
+static inline bool cm_route_holds(const struct cm_route_ref *ref)
+{
+	return ref->dst && dst_check(ref->dst, ref->cookie);
+}
 
 /*
  * Lookups turn bottom halves on, and rxe makes handles under a lock that is not

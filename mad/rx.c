@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Checks each packet and passes it up. A request may first wait for its neighbour. */
 #include "drain.h"
+#include "handle.h"
 #include "reply.h"
 #include "diag/diag.h"
 
@@ -60,8 +61,12 @@ bool cm_rx_find_hop(struct cm_rx *rx)
 
 	if (!rx->port->roce)
 		return true;
-	if (!cm_rx_would_overtake(rx))
-		ret = cm_route_lookup(rx->from.attr.grh.sgid_attr, &rx->source.gid, false, &hop);
+	if (!cm_rx_would_overtake(rx)) {
+		if (cm_handle_give_hop(rx->from.peer, &rx->from.attr))
+			return true;
+		ret = cm_route_lookup(rx->from.attr.grh.sgid_attr, &rx->source.gid, false, &hop,
+				      NULL);
+	}
 	if (!ret) {
 		cm_ah_set_hop(&rx->from.attr, hop.mac, hop.hop_limit);
 		return true;
@@ -128,7 +133,7 @@ static enum cm_reason cm_rx_check(struct cm_rx *rx)
 
 static void cm_rx_handle(struct cm_port *port, struct ib_mad_recv_wc *wc, bool waited)
 {
-	struct ib_mad reply;
+	struct ib_mad reply __uninitialized;
 	struct cm_rx rx = {
 		.port = port,
 		.wc = wc,

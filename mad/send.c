@@ -62,13 +62,13 @@ static bool cm_needs_neighbour(const struct cm_port *port,
 	return cm_needs_route(port, attr) && (!cm_ah_has_mac(attr) || flags & CM_SEND_AGAIN);
 }
 
-static enum cm_reason cm_send_find_mac(const struct cm_port *port,
-				       struct rdma_ah_attr *attr, unsigned int flags)
+static enum cm_reason cm_send_find_mac(const struct cm_port *port, struct rdma_ah_attr *attr,
+				       unsigned int flags, struct cm_route_ref *route)
 {
 	/* A message may have been lost because the peer has a new MAC. */
 	bool solicit = flags & CM_SEND_AGAIN || !cm_ah_has_mac(attr);
 	struct cm_hop hop;
-	int ret = cm_route_lookup(attr->grh.sgid_attr, &attr->grh.dgid, solicit, &hop);
+	int ret = cm_route_lookup(attr->grh.sgid_attr, &attr->grh.dgid, solicit, &hop, route);
 
 	if (!ret)
 		cm_ah_set_hop(attr, hop.mac, hop.hop_limit);
@@ -93,6 +93,7 @@ static const struct ib_gid_attr *cm_send_get_new_gid(const struct cm_port *port,
 static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_attr attr,
 					 unsigned int flags, struct cm_handle **handle)
 {
+	struct cm_handle_basis basis = { .epoch = cm_handles_epoch() };
 	enum cm_reason reason = CM_REASON_NONE;
 
 	if (attr.ah_flags & IB_AH_GRH) {
@@ -107,9 +108,10 @@ static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_at
 		memset(&attr.grh, 0, sizeof(attr.grh));
 	}
 	if (peer->port->roce)
-		reason = cm_send_find_mac(peer->port, &attr, flags);
+		reason = cm_send_find_mac(peer->port, &attr, flags, &basis.route);
 	if (!reason)
-		*handle = cm_handle_find_or_create(peer, &attr, flags);
+		*handle = cm_handle_find_or_create(peer, &attr, flags, &basis);
+	dst_release(basis.route.dst);
 	rdma_destroy_ah_attr(&attr);
 	return IS_ERR(*handle) ? CM_REASON_NO_ADDRESS_HANDLE : reason;
 }
@@ -125,9 +127,12 @@ static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_at
  */
 struct cm_handle *cm_send_prepare(const struct cm_av *av, unsigned int flags)
 {
-	struct cm_handle *handle = NULL;
+	struct cm_handle *handle;
 
-	if (!cm_parked_sends(av->peer))
+	if (cm_parked_sends(av->peer))
+		return NULL;
+	handle = cm_handle_find_routed(av->peer, &av->attr);
+	if (!handle)
 		cm_send_get_handle(av->peer, av->attr, flags, &handle);
 	return handle;
 }
