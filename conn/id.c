@@ -23,6 +23,7 @@ static const struct rhashtable_params cm_id_params = {
 	.key_offset = offsetof(struct cm_id, public.local_id),
 	.key_len = sizeof(__be32),
 	.hashfn = cm_hash_secret_key,
+	.min_size = CM_TABLE_MIN_SIZE,
 	.automatic_shrinking = true,
 };
 
@@ -31,6 +32,7 @@ static const struct rhashtable_params cm_qpn_params = {
 	.key_offset = offsetof(struct cm_id, index.qpn_key),
 	.key_len = sizeof(u64),
 	.hashfn = cm_hash_secret_key,
+	.min_size = CM_TABLE_MIN_SIZE,
 	.automatic_shrinking = true,
 };
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Carries out the table's decisions: sends, changes and events. */
+#include <rdma/ib_cache.h>
+
 #include "alt.h"
 #include "encode.h"
 #include "event.h"
@@ -270,9 +272,12 @@ void cm_step_lock(struct cm_id *id, struct cm_step *step)
 		spin_lock_irq(&id->lock);
 		av = *cm_alt_for_messages(id);
 		cm_peer_get(av.peer);
+		if (av.attr.grh.sgid_attr)
+			rdma_hold_gid_attr(av.attr.grh.sgid_attr);
 		spin_unlock_irq(&id->lock);
 		if (av.peer)
 			step->handle = cm_send_prepare(&av, step->send_flags);
+		rdma_destroy_ah_attr(&av.attr);
 		cm_peer_put(av.peer);
 	}
 	spin_lock_irqsave(&id->lock, step->irq_flags);

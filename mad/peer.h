@@ -57,6 +57,9 @@ struct cm_peer {
 /* Keys every hash of what peers choose, so that they cannot aim collisions. */
 extern siphash_key_t cm_secret;
 
+/* Below this many buckets, resizing a table costs a storm more than it saves. */
+#define CM_TABLE_MIN_SIZE 4096
+
 /* For an rhashtable whose keys have been through a keyed function already */
 static inline u32 cm_hash_secret_key(const void *key, u32 length, u32 seed)
 {

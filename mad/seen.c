@@ -51,6 +51,7 @@ static const struct rhashtable_params cm_seen_params = {
 	.key_offset = offsetof(struct cm_seen, key),
 	.key_len = sizeof(u64),
 	.hashfn = cm_hash_secret_key,
+	.min_size = CM_TABLE_MIN_SIZE,
 	.automatic_shrinking = true,
 };
 

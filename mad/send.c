@@ -78,14 +78,22 @@ static enum cm_reason cm_send_find_mac(const struct cm_port *port, struct rdma_a
 	return CM_REASON_NONE;
 }
 
-/* A subnet manager may give a port another GID. Stock then sends from that one. */
-static const struct ib_gid_attr *cm_send_get_new_gid(const struct cm_port *port, u8 index)
+/* Returns the entry to send from, held, or NULL. The one in @grh is held, if it has one. */
+static const struct ib_gid_attr *cm_send_get_gid(const struct cm_peer *peer,
+						 const struct ib_global_route *grh)
 {
-	const struct ib_gid_attr *entry;
+	const struct ib_gid_attr *entry = grh->sgid_attr;
 
-	if (port->roce)
-		return NULL;
-	entry = rdma_get_gid_attr(port->dev->ib, port->num, index);
+	if (entry && rcu_access_pointer(entry->ndev)) {
+		rdma_hold_gid_attr(entry);
+		return entry;
+	}
+	/* Whatever entry the path began with, it may be gone or have moved. */
+	entry = cm_address_get_gid(&peer->address, peer->port);
+	if (entry || peer->port->roce)
+		return entry;
+	/* A subnet manager may give a port another GID. Stock then sends from that one. */
+	entry = rdma_get_gid_attr(peer->port->dev->ib, peer->port->num, grh->sgid_index);
 	return IS_ERR(entry) ? NULL : entry;
 }
 
@@ -97,9 +105,7 @@ static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_at
 	enum cm_reason reason = CM_REASON_NONE;
 
 	if (attr.ah_flags & IB_AH_GRH) {
-		/* Whatever entry the path began with, it may be gone or have moved. */
-		attr.grh.sgid_attr = cm_address_get_gid(&peer->address, peer->port) ?:
-				     cm_send_get_new_gid(peer->port, attr.grh.sgid_index);
+		attr.grh.sgid_attr = cm_send_get_gid(peer, &attr.grh);
 		if (!attr.grh.sgid_attr)
 			return CM_REASON_NO_LOCAL_ADDRESS;
 		attr.grh.sgid_index = attr.grh.sgid_attr->index;
@@ -118,7 +124,7 @@ static enum cm_reason cm_send_get_handle(struct cm_peer *peer, struct rdma_ah_at
 
 /**
  * cm_send_prepare - get the handle for a first message, ahead of the id's lock
- * @av: Its path, or a copy of that.
+ * @av: Its path, or a copy of that which holds the peer and any GID entry.
  * @flags: CM_SEND_MAY_SLEEP or 0.
  *
  * Context: cm_may_route().
