@@ -106,15 +106,22 @@ EXPORT_SYMBOL(ib_send_cm_rtu);
 int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 		   const void *private_data, u8 private_data_len)
 {
-	struct cm_step step = {
-		.input = CM_CALL_MRA,
-		.service_timeout = service_timeout,
-		.hold = service_timeout & IB_CM_MRA_FLAG_DELAY,
-	};
+	struct cm_step step = { .input = CM_CALL_MRA, .service_timeout = service_timeout };
+	struct cm_id *id = to_cm_id(cm_id);
 	struct ib_mad msg __uninitialized;
+	int ret;
 
-	return cm_give_private_data(&step, &msg, CM_MSG_MRA, private_data, private_data_len) ?:
-	       cm_step_call(to_cm_id(cm_id), &step);
+	ret = cm_give_private_data(&step, &msg, CM_MSG_MRA, private_data, private_data_len);
+	if (ret)
+		return ret;
+
+	step.hold = service_timeout & IB_CM_MRA_FLAG_DELAY;
+	cm_step_lock(id, &step);
+	if (id->state == CM_REQ_RCVD && id->timeouts.last_chance)
+		step.hold = false;
+	ret = cm_step(id, &step);
+	cm_step_unlock(id, &step);
+	return ret;
 }
 EXPORT_SYMBOL(ib_send_cm_mra);
 

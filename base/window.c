@@ -33,6 +33,7 @@ void cm_window_restart(struct cm_window *window, u32 now)
 	window->target = cm_window_limit();
 	window->allowance = window->target;
 	window->size = window->sent - window->answered + window->target;
+	window->recovered = window->answered;
 	window->quickest = U32_MAX;
 	window->since = now;
 }
@@ -66,13 +67,13 @@ u32 cm_window_send(struct cm_window *window, u32 now)
 	return window->sent++;
 }
 
+/* The size follows, by one for each answer. */
 static void cm_window_lose(struct cm_window *window, u32 number)
 {
 	if (cm_before(number, window->recovered))
 		return;
 	window->recovered = window->sent;
 	window->target = max3(window->target / 2, cm_window_limit() / CM_WINDOW_MIN_FRACTION, 1U);
-	window->size = max(window->size / 2, window->target);
 	window->credit = 0;
 }
 
@@ -90,14 +91,16 @@ void cm_window_answer(struct cm_window *window, u32 number, u32 elapsed, bool re
 {
 	u32 on_path;
 
-	window->since = now;
-	window->allowance = cm_window_limit();
 	window->quickest = min(window->quickest, elapsed);
+	/* This makes no room, so it must not end a silence. */
 	if (cm_before(number, window->answered)) {
 		if (resent)
 			cm_window_lose(window, number);
 		return;
 	}
+
+	window->since = now;
+	window->allowance = cm_window_limit();
 
 	/* Those that it has passed over are not on the path, and need no room. */
 	if (window->size > window->target)

@@ -101,6 +101,7 @@ void cm_event_queue(struct cm_id *id, struct cm_step *step)
 	if (event->listener) {
 		cm_id_get(event->listener->id);
 		event->arrived = cm_now();
+		event->asked = event->arrived;
 	}
 
 	if (step->rx) {

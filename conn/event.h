@@ -17,6 +17,7 @@ struct cm_step;
  * @listener: With its id held, if this announces a new id; or NULL.
  * @held: The request's place in its line, from when it is first held; or NULL.
  * @arrived: When the request came.
+ * @asked: When its latest copy came, while it was held; at first, @arrived.
  * @dropped: The request that it announces is over, and is not to be delivered.
  * @turn: Its place at @listener.
  * @public: What the handler gets.
@@ -30,6 +31,7 @@ struct cm_event {
 	struct cm_listener *listener;
 	struct cm_held *held;
 	u32 arrived;
+	u32 asked;
 	bool dropped;
 	struct cm_turn turn;
 	struct ib_cm_event public;

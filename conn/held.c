@@ -87,6 +87,13 @@ static void cm_line_offer_first(struct cm_line *line)
 	cm_line_offer(line);
 }
 
+/* With no news of room, a slow offer of the first is not followed by another. */
+static void cm_line_retry(struct cm_line *line)
+{
+	if (line->offered != cm_line_first(line))
+		cm_line_offer_first(line);
+}
+
 static void cm_line_wait(struct cm_line *line, u16 ms)
 {
 	line->wait_ms = ms;
@@ -116,13 +123,13 @@ static void cm_line_timeout(struct timer_list *timer)
 
 	spin_lock_irqsave(&line->dev->lines_lock, flags);
 	if (!list_empty(&line->requests)) {
-		/* While an offer waits for a worker, the listener has refused nothing. */
-		if (!line->moved && !line->offered)
+		/* An offer that is under way is given longer. */
+		if (!line->moved && (!line->offered || line->wait_ms == CM_HELD_MAX_MS))
 			cm_line_stall(line);
 		cm_line_wait(line, line->moved ? CM_HELD_MIN_MS :
 					min(2 * line->wait_ms, CM_HELD_MAX_MS));
 		line->moved = false;
-		cm_line_offer_first(line);
+		cm_line_retry(line);
 	}
 	spin_unlock_irqrestore(&line->dev->lines_lock, flags);
 }
@@ -180,7 +187,7 @@ static void cm_held_make_due(struct cm_held *held)
 	if (list_empty(&held->due))
 		list_add_tail(&held->due, &held->line->due);
 	if (held->line->stalls)
-		cm_line_offer_first(held->line);
+		cm_line_retry(held->line);
 }
 
 static struct cm_held *cm_held_create(struct cm_listener *listener, u32 key,

@@ -68,9 +68,10 @@ struct cm_id_qp {
  * @ours: The time that we give the peer to answer.
  * @peers: The time that it gives us.
  * @service: The time that our MRA asks for.
+ * @last_chance: The REQ was held for so long that no copy may come to draw an MRA.
  */
 struct cm_id_timeouts {
-	u16 ours:5, peers:5, service:5;
+	u16 ours:5, peers:5, service:5, last_chance:1;
 };
 
 /**

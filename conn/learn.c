@@ -53,6 +53,7 @@ static void cm_take_req(struct cm_id *id, const struct ib_mad *req)
 	id->qp.initiator_depth = CM_GET(REQ_RESPONDER_RESOURCES, req);
 	id->qp.retry_count = CM_GET(REQ_RETRY_COUNT, req);
 	id->qp.rnr_retry_count = CM_GET(REQ_RNR_RETRY_COUNT, req);
+	id->timeouts.last_chance = false;
 	id->timeouts.ours = CM_GET(REQ_LOCAL_CM_RESPONSE_TIMEOUT, req);
 	id->timeouts.peers = CM_GET(REQ_REMOTE_CM_RESPONSE_TIMEOUT, req);
 	id->qp.peer_ack_delay = id->dev->ack_delay;

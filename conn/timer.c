@@ -76,16 +76,43 @@ static void cm_await_consumer(struct cm_id *id)
 	cm_wait(id, cm_sender_patience(id, id->state == CM_MRA_REQ_SENT));
 }
 
+static u32 cm_sender_interval(const struct cm_id *id)
+{
+	return cm_peer_time_ms(id->timeouts.peers) + cm_peer_time_ms(id->av.timeout);
+}
+
+static u32 cm_time_left(u32 ms, u32 since)
+{
+	return ms - min(ms, cm_now() - since);
+}
+
+/* Until the sender of a held request gives up, if we have seen its first send */
+static u32 cm_sender_time_left(const struct cm_id *id)
+{
+	return cm_time_left((id->timer.retry.max_retries + 1) * cm_sender_interval(id),
+			    id->events->arrived);
+}
+
 /*
- * A held request must not reach the consumer after its sender has given up, so it gets
- * no slack. If it ends too soon, the sender's next try is a new request.
+ * A consumer should not get a request whose sender has gone, so a held one gets no slack,
+ * and ends if its copies stop. If that is too soon, the sender's next try is a new request.
  */
 static void cm_await_room(struct cm_id *id)
 {
-	u32 interval = cm_peer_time_ms(id->timeouts.peers) + cm_peer_time_ms(id->av.timeout);
-	u32 patience = (id->timer.retry.max_retries + 1) * interval;
+	u32 silence = max_t(u32, 2 * cm_sender_interval(id) + CM_EXPIRY_SLACK_MS,
+			    CM_HELD_SILENCE_MS);
 
-	cm_wait(id, patience - min(patience, cm_now() - id->events->arrived));
+	cm_wait(id, min(cm_sender_time_left(id), cm_time_left(silence, id->events->asked)));
+}
+
+static void cm_still_asked(struct cm_id *id)
+{
+	if (id->state == CM_HELD) {
+		id->events->asked = cm_now();
+		cm_await_room(id);
+	} else {
+		cm_await_consumer(id);
+	}
 }
 
 static void cm_stop_resending(struct cm_id *id, const struct cm_step *step)
@@ -191,8 +218,10 @@ void cm_timer_note(struct cm_id *id, const struct cm_step *step)
 		cm_retry_resent(retry, cm_elapsed(id));
 		break;
 	case CM_STILL_ASKED:
-		if (id->state != CM_HELD)
-			cm_await_consumer(id);
+		cm_still_asked(id);
+		return;
+	case CM_OFFER:
+		id->timeouts.last_chance = cm_sender_time_left(id) < 2 * cm_sender_interval(id);
 		return;
 	case CM_KEEP_WAITING:
 		if (cm_elapsed(id) < cm_due(id))

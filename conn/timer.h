@@ -8,6 +8,9 @@
 /* For this long at the most, a destroyed id repeats its DREQ. */
 #define CM_CLOSING_MS 30000
 
+/* The least time without a copy that ends a held request */
+#define CM_HELD_SILENCE_MS 10000
+
 struct cm_step;
 
 /* For cm_step() */

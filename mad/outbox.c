@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * A slow service must not hold up its host's others. So the services take turns at the
- * window, and one with nothing waiting may overdraw it a little.
+ * window, and one that has not filled it may overdraw it a little.
  */
 #include <linux/sched/mm.h>
 
@@ -120,15 +120,19 @@ static struct cm_outbox *cm_outbox_create(struct cm_peer *peer)
 static bool cm_outbox_has_room(struct cm_outbox *outbox, u64 service_id)
 	__must_hold(&outbox->lock)
 {
+	bool backed_up = cm_outbox_backed_up(outbox);
 	struct cm_queued *next;
 
 	lockdep_assert_held(&outbox->lock);
-	cm_window_age(&outbox->window, cm_now(), cm_outbox_backed_up(outbox));
-	if (!cm_outbox_backed_up(outbox))
-		return cm_window_room(&outbox->window) > 0;
+	cm_window_age(&outbox->window, cm_now(), backed_up);
+	if (!backed_up && cm_window_room(&outbox->window) > 0) {
+		outbox->last_service = service_id;
+		return true;
+	}
 	next = cm_outbox_find(outbox, service_id);
-	return (!next || next->service_id != service_id) &&
-	       cm_window_room(&outbox->window) > -CM_WINDOW_OVERDRAFT;
+	if (backed_up ? next && next->service_id == service_id : service_id == outbox->last_service)
+		return false;
+	return cm_window_room(&outbox->window) > -CM_WINDOW_OVERDRAFT;
 }
 
 /**

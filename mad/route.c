@@ -109,7 +109,8 @@ static int cm_route_over_ip(struct net_device *ndev, const struct in6_addr *from
 		ret = cm_route_neighbour(&route, solicit, hop);
 	else
 		memcpy(hop->mac, ndev->dev_addr, ETH_ALEN);
-	if (ref && !ret)
+	/* An IPv6 route points into its namespace, which a stuck send could outlive. */
+	if (ref && !ret && (ipv6_addr_v4mapped(to) || net_eq(dev_net(ndev), &init_net)))
 		*ref = (struct cm_route_ref){ route.dst, route.cookie, route.hop_limit };
 	else
 		dst_release(route.dst);

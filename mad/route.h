@@ -20,7 +20,7 @@ struct cm_hop {
 
 /**
  * struct cm_route_ref - the route that a lookup used, kept as a socket keeps one
- * @dst: Held; or NULL if the lookup failed or needed no route.
+ * @dst: Held; or NULL if the lookup had no route that may be kept.
  * @cookie: For dst_check().
  * @hop_limit: The route's.
  */

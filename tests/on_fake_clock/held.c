@@ -9,6 +9,8 @@
 static struct {
 	struct end *listener;
 	unsigned int room, offers, taken;
+	/* So many more refusals take longer than any wait between offers. */
+	unsigned int slow_offers;
 	/* A bit for each client that is always refused */
 	u32 hopeless;
 	u32 order[CLIENTS];
@@ -23,6 +25,14 @@ static int take_if_room(struct end *end, const struct ib_cm_event *event)
 		return 0;
 	server.offers++;
 	if (!server.room || server.hopeless & BIT(number)) {
+		if (server.slow_offers) {
+			u32 until = now_ms() + 2 * CM_HELD_MAX_MS;
+
+			server.slow_offers--;
+			/* Timers run meanwhile, but no other work. */
+			while (kit_wait(until))
+				;
+		}
 		/* As rdma_cm leaves them */
 		end->id->cm_handler = NULL;
 		end->id->context = NULL;
@@ -213,6 +223,54 @@ TEST(a_held_request_ends_when_its_sender_gives_up)
 	expect_nothing_left();
 	expect_counter(B1, "cm_drops/request_expired", 1);
 	expect_counter(B1, "cm_tx_msgs/mra", 0);
+}
+
+TEST(it_ends_soon_after_its_copies_stop)
+{
+	serve_on(B1);
+	arrive(1);
+	pass_ms(3 * REQ_MS);
+	hold(A1, MSG_ANY);
+	pass_ms(2 * REQ_MS);
+	expect_held(1);
+	pass_ms(REQ_MS / 2);
+	expect_nothing_left();
+}
+
+/* Else, under lasting overload, every request would run out of time in the backlog. */
+TEST(a_request_taken_late_gets_its_mra_at_once)
+{
+	struct connection *late;
+
+	serve_on(B1);
+	arrive(0);
+	late = arrive(1);
+	for (int i = 0; i < 2; i++) {
+		pass_ms(i ? 14 * REQ_MS : REQ_MS + 1);
+		server.room = 1;
+		expect_taken(i + 1, CM_HELD_MAX_MS);
+		must(ib_send_cm_mra(server.ends[i]->id, IB_CM_MRA_FLAG_DELAY | MRA_CODE, NULL, 0));
+		expect_counter(B1, "cm_tx_msgs/mra", i);
+		if (!i)
+			must(send_rep(server.ends[i]));
+	}
+	expect_event(late->active, IB_CM_MRA_RECEIVED);
+	pass_ms(5 * REQ_MS);
+	must(send_rep(server.ends[1]));
+	expect_event(late->active, IB_CM_REP_RECEIVED);
+}
+
+TEST(a_slow_refusal_does_not_starve_the_line)
+{
+	serve_on(B1);
+	server.hopeless = BIT(0);
+	arrive(0);
+	expect_held(1);
+	server.room = 1;
+	arrive(1);
+	server.slow_offers = 10;
+	expect_taken(1, FOREVER_MS);
+	expect_true(server.slow_offers > 5);
 }
 
 TEST(a_withdrawn_request_leaves_its_line)

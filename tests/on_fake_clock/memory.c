@@ -144,7 +144,7 @@ static void story_of_a_full_backlog(void)
 static void story_of_a_full_window(void)
 {
 	set_parameter("request_window", 1);
-	ahead->sidr_req.service_id = 0;
+	hold(A1, MSG_SIDR_REQ);
 	PERSIST(send_sidr_req(ahead));
 	handshake();
 }

@@ -127,6 +127,29 @@ TEST(a_slow_service_does_not_hold_up_another)
 	expect_sent(WINDOW + 32 + 2);
 }
 
+TEST(another_service_passes_a_window_that_is_just_full)
+{
+	connect(WINDOW);
+	expect_state(connect_to(OTHER_SERVICE, 1), CM_REQ_SENT);
+}
+
+TEST(answers_to_overtaken_requests_do_not_keep_it_shut)
+{
+	struct fabric_packet *slow[WINDOW - 1];
+
+	connect(2 * WINDOW + 1);
+	for (int i = 0; i < ARRAY_SIZE(slow); i++)
+		slow[i] = expect_packet(A1, MSG_REQ);
+	answer_the_oldest();
+	for (int i = 0; i < ARRAY_SIZE(slow); i++) {
+		expect_sent(2 * WINDOW);
+		pass_ms(CM_WINDOW_PAUSE_MS / 4);
+		deliver(slow[i]);
+	}
+	pass_ms(CM_WINDOW_PAUSE_MS / 4);
+	expect_sent(2 * WINDOW + 1);
+}
+
 TEST(another_peer_has_its_own_window)
 {
 	connect(WINDOW + 1);

@@ -71,11 +71,11 @@ TEST(a_loss_halves_the_target_once_and_answers_raise_it)
 	cm_window_answer(&window, 1, 20, true, 20, true);
 	cm_window_answer(&window, 2, 20, true, 20, true);
 	expect_eq(window.target, 64);
-	expect_eq(cm_window_room(&window), 64);
 
 	for (int i = 0; i < 64; i++)
 		cm_window_answer(&window, cm_window_send(&window, 20), 20, false, 40, true);
 	expect_eq(window.target, 65);
+	expect_true(window.size < 70);
 
 	for (int i = 0; i < 10; i++) {
 		u32 lost = cm_window_send(&window, 40);
