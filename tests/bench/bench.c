@@ -6,6 +6,7 @@
  */
 #include <linux/debugfs.h>
 #include <linux/delay.h>
+#include <linux/hex.h>
 #include <linux/inet.h>
 #include <linux/kernel_stat.h>
 #include <linux/kprobes.h>
@@ -52,7 +53,7 @@ u64 *bench_latencies;
 static DEFINE_SEMAPHORE(places, 0);
 static atomic_t next_index, failures, handles;
 static int (*operation)(unsigned int index);
-static u64 elapsed_ns, deferred_ns;
+static s64 elapsed_ns, deferred_ns;
 static struct dentry *control, *busy_clock;
 
 void bench_done(bool success)
@@ -100,7 +101,8 @@ static int run(int (*start)(unsigned int index))
 	return 0;
 }
 
-static u64 busy_ns(void)
+/* On Linux 7.3 it can step back a little. */
+static s64 busy_ns(void)
 {
 	u64 time, idle = get_cpu_idle_time_us(0, &time);
 
@@ -109,7 +111,7 @@ static u64 busy_ns(void)
 
 static int busy_show(struct seq_file *out, void *unused)
 {
-	seq_printf(out, "%llu\n", busy_ns());
+	seq_printf(out, "%lld\n", busy_ns());
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(busy);
@@ -117,7 +119,7 @@ DEFINE_SHOW_ATTRIBUTE(busy);
 /* Work that a CM puts off is part of its cost. This is for one CPU. */
 static int drain(void)
 {
-	u64 before = busy_ns();
+	s64 before = busy_ns();
 
 	msleep(DRAIN_MS);
 	deferred_ns += busy_ns() - before;
@@ -163,7 +165,7 @@ static int compare(const void *a, const void *b)
 static int control_show(struct seq_file *out, void *unused)
 {
 	sort(bench_latencies, connections, sizeof(u64), compare, NULL);
-	seq_printf(out, "elapsed_ns %llu\ndeferred_ns %llu\nfailures %d\nhandles %d\n",
+	seq_printf(out, "elapsed_ns %lld\ndeferred_ns %lld\nfailures %d\nhandles %d\n",
 		   elapsed_ns, deferred_ns, atomic_read(&failures), atomic_read(&handles));
 	seq_printf(out, "median_ns %llu\np99_ns %llu\nsecond_slowest_ns %llu\n",
 		   bench_latencies[connections / 2],
