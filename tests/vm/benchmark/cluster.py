@@ -77,7 +77,8 @@ ROWS = {
                         both_costs),
     "strangers": Row(Clients(2_000, 2_000, IN_FLIGHT, known=False, steps=(
         "connect", storm.FORGET_NEIGHBOURS, "disconnect")), each_cost),
-    "idle": Row(Clients(10_000, 10_000, IN_FLIGHT, steps=(
+    # With neighbours, the kernel's sweep of them would be most of the figure.
+    "idle": Row(Clients(10_000, 10_000, IN_FLIGHT, routed=True, steps=(
         memory_step("before"), "connect", memory_step("after"), "idle",
         "disconnect")), upkeep),
 }
@@ -98,12 +99,21 @@ def floor(guest: Guest, row: Row) -> dict[str, float]:
     return row.figures(work, storm.play(guest, FLOOR, work))
 
 
+def new_guest(lab: Lab, subject: str) -> Guest:
+    """Earlier runs leave room in the slabs, and a large neighbour table."""
+    lab.close()
+    (_, guest, _), = counting(lab, subject)
+    return guest
+
+
 def measure(names: list[str], lab: Lab) -> Figures:
     """The rows share a guest, since booting costs more than most of them."""
     figures: Figures = {}
     for subject, guest, which in counting(lab, *ALL):
         for name in names:
             row = ROWS[name]
+            if row.figures is upkeep:
+                guest = new_guest(lab, subject)
             found = (floor(guest, row) if subject == FLOOR else
                      row.figures(row.work, storm.play(guest, which, row.work)))
             for suffix, value in found.items():
@@ -123,9 +133,7 @@ def growth(name: str, lab: Lab) -> Figures:
     row = ROWS[name]
     figures: Figures = {}
     for times in (1, 10) if chosen(cm.OURS) else ():
-        # What an earlier run left in the slabs would hide some of the peak.
-        lab.close()
-        (_, guest, _), = counting(lab, cm.OURS)
+        guest = new_guest(lab, cm.OURS)
         work = enlarged(row.work, times)
         found = storm.play(guest, cm.OURS, work, storm.command("peak"))
         each = row.figures(work, found)
