@@ -141,6 +141,19 @@ void cm_retry_acked(struct cm_retry *retry, u32 elapsed, u32 wait)
 		retry->due = elapsed + wait;
 }
 
+/* @rtt is all zeros. */
+void cm_rtt_init(struct cm_rtt *rtt, u32 now)
+{
+	rtt->answer_time = now;
+	rtt->newest_answered = now;
+}
+
+/* A client may make all its requests before it looks at an answer. */
+void cm_rtt_asked(struct cm_rtt *rtt, u32 now)
+{
+	WRITE_ONCE(rtt->answer_time, now);
+}
+
 u16 cm_rtt_timeout(const struct cm_rtt *rtt)
 {
 	return READ_ONCE(rtt->timeout) ?: CM_EARLY_FIRST_MS;

@@ -57,7 +57,7 @@ struct cm_retry {
  * struct cm_rtt - a peer's round trip
  * @smoothed_x8: As in RFC 6298, times 8.
  * @deviation_x4: Likewise, times 4.
- * @answer_time: When its latest answer came.
+ * @answer_time: When its latest answer or new request came.
  * @newest_answered: When the newest message that it has answered left.
  * @floor_time: When @floor was seen.
  * @floor: The quickest of its recent answers.
@@ -105,6 +105,8 @@ static inline bool cm_retry_copied_early(const struct cm_retry *retry)
 	return retry->copies && !retry->retries;
 }
 
+void cm_rtt_init(struct cm_rtt *rtt, u32 now);
+void cm_rtt_asked(struct cm_rtt *rtt, u32 now);
 u16 cm_rtt_timeout(const struct cm_rtt *rtt);
 u32 cm_rtt_early_time(const struct cm_rtt *rtt, const struct cm_retry *retry, u32 sent);
 void cm_rtt_answered(struct cm_rtt *rtt, const struct cm_retry *retry,

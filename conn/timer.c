@@ -220,6 +220,9 @@ void cm_timer_note(struct cm_id *id, const struct cm_step *step)
 	case CM_STILL_ASKED:
 		cm_still_asked(id);
 		return;
+	case CM_GOT_REQ:
+		cm_rtt_asked(&id->av.peer->rtt, cm_now());
+		return;
 	case CM_OFFER:
 		id->timeouts.last_chance = cm_sender_time_left(id) < 2 * cm_sender_interval(id);
 		return;

@@ -4,6 +4,7 @@
 #include <rdma/ib_cache.h>
 
 #include "peer.h"
+#include "base/clock.h"
 #include "base/work.h"
 
 #define CM_SWEEP_PERIOD		(30 * HZ)
@@ -94,6 +95,7 @@ static struct cm_peer *cm_peer_add(struct cm_port *port,
 		return ERR_PTR(-ENOMEM);
 	peer->address = *address;
 	peer->port = port;
+	cm_rtt_init(&peer->rtt, cm_now());
 	INIT_LIST_HEAD(&peer->idle);
 	/* Were the others counted, a local user could shut out every new client. */
 	peer->unproven = unsolicited;

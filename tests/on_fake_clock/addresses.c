@@ -73,16 +73,16 @@ TEST(a_connection_speaks_again_when_our_address_is_back)
 {
 	struct connection *c = reach_on_roce(CM_ESTABLISHED);
 
-	fake.addresses_gone = true;
+	fake_take_addresses(true);
 	destroy(c->active);
 	expect_silence(2 * REQ_MS);
 	expect_true(counter(EA1, "cm_drops/no_local_address"));
 
-	fake.addresses_gone = false;
+	fake_take_addresses(false);
 	hold(EA1, MSG_DREQ);
 	expect_within(REQ_MS, counter(EA1, "cm_tx_msgs/dreq"));
 	/* A packet for a connection needs no GID entry. */
-	fake.addresses_gone = true;
+	fake_take_addresses(true);
 	deliver(expect_packet(EA1, MSG_DREQ));
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 }

@@ -215,3 +215,16 @@ TEST(an_early_mra_does_not_make_a_lost_answer_dear)
 	deliver(c->rep);
 	expect_repeats(c->rtu, 1);
 }
+
+TEST(a_client_that_is_still_asking_gets_no_early_rep)
+{
+	struct connection *first = reach(CM_REP_SENT);
+
+	for (int i = 0; i < 5; i++) {
+		pass_ms(CM_EARLY_FIRST_MS / 2);
+		request(client_of(A1, B1), first->listener);
+	}
+	expect_eq(repeats_of(first->rep), 0);
+	expect_repeat_within(first->rep, SOON_MS);
+	allow_leftovers();
+}

@@ -410,7 +410,7 @@ TEST(it_ends_if_our_address_has_gone)
 	serve_on(EB1);
 	arrive_from(EA1, 1);
 	expect_held(1);
-	fake.addresses_gone = true;
+	fake_take_addresses(true);
 	server.room = 1;
 	pass_ms(CM_HELD_MAX_MS);
 	expect_eq(server.taken, 0);

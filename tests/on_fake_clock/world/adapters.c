@@ -169,3 +169,15 @@ enum fabric_fate fabric_inject(struct fabric_packet *packet)
 	}
 	return FABRIC_NO_SUCH_LID;
 }
+
+void fake_take_addresses(bool gone)
+{
+	struct fabric_adapter *adapter;
+
+	fake.addresses_gone = gone;
+	list_for_each_entry(adapter, &adapters, node)
+		for (int num = 1; num <= FABRIC_PORTS; num++)
+			if (adapter->ports[num].gid.gid_type == IB_GID_TYPE_ROCE)
+				RCU_INIT_POINTER(adapter->ports[num].gid.ndev,
+						 gone ? NULL : init_net.loopback_dev);
+}

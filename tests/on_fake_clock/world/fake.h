@@ -17,7 +17,7 @@ struct fake {
 	/* For adapters that are added: a mask of ports with no CM */
 	unsigned int plain_ports;
 	int post_error;
-	/* No GID table has its entry, but those that are held stay valid. */
+	/* See fake_take_addresses(). */
 	bool addresses_gone;
 	/* What the CM has from ib_core and has not given back */
 	int send_buffers, recv_buffers, handles, gid_refs;
@@ -48,6 +48,9 @@ static inline struct fake_port *fake_port(struct ib_device *ib, u32 num)
 {
 	return &fabric_adapter_of(ib)->ports[num];
 }
+
+/* Deletes each RoCE port's GID entry, though it may be held, or puts it back. */
+void fake_take_addresses(bool gone);
 
 /* Shows a packet to the tap. */
 struct fabric_verdict fake_judge(struct fabric_port *from, struct fabric_packet *packet);

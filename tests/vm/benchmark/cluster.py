@@ -71,6 +71,8 @@ ROWS = {
     "slow_host": Row(SlowHost(5_000), waited),
     "collecting_host": Row(SlowHost(5_000, collects=True), waited),
     "job_start": Row(Clients(64, 64 * 200, backlog=128), waited),
+    "slow_job_start": Row(Clients(64, 64 * 200, backlog=128, accept_us=100),
+                          waited),
     "one_peer": Row(Clients(1, 3_000, IN_FLIGHT), both_costs),
     "many_peers": Row(Clients(1_000, 3_000, IN_FLIGHT), both_costs),
     "routed_peers": Row(Clients(3_000, 3_000, IN_FLIGHT, routed=True),

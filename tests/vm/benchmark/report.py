@@ -23,6 +23,7 @@ ROWS = {
     **waiting("slow_accept", "170 clients, backlog 10, 200 ms each"),
     **waiting("burst", "3,000 hosts, backlog 1,024"),
     **waiting("job_start", "64 hosts with 200 each, backlog 128"),
+    **waiting("slow_job_start", "The same, 0.1 ms each"),
     **waiting("slow_host", "5,000 to a slow host"),
     **waiting("collecting_host", "5,000 to a host that collects them"),
     "one_peer": ("A server with 1 peer", "instructions"),

@@ -25,7 +25,7 @@ def exports(folder):
             if Path(module).name == "ib_cm"}
 
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12", *slow("7.3")])
+@pytest.mark.parametrize("kernel", ["6.1", "6.12", "7.3"])
 def test_exports_have_the_kernels_crcs(kernel):
     kernel = kernels.get(kernel)
     stock, ours = exports(kernel.headers), exports(build.product(kernel))
