@@ -196,14 +196,15 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 
 static void cm_id_detach(struct cm_id *id)
 {
+	struct cm_step expire = { .input = CM_EXPIRE, .reason = CM_REASON_DEVICE_REMOVED };
+
 	spin_lock_irq(&id->lock);
 	if (id->state == CM_CLOSING)
 		cm_step_input(id, CM_CALL_ABANDON);
 	else if (cm_state_in(id->state, CM_QUEUED))
 		cm_step_input(id, CM_DEQUEUE);
 	else if (id->state == CM_HELD)
-		cm_step(id, &(struct cm_step){ .input = CM_EXPIRE,
-					       .reason = CM_REASON_DEVICE_REMOVED });
+		cm_step(id, &expire);
 	if (id->seen)
 		cm_seen_retire(id->dev, id->seen, 0, NULL);
 	id->seen = NULL;

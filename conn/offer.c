@@ -22,6 +22,7 @@
 static u32 cm_backlog_key(const struct cm_id *id, const struct cm_event *event)
 {
 	const struct cm_peer *peer = id->av.peer;
+	const u8 *header = event->public.private_data;
 	u64 service_id = be64_to_cpu(id->public.service_id);
 	struct {
 		union ib_gid local;
@@ -38,7 +39,7 @@ static u32 cm_backlog_key(const struct cm_id *id, const struct cm_event *event)
 		/* On InfiniBand the port and partition choose the interface. */
 		backlog.space = peer->port->num << 16 | id->av.pkey;
 		if ((service_id & RDMA_IB_IP_PS_MASK) == RDMA_IB_IP_PS_TCP)
-			memcpy(&backlog.local, event->public.private_data + CM_IP_HEADER_DESTINATION,
+			memcpy(&backlog.local, header + CM_IP_HEADER_DESTINATION,
 			       sizeof(backlog.local));
 	}
 	return jhash2((u32 *)&backlog, sizeof(backlog) / sizeof(u32), 0);

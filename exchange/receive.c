@@ -18,14 +18,14 @@ static void cm_recv_plain(struct cm_id *id, struct cm_rx *rx)
 static u32 cm_recv_local_id(const struct cm_rx *rx)
 {
 	struct cm_seen *seen;
-	u64 guid;
+	u64 guid, key;
 
 	if (!cm_msg_is_timeout_rej(rx->msg))
 		return cm_msg_receiver_id(rx->msg);
 
 	guid = get_unaligned_be64(CM_BYTES(REJ_ARI, rx->msg));
-	seen = cm_seen_find(rx->port->dev,
-			    cm_seen_key(&rx->source, guid, CM_GET(REJ_LOCAL_COMM_ID, rx->msg), false));
+	key = cm_seen_key(&rx->source, guid, CM_GET(REJ_LOCAL_COMM_ID, rx->msg), false);
+	seen = cm_seen_find(rx->port->dev, key);
 	return seen && cm_seen_is_live(seen) ? READ_ONCE(seen->owner) : 0;
 }
 

@@ -75,7 +75,7 @@ static const struct cause {
 	{ .reason = "send_limit", .limit = "max_port_sends" },
 	{ "backlog_full",
 	  "The request had to wait: the listener for {service} had no room for it.",
-	  "The server accepts too slowly, or its backlog is too small. See `ibcm show state held`." },
+	  "The server is too slow, or its backlog too small. See `ibcm show state held`." },
 	{ "request_expired",
 	  "The listener for {service} did not answer before the request's sender gave up.",
 	  "Is the server stuck? `ibcm show` names the owner of each request that waits." },

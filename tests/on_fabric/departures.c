@@ -82,6 +82,26 @@ TEST(a_dreq_that_cannot_be_posted)
 	expect_event(c->passive, IB_CM_DREQ_RECEIVED);
 }
 
+static int refuse_once(struct end *end, const struct ib_cm_event *event)
+{
+	struct end *listener = end->context;
+
+	listener->hook = NULL;
+	return -ENOMEM;
+}
+
+/* Neither CM sends a REJ. */
+TEST(a_full_backlog)
+{
+	struct end *listener = listener_on(B1);
+
+	listener->hook = refuse_once;
+	listener->context = listener;
+	request(client_of(A1, B1), listener);
+	if (!is_stock())
+		expect_event(listener, IB_CM_REQ_RECEIVED);
+}
+
 TEST(a_late_copy_of_a_req)
 {
 	struct end *listener = listener_on(B1);

@@ -49,10 +49,6 @@ TEST(a_handler_refuses_by_its_result)
 	c = request(client_of(A1, B1), listener);
 	expect_rej(B1, IB_CM_REJ_CONSUMER_DEFINED, ABOUT_REQ);
 	expect_rejected(c->active, IB_CM_REJ_CONSUMER_DEFINED);
-
-	/* This one draws no REJ, so that the peer tries again. */
-	listener->result = -ENOMEM;
-	request(client_of(A1, B1), listener);
 }
 
 TEST(destroy_while_connecting)

@@ -13,6 +13,7 @@ DEPARTURES = {
         "call ib_send_cm_dreq: result -12 -> 0",
         "only ours: packet DREQ",
         "only ours: event DREQ_RECEIVED"],
+    "a_full_backlog": ["only ours: event REQ_RECEIVED"],
     "a_late_copy_of_a_req": ["only stock: event REQ_RECEIVED"],
     "a_late_copy_of_a_sidr_req": ["only stock: event SIDR_REQ_RECEIVED"],
     "a_short_req": ["only stock: event REQ_RECEIVED"],
