@@ -42,23 +42,32 @@ static void cm_peer_free(struct rcu_head *rcu)
 	kmem_cache_free(cm_peer_cache, peer);
 }
 
-/* Context: Any. */
-void cm_peer_put(struct cm_peer *peer)
+static void cm_peer_fall_idle(struct cm_peer *peer)
+	__must_hold(&peer->port->idle_lock)
 {
-	struct cm_port *port;
-	unsigned long flags;
+	struct cm_port *port = peer->port;
 
-	if (!peer)
-		return;
-	port = peer->port;
-	if (!refcount_dec_and_lock_irqsave(&peer->refs, &port->idle_lock, &flags))
-		return;
+	lockdep_assert_held(&peer->port->idle_lock);
 	WRITE_ONCE(port->held_peers, port->held_peers - 1);
 	if (cm_device_removed(port->dev))
 		cm_wake_waiter(&port->held_peers);
 	else if (list_empty(&port->idle_peers))
 		queue_delayed_work(cm_service_queue, &port->sweeper, CM_SWEEP_PERIOD);
 	list_add_tail(&peer->idle, &port->idle_peers);
+}
+
+/* Context: Any. */
+void cm_peer_put(struct cm_peer *peer)
+{
+	struct cm_port *port;
+	unsigned long flags;
+
+	if (!peer || refcount_dec_not_one(&peer->refs))
+		return;
+	port = peer->port;
+	spin_lock_irqsave(&port->idle_lock, flags);
+	if (refcount_dec_and_test(&peer->refs))
+		cm_peer_fall_idle(peer);
 	spin_unlock_irqrestore(&port->idle_lock, flags);
 }
 
