@@ -31,7 +31,7 @@ static bool cm_before(u32 a, u32 b)
 void cm_window_restart(struct cm_window *window, u32 now)
 {
 	window->target = cm_window_limit();
-	window->allowance = window->target;
+	window->unheard = window->sent;
 	window->size = window->sent - window->answered + window->target;
 	window->recovered = window->answered;
 	window->quickest = U32_MAX;
@@ -46,12 +46,14 @@ static u32 cm_window_patience(const struct cm_window *window)
 /* Opens the window if the peer has been silent. Returns the time until it next would. */
 u32 cm_window_age(struct cm_window *window, u32 now, bool backed_up)
 {
+	u32 unheard = window->sent - window->unheard;
+
 	if (now - window->since < cm_window_patience(window))
 		return cm_window_patience(window) - (now - window->since);
 
-	if (backed_up) {
-		window->size = window->sent - window->answered + window->allowance;
-		window->allowance = min(2 * window->allowance, CM_WINDOW_MAX);
+	if (backed_up || now - window->last_sent < cm_window_patience(window)) {
+		window->size = window->sent - window->answered +
+			       clamp(unheard, cm_window_limit(), CM_WINDOW_MAX);
 		window->since = now;
 	} else {
 		cm_window_restart(window, now);
@@ -64,6 +66,7 @@ u32 cm_window_send(struct cm_window *window, u32 now)
 {
 	if (window->sent == window->answered)
 		window->since = now;
+	window->last_sent = now;
 	return window->sent++;
 }
 
@@ -100,7 +103,7 @@ void cm_window_answer(struct cm_window *window, u32 number, u32 elapsed, bool re
 	}
 
 	window->since = now;
-	window->allowance = cm_window_limit();
+	window->unheard = window->sent;
 
 	/* Those that it has passed over are not on the path, and need no room. */
 	if (window->size > window->target)

@@ -17,9 +17,10 @@
  * @size: How far @sent may be ahead of @answered.
  * @target: How many of those may be waiting at the peer. The rest are on the path.
  * @credit: The answers since @target last grew.
- * @allowance: How many more may go after the next silence.
+ * @unheard: Those from this one on have been sent since the latest answer.
  * @quickest: The time of this burst's quickest answer; U32_MAX before the first.
  * @since: When the present silence began.
+ * @last_sent: When the latest request was sent.
  */
 struct cm_window {
 	u32 sent;
@@ -28,9 +29,10 @@ struct cm_window {
 	u32 size;
 	u32 target;
 	u32 credit;
-	u32 allowance;
+	u32 unheard;
 	u32 quickest;
 	u32 since;
+	u32 last_sent;
 };
 
 /* In these, @backed_up says that requests are waiting for room. */

@@ -57,6 +57,22 @@ TEST(a_long_path_is_filled)
 	KUNIT_EXPECT_LE(test, storm(1000, 300).ms, 3 * 300);
 }
 
+TEST(a_caller_that_is_slower_than_the_window_stays_free)
+{
+	struct cm_window window = {};
+	u32 waited = 0;
+
+	/* Ten requests in each ms, to a server that collects them */
+	cm_window_restart(&window, 0);
+	for (u32 now = 0; window.sent < REQUESTS; now++) {
+		cm_window_age(&window, now, cm_window_room(&window) <= 0);
+		waited += cm_window_room(&window) <= 0;
+		for (int i = 0; i < 10 && cm_window_room(&window) > 0; i++)
+			cm_window_send(&window, now);
+	}
+	KUNIT_EXPECT_LE(test, waited, 3 * CM_WINDOW_FIRST_MS);
+}
+
 TEST(a_loss_halves_the_target_once_and_answers_raise_it)
 {
 	struct cm_window window = {};

@@ -60,6 +60,7 @@ class Row:
     work: Work
     # Gives figures by what their names add to the row's
     figures: Callable[[Work, Results], dict[str, float]]
+    runs: int = 1
 
 
 ROWS = {
@@ -67,10 +68,10 @@ ROWS = {
                          waited),
     "slow_accept": Row(Clients(170, 170, backlog=10, accept_us=200_000),
                        waited),
-    "burst": Row(Clients(3_000, 3_000), waited),
+    "burst": Row(Clients(3_000, 3_000), waited, runs=7),
     "slow_host": Row(SlowHost(5_000), waited),
     "collecting_host": Row(SlowHost(5_000, collects=True), waited),
-    "job_start": Row(Clients(64, 64 * 200, backlog=128), waited),
+    "job_start": Row(Clients(64, 64 * 200, backlog=128), waited, runs=3),
     "slow_job_start": Row(Clients(64, 64 * 200, backlog=128, accept_us=100),
                           waited),
     "one_peer": Row(Clients(1, 3_000, IN_FLIGHT), both_costs),
@@ -101,6 +102,16 @@ def floor(guest: Guest, row: Row) -> dict[str, float]:
     return row.figures(work, storm.play(guest, FLOOR, work))
 
 
+def median_run(guest: Guest, which: str, row: Row) -> dict[str, float]:
+    """Whether a burst overflows the receive queue is the scheduler's luck."""
+    runs = sorted((row.figures(row.work, storm.play(guest, which, row.work))
+                   for _ in range(row.runs)), key=lambda run: run.get("", 0))
+    if row.runs == 1:
+        return runs[0]
+    return runs[row.runs // 2] | {
+        "_stalled": sum(bool(run["_resends"]) for run in runs)}
+
+
 def new_guest(lab: Lab, subject: str) -> Guest:
     """Earlier runs leave room in the slabs, and a large neighbour table."""
     lab.close()
@@ -117,7 +128,7 @@ def measure(names: list[str], lab: Lab) -> Figures:
             if row.figures is upkeep:
                 guest = new_guest(lab, subject)
             found = (floor(guest, row) if subject == FLOOR else
-                     row.figures(row.work, storm.play(guest, which, row.work)))
+                     median_run(guest, which, row))
             for suffix, value in found.items():
                 say(f"  {name}{suffix}, {subject}: {value:,.1f}")
                 figures.setdefault(name + suffix, {})[subject] = value

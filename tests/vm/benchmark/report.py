@@ -9,6 +9,7 @@ COLOURS = {"stock": "#999999", NEW_STOCK: "#555555", "ours": "#0072b2",
            "floor": "#e69f00"}
 COUNTS = {"failures": ("failed", "connects"),
           "resends": ("resent by the clients", "REQs"),
+          "stalled": ("needed a resend", "runs"),
           "dropped": ("dropped by the host", "messages")}
 
 
