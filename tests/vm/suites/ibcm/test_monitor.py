@@ -101,8 +101,9 @@ def test_tracepoints(guest, debian, service, record, report):
     act(guest, "rxe0", "listen", service=service, hold=1)
     for client, server, asked in ((debian, guest, service),
                                   (guest, debian, service + 0x1000)):
+        # An interval of 1 s outlasts any wait for the neighbour.
         connect_by_roce(client, asked, roce.ipv4(client), roce.ipv4(server),
-                        timeout=12, retries=1)
+                        timeout=18, retries=1)
     debian.run(f"""
         until ./ibcm why service {service} | grep -q no_answer &&
             ./ibcm why service {service + 0x1000} | grep -q no_listener

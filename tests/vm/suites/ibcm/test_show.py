@@ -232,8 +232,9 @@ def test_the_table_grows_under_a_reader(guest, service):
             cat >>ends; }}""")
     reader.wait_for("stalled")
 
-    listener = listen(guest, service + 0x1000, count=2 * count)
-    connect(guest, service + 0x1000, count=2 * count)
+    # The smallest table has 4,096 buckets, and grows when 3,072 are used.
+    listener = listen(guest, service + 0x1000, count=1300)
+    connect(guest, service + 0x1000, count=1300, qpn=0x80000)
     listener.wait_for("established")
     guest.run("touch grown")
     assert "the table changed while it was read" in reader.wait()
