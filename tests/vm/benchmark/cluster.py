@@ -12,7 +12,7 @@ from harness.host import say
 from harness.lab import Lab
 from harness.storm import Clients, Results, SlowHost
 
-from .subjects import ALL, Figures, chosen, counting
+from .subjects import ALL, NEW_STOCK, Figures, chosen, counting
 
 Work = Clients | SlowHost
 IN_FLIGHT = 64
@@ -129,6 +129,9 @@ def measure(names: list[str], lab: Lab) -> Figures:
                 guest = new_guest(lab, subject)
             found = (floor(guest, row) if subject == FLOOR else
                      median_run(guest, which, row))
+            if row.figures is upkeep and subject == NEW_STOCK:
+                # Its count of idle time is too coarse for an idle guest.
+                del found[""]
             for suffix, value in found.items():
                 say(f"  {name}{suffix}, {subject}: {value:,.1f}")
                 figures.setdefault(name + suffix, {})[subject] = value

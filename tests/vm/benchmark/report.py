@@ -54,8 +54,9 @@ ROWS = {
     "throughput_1": ("Throughput, 1 CPU", "a second"),
     "throughput_2": ("Throughput, 2 CPUs", "a second"),
 }
-CHARTED = ("storm", "single", "backlog", "established", "timewait",
-           "slow_listener", "loss", "cmtime_loss", "cmtime")
+CHARTED = ("small_backlog", "slow_accept", "burst", "slow_job_start",
+           "slow_host", "many_peers", "idle_memory", "storm", "cmtime_loss",
+           "cmtime")
 
 
 def number(value: float | None) -> str:
