@@ -75,6 +75,7 @@ static int cm_route_neighbour(const struct cm_route *route, bool solicit,
 	if (!neighbour)
 		return -EAGAIN;
 
+	hop->no_carrier = !netif_carrier_ok(neighbour->dev);
 	read_lock_bh(&neighbour->lock);
 	valid = neighbour->nud_state & NUD_VALID;
 	if (valid)

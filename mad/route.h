@@ -11,11 +11,13 @@
  * @neighbour: The entry that was solicited, or NULL. It is not held.
  * @mac: The next hop's MAC.
  * @hop_limit: The route's hop limit.
+ * @no_carrier: The link to it has none.
  */
 struct cm_hop {
 	const struct neighbour *neighbour;
 	u8 mac[MAX_ADDR_LEN];
 	u8 hop_limit;
+	bool no_carrier;
 };
 
 /**
@@ -33,10 +35,11 @@ struct cm_route_ref {
 int cm_route_lookup(const struct ib_gid_attr *sgid_attr, const union ib_gid *dgid,
 		    bool solicit, struct cm_hop *hop, struct cm_route_ref *ref);
 
-/* Would the kernel still choose it? Context: Under RCU. */
+/* Would the kernel still choose it, and can it be used? Context: Under RCU. */
 static inline bool cm_route_holds(const struct cm_route_ref *ref)
 {
-	return ref->dst && dst_check(ref->dst, ref->cookie);
+	return ref->dst && dst_check(ref->dst, ref->cookie) &&
+	       netif_carrier_ok(READ_ONCE(ref->dst->dev));
 }
 
 /*

@@ -70,6 +70,9 @@ static enum cm_reason cm_send_find_mac(const struct cm_port *port, struct rdma_a
 	struct cm_hop hop;
 	int ret = cm_route_lookup(attr->grh.sgid_attr, &attr->grh.dgid, solicit, &hop, route);
 
+	/* The link would drop the packet, which for rxe is as bad as no route. */
+	if (!ret && hop.no_carrier && port->rxe)
+		return CM_REASON_NO_ROUTE;
 	if (!ret)
 		cm_ah_set_hop(attr, hop.mac, hop.hop_limit);
 	else if (ret == -EAGAIN ? cm_needs_neighbour(port, attr, flags) :

@@ -59,6 +59,26 @@ def test_a_silent_neighbour_does_not_put_off_the_error(stage):
     assert waited_out.value() < retries
 
 
+def test_a_lost_carrier_does_not_stop_the_port(stage):
+    guest, port = stage.guest, "/sys/class/infiniband/rxe1/ports/1"
+    stage.change("""
+        modprobe dummy
+        ip link add d1 up arp on type dummy
+        ip neighbour add 2001:db8:1::2 lladdr 52:54:00:00:02:02 dev d1
+        ip address add 2001:db8:1::1/64 dev d1 nodad
+        rdma link add rxe1 type rxe netdev d1""",
+                 "rdma link del rxe1; ip link del d1")
+    guest.run(f"until grep -qs 2001:0db8 {port}/gids/*; do sleep 0.1; done")
+    client = Consumer(guest, "2001:db8:1::2", 7000, "-c 1")
+    guest.run(f"""
+        until grep -qvx 0 {port}/cm_tx_msgs/req; do sleep 0.1; done
+        ip link set d1 carrier off
+        until grep -qvx 0 {port}/cm_drops/no_route {port}/cm_drops/send_failed
+        do sleep 0.1; done""")
+    assert "GSI state RTS" in guest.run("rdma resource show qp link rxe1/1")
+    client.job.stop()
+
+
 @pytest.mark.parametrize("kind", ["REQ", "REP"])
 def test_a_long_round_trip_is_learnt(either, kind):
     host = either.host()
