@@ -3,10 +3,17 @@
 #ifndef CM_CLOCK_H
 #define CM_CLOCK_H
 
+#include <linux/minmax.h>
 #include <linux/timer.h>
 
 /* Milliseconds. It wraps, so only differences mean anything. */
 u32 cm_now(void);
+
+/* What is left of a wait of @ms that began at @since */
+static inline u32 cm_time_left(u32 ms, u32 since)
+{
+	return ms - min(ms, cm_now() - since);
+}
 
 void cm_timer_arm(struct timer_list *timer, u32 delay_ms);
 void cm_timer_stop(struct timer_list *timer);

@@ -22,7 +22,7 @@ static u32 cm_elapsed(const struct cm_id *id)
 /* The part of a request's time in the outbox that counts against its retries */
 static u32 cm_silence(const struct cm_id *id)
 {
-	return min(cm_elapsed(id), cm_now() - READ_ONCE(id->av.peer->rtt.answer_time));
+	return min(cm_elapsed(id), cm_outbox_silence(id->av.peer));
 }
 
 /* U32_MAX while only a send's completion can move the id on */
@@ -79,11 +79,6 @@ static void cm_await_consumer(struct cm_id *id)
 static u32 cm_sender_interval(const struct cm_id *id)
 {
 	return cm_peer_time_ms(id->timeouts.peers) + cm_peer_time_ms(id->av.timeout);
-}
-
-static u32 cm_time_left(u32 ms, u32 since)
-{
-	return ms - min(ms, cm_now() - since);
 }
 
 /* Until the sender of a held request gives up, if we have seen its first send */

@@ -19,6 +19,7 @@
  * @window: The window.
  * @queue: The requests that wait.
  * @last_service: The service whose turn it was last.
+ * @answer_time: When the peer last answered a request.
  * @work: Sends what there is room for, and ends a silence.
  */
 struct cm_outbox {
@@ -27,6 +28,7 @@ struct cm_outbox {
 	struct cm_window window;
 	struct rb_root queue;
 	u64 last_service;
+	u32 answer_time;
 	struct delayed_work work;
 };
 
@@ -109,7 +111,8 @@ static struct cm_outbox *cm_outbox_create(struct cm_peer *peer)
 		return NULL;
 	outbox->peer = peer;
 	spin_lock_init(&outbox->lock);
-	cm_window_restart(&outbox->window, cm_now());
+	outbox->answer_time = cm_now();
+	cm_window_restart(&outbox->window, outbox->answer_time);
 	INIT_DELAYED_WORK(&outbox->work, cm_outbox_work);
 	old = cmpxchg(&peer->outbox, NULL, outbox);
 	if (old)
@@ -219,9 +222,18 @@ void cm_outbox_answered(struct cm_peer *peer, u32 number, u32 elapsed, bool rese
 	unsigned long flags;
 
 	spin_lock_irqsave(&outbox->lock, flags);
-	cm_window_answer(&outbox->window, number, elapsed, resent, cm_now(),
+	WRITE_ONCE(outbox->answer_time, cm_now());
+	cm_window_answer(&outbox->window, number, elapsed, resent, outbox->answer_time,
 			 cm_outbox_backed_up(outbox));
 	if (cm_outbox_backed_up(outbox) && cm_window_room(&outbox->window) > 0)
 		cm_outbox_wake(outbox, 0);
 	spin_unlock_irqrestore(&outbox->lock, flags);
+}
+
+/* The time since the peer last answered a request */
+u32 cm_outbox_silence(const struct cm_peer *peer)
+{
+	u32 answer_time = READ_ONCE(peer->outbox->answer_time);
+
+	return cm_now() - answer_time;
 }

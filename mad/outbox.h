@@ -24,5 +24,6 @@ void cm_outbox_add(struct cm_peer *peer, struct cm_queued *queued);
 void cm_outbox_remove(struct cm_peer *peer, struct cm_queued *queued);
 u32 cm_outbox_sent(struct cm_peer *peer);
 void cm_outbox_answered(struct cm_peer *peer, u32 number, u32 elapsed, bool resent);
+u32 cm_outbox_silence(const struct cm_peer *peer);
 
 #endif /* CM_OUTBOX_H */

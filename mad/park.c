@@ -70,8 +70,7 @@ static bool cm_neighbour_is_pending(struct cm_peer *peer)
 
 static u32 cm_parked_wait_left(const struct cm_parked *parked)
 {
-	return CM_NEIGHBOUR_WAIT_MS - min_t(u32, cm_now() - parked->since,
-					    CM_NEIGHBOUR_WAIT_MS);
+	return cm_time_left(CM_NEIGHBOUR_WAIT_MS, parked->since);
 }
 
 static void cm_park_resume(struct cm_peer *peer, struct cm_parked *parked)

@@ -175,7 +175,7 @@ void cm_seen_confirm(struct cm_seen *seen)
 /* For how much longer a copy of a live entry's message may be on the wire. */
 u32 cm_seen_left_ms(const struct cm_seen *seen, u32 timewait)
 {
-	return timewait - (seen->confirmed ? min(cm_now() - seen->confirmed, timewait) : 0);
+	return seen->confirmed ? cm_time_left(timewait, seen->confirmed) : timewait;
 }
 
 /**

@@ -176,6 +176,19 @@ TEST(a_silent_peer_fails_requests_no_later_than_on_stock)
 	expect_event_within(last, IB_CM_REQ_ERROR, 1);
 }
 
+TEST(the_peers_own_requests_are_no_answers)
+{
+	struct end *last = connect(8 * WINDOW);
+	u32 deadline = now_ms() + (1 + RETRIES) * REQ_MS;
+
+	listener_on(A1);
+	while (state_of(last) == CM_REQ_QUEUED) {
+		must(send_req(client_of(B1, A1)));
+		pass_ms(CM_WINDOW_FIRST_MS);
+	}
+	expect_event_within(last, IB_CM_REQ_ERROR, deadline - now_ms());
+}
+
 TEST(while_the_peer_answers_no_retry_is_used_up)
 {
 	struct end *hasty;
