@@ -187,6 +187,34 @@ TEST(behind_many_that_always_fail_a_resend_gets_its_offer)
 	expect_taken(1, 1);
 }
 
+/* One id serves rdma_cm's listeners on two addresses, of which the first is full. */
+TEST(on_infiniband_the_header_names_the_backlog)
+{
+	static const u8 headers[2][36] = { { [35] = 1 }, { [35] = 2 } };
+	__be64 service = cpu_to_be64(RDMA_IB_IP_PS_TCP + 4420);
+	struct ib_cm_id *shared;
+
+	server.listener = new_end(B1);
+	server.listener->hook = take_if_room;
+	shared = ib_cm_insert_listen(B1->device, server.listener->id->cm_handler, service);
+	must(PTR_ERR_OR_ZERO(shared));
+	shared->context = server.listener;
+	server.room = 1;
+	server.hopeless = GENMASK(1, 0);
+	for (int number = 0; number < 3; number++) {
+		struct end *client = client_of(A1, B1);
+
+		client->req.service_id = service;
+		client->req.qp_num = number;
+		client->req.private_data = headers[number / 2];
+		client->req.private_data_len = sizeof(*headers);
+		ask(client);
+	}
+	kit_settle();
+	ib_destroy_cm_id(shared);
+	expect_eq(server.taken, 1);
+}
+
 /* As nvmet-rdma does */
 static int reject_and_fail(struct end *end, const struct ib_cm_event *event)
 {
