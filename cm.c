@@ -232,6 +232,7 @@ static const struct {
 	{ cm_seen_start, cm_seen_stop },
 	{ cm_crossings_start, cm_crossings_stop },
 	{ cm_ids_start, cm_ids_stop },
+	{ cm_policies_start, cm_policies_stop },
 	{ cm_netlink_start, cm_netlink_stop },
 	{ cm_devices_start, cm_devices_stop },
 };

@@ -84,6 +84,11 @@ static umode_t cm_oddity_mode(struct kobject *kobj, struct attribute *attr, int 
 	return cm_mode_among(CM_ODDITY, attr);
 }
 
+static umode_t cm_ending_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	return cm_mode_among(CM_ENDING, attr);
+}
+
 #define CM_FILES(...) ((struct attribute *[]){ __VA_ARGS__ NULL })
 #define CM_GROUP(...) (&(const struct attribute_group){ __VA_ARGS__ })
 #define CM_MESSAGE_GROUP(group, FILE) \
@@ -99,6 +104,7 @@ static const struct attribute_group *cm_counter_groups[] = {
 	CM_REASON_GROUP("cm_drops", cm_drop_mode),
 	CM_REASON_GROUP("cm_rejects", cm_reject_mode),
 	CM_REASON_GROUP("cm_oddities", cm_oddity_mode),
+	CM_REASON_GROUP("cm_endings", cm_ending_mode),
 	NULL
 };
 
@@ -223,6 +229,7 @@ static struct cm_device *cm_device_create(struct ib_device *ib)
 		port->num = rdma_start_port(ib) + (port - dev->ports);
 		port->roce = rdma_protocol_roce(ib, port->num);
 		port->rxe = ib->ops.driver_id == RDMA_DRIVER_RXE;
+		port->mlx4 = ib->ops.driver_id == RDMA_DRIVER_MLX4;
 	}
 	return dev;
 }

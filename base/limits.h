@@ -21,6 +21,8 @@
 	  "Early copies to one peer in a second")					\
 	L(max_port_early_resends, 2048,							\
 	  "Early copies that a port sends in a second")					\
+	L(max_port_probes, 32768,							\
+	  "Keepalive probes that a port sends in a second")				\
 	L(max_port_sends, 262144,							\
 	  "Messages that may wait to leave one port")					\
 	L(max_port_peers, 65536,							\

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Every cause for which the CM itself drops or refuses a message, or finds it odd. */
+/* Every cause for which the CM itself drops a message, finds it odd, or ends something. */
 #ifndef CM_REASONS_H
 #define CM_REASONS_H
 
@@ -8,6 +8,7 @@ enum cm_reason_kind {
 	CM_DROP,	/* The peer is told nothing. */
 	CM_REJECT,	/* It gets a REJ, or a SIDR_REP or APR that says no. */
 	CM_ODDITY,	/* The message is taken all the same. */
+	CM_ENDING,	/* A connection is ended here, though no consumer has asked. */
 };
 
 /*
@@ -54,6 +55,8 @@ enum cm_reason_kind {
 	R(CLOSING_LIMIT, closing_limit, DROP, 0)					\
 	R(REMEMBER_LIMIT, remember_limit, DROP, 0)					\
 	R(PEER_TIMEOUT_LIMIT, peer_timeout_limit, DROP, 0)				\
+	R(PROBE_LIMIT, probe_limit, DROP, 0)						\
+	R(DENIED, denied, REJECT, IB_CM_REJ_UNSUPPORTED)				\
 	R(NO_LISTENER, no_listener, REJECT, IB_CM_REJ_INVALID_SERVICE_ID)		\
 	R(STALE_QPN, stale_qpn, REJECT, IB_CM_REJ_STALE_CONN)				\
 	R(BAD_TRANSPORT, bad_transport, REJECT, IB_CM_REJ_INVALID_TRANSPORT_TYPE)	\
@@ -70,7 +73,10 @@ enum cm_reason_kind {
 	R(ZERO_ID, zero_id, ODDITY, 0)							\
 	R(LENGTH, length, ODDITY, 0)							\
 	R(VLAN, vlan, ODDITY, 0)							\
-	R(NEW_LID, new_lid, ODDITY, 0)
+	R(NEW_LID, new_lid, ODDITY, 0)							\
+	R(PEER_GONE, peer_gone, ENDING, 0)						\
+	R(PEER_SILENT, peer_silent, ENDING, 0)						\
+	R(KILLED, killed, ENDING, IB_CM_REJ_TIMEOUT)
 
 #define CM_REASON_CONSTANT(NAME, name, kind, rej) CM_REASON_##NAME,
 enum cm_reason {

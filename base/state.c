@@ -15,6 +15,7 @@
 #define MUST_SEND(type)	SEND(type), .flags = CM_MUST_SEND
 #define RESEND(type)	SEND(type), .flags = CM_REPEAT
 #define SEND_QUEUED(type) SEND(type), .flags = CM_PREBUILT
+#define PROBE_WITH(type) SEND(type), .flags = CM_PROBING
 #define ANSWER_COPY(type) SEND(type), .flags = CM_REPEAT | CM_DUPLICATE
 #define REPORT(name)	.event = IB_CM_##name, .flags = CM_REPORT
 #define REPORT_MRA	.event = IB_CM_MRA_RECEIVED, \
@@ -29,11 +30,20 @@
 #define NOTE_IN(states) \
 	((const struct cm_rule[]) { { states, NOTE }, { OTHERWISE, IGNORE } })
 
+/* No owner is waiting to hear what becomes of these states' DREQ. */
+#define STOP_UNREPORTED_DREQ				\
+	{ IN(CLOSING),		TO(DESTROYED) },	\
+	{ IN(CUT_DREQ_SENT),	TO(CUT) },		\
+	{ IN(CUT_TIMEWAIT),	TO(TIMEWAIT) }
+
+#define PROBE_RULES(type) \
+	((const struct cm_rule[]) { { CM_CONNECTED, PROBE_WITH(type) }, { OTHERWISE, IGNORE } })
+
 static const struct cm_rule cm_resend_rules[] = {
 	{ CM_AWAITING_REP,		RESEND(REQ) },
 	{ CM_AWAITING_RTU,		RESEND(REP) },
 	{ CM_AWAITING_APR,		RESEND(LAP) },
-	{ IN(DREQ_SENT) | IN(CLOSING),	RESEND(DREQ) },
+	{ IN(DREQ_SENT) | IN(CLOSING) | CM_CUT_RESENDING, RESEND(DREQ) },
 	{ IN(SIDR_REQ_SENT),		RESEND(SIDR_REQ) },
 	{ OTHERWISE,			IGNORE },
 };
@@ -158,7 +168,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ CM_OWING_RTU | IN(ESTABLISHED) | CM_AWAITING_APR |
 		  IN(DREQ_SENT),	TO(TIMEWAIT), REPORT(REJ_RECEIVED) },
 		{ IN(HELD),		TO(IDLE) },
-		{ IN(CLOSING),		TO(DESTROYED) },
+		STOP_UNREPORTED_DREQ,
 		{ OTHERWISE,		REFUSE(WRONG_STATE) },
 	},
 	[CM_GOT_REJ_STALE] = (const struct cm_rule[]) {
@@ -166,7 +176,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		  CM_OWING_RTU | IN(ESTABLISHED) | CM_AWAITING_APR |
 		  IN(DREQ_SENT),	TO(TIMEWAIT), REPORT(REJ_RECEIVED) },
 		{ IN(HELD),		TO(IDLE) },
-		{ IN(CLOSING),		TO(DESTROYED) },
+		STOP_UNREPORTED_DREQ,
 		{ OTHERWISE,		REFUSE(WRONG_STATE) },
 	},
 
@@ -191,22 +201,68 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ CM_CONNECTED | CM_AWAITING_RTU | IN(DREQ_SENT),
 					TO(DREQ_RCVD), REPORT(DREQ_RECEIVED) },
 		{ IN(DREQ_RCVD),	DROP_COPY },
+		{ IN(CUT) | IN(CUT_DREQ_SENT), TO(DREQ_RCVD) },
+		{ IN(CUT_TIMEWAIT),	TO(TIMEWAIT), SEND(DREP) },
 		{ CM_ENDED,		ANSWER_COPY(DREP) },
 		{ IN(CLOSING),		TO(DESTROYED), SEND(DREP) },
 		{ OTHERWISE,		REFUSE(WRONG_STATE) },
 	},
 	[CM_CALL_DREP] = (const struct cm_rule[]) {
 		{ IN(DREQ_RCVD),	TO(TIMEWAIT), SEND(DREP) },
+		{ IN(CUT),		TO(TIMEWAIT) },
+		{ IN(CUT_DREQ_SENT),	TO(CUT_TIMEWAIT) },
 		{ OTHERWISE,		FAIL(EINVAL) },
 	},
 	[CM_GOT_DREP] = (const struct cm_rule[]) {
 		{ IN(DREQ_SENT) | IN(DREQ_RCVD),
 					TO(TIMEWAIT), REPORT(DREP_RECEIVED) },
-		{ IN(CLOSING),		TO(DESTROYED) },
+		STOP_UNREPORTED_DREQ,
 		{ OTHERWISE,		REFUSE(WRONG_STATE) },
 	},
 	[CM_TIMEWAIT_OVER] = (const struct cm_rule[]) {
 		{ IN(TIMEWAIT),		TO(IDLE), REPORT(TIMEWAIT_EXIT) },
+		{ OTHERWISE,		IGNORE },
+	},
+
+	/* Asking whether a connection stands */
+	[CM_PROBE] = PROBE_RULES(REP),
+	[CM_PROBE_HARD] = PROBE_RULES(DREQ),
+	[CM_CHECK_HOST] = PROBE_RULES(SIDR_REQ),
+	[CM_REPEAT_RTU] = PROBE_RULES(RTU),
+	[CM_GOT_PROOF] = (const struct cm_rule[]) {
+		{ CM_CONNECTED,		NOTE },
+		{ OTHERWISE,		DROP_COPY },
+	},
+	[CM_GOT_HOST_CHECK] = (const struct cm_rule[]) {
+		{ CM_CONNECTED,		NOTE },
+		{ OTHERWISE,		REFUSE(WRONG_STATE) },
+	},
+	[CM_GOT_GONE] = (const struct cm_rule[]) {
+		{ CM_CONNECTED,		TO(CUT), WHY(PEER_GONE), REPORT(DREQ_RECEIVED) },
+		{ IN(DREQ_SENT),	TO(TIMEWAIT), REPORT(DREP_RECEIVED) },
+		STOP_UNREPORTED_DREQ,
+		{ OTHERWISE,		REFUSE(WRONG_STATE) },
+	},
+	/* It may be that the host hears us, and only we do not hear it. */
+	[CM_PEER_SILENT] = (const struct cm_rule[]) {
+		{ CM_CONNECTED,		TO(CUT), SEND(DREQ), WHY(PEER_SILENT),
+					REPORT(DREQ_RECEIVED) },
+		{ OTHERWISE,		IGNORE },
+	},
+
+	/* The operator */
+	[CM_RULES_CHANGED] = NOTE_IN(CM_CONNECTED | CM_AWAITING_REP | CM_OWING_REP |
+				     CM_AWAITING_RTU | CM_OWING_RTU | IN(HELD) | IN(REQ_QUEUED)),
+	[CM_KILL] = (const struct cm_rule[]) {
+		/* Only the RTU may be missing, and the peer established. */
+		{ CM_CONNECTED | CM_AWAITING_RTU,
+					TO(CUT_DREQ_SENT), SEND(DREQ), WHY(KILLED),
+					REPORT(DREQ_RECEIVED) },
+		{ CM_AWAITING_REP,	TO(IDLE), REJ(OTHER, KILLED), REPORT(REQ_ERROR) },
+		{ IN(REQ_QUEUED),	TO(IDLE), WHY(KILLED), REPORT(REQ_ERROR) },
+		{ IN(SIDR_REQ_SENT) | IN(SIDR_REQ_QUEUED),
+					TO(IDLE), WHY(KILLED), REPORT(SIDR_REQ_ERROR) },
+		{ IN(DREQ_SENT),	TO(TIMEWAIT), WHY(KILLED), REPORT(DREQ_ERROR) },
 		{ OTHERWISE,		IGNORE },
 	},
 
@@ -290,7 +346,9 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ CM_AWAITING_APR,	TO(LAP_IDLE), REPORT(LAP_ERROR) },
 		{ IN(DREQ_SENT),	TO(TIMEWAIT), REPORT(DREQ_ERROR) },
 		{ IN(SIDR_REQ_SENT),	TO(IDLE), REPORT(SIDR_REQ_ERROR) },
-		{ IN(CLOSING),		TO(DESTROYED) },
+		{ IN(REQ_QUEUED),	TO(IDLE), REPORT(REQ_ERROR) },
+		{ IN(SIDR_REQ_QUEUED),	TO(IDLE), REPORT(SIDR_REQ_ERROR) },
+		STOP_UNREPORTED_DREQ,
 		{ OTHERWISE,		IGNORE },
 	},
 	/* The consumer has not answered, and the sender must have given up. */
@@ -307,7 +365,7 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ CM_OWING_RTU,		TO(DESTROYED), REJ(REP, ID_DESTROYED) },
 		{ CM_AWAITING_RTU,	TO(DESTROYED), REJ(OTHER, ID_DESTROYED) },
 		{ CM_CONNECTED,		TO(CLOSING), SEND(DREQ) },
-		{ IN(DREQ_SENT),	TO(CLOSING) },
+		{ IN(DREQ_SENT) | CM_CUT_RESENDING, TO(CLOSING) },
 		{ IN(DREQ_RCVD),	TO(DESTROYED), SEND(DREP) },
 		{ IN(SIDR_REQ_RCVD),	TO(DESTROYED), SEND(SIDR_REP),
 					WHY(ID_DESTROYED) },
@@ -377,6 +435,33 @@ enum cm_input cm_classify(const struct ib_mad *msg, bool bound, __be32 remote_id
 		return CM_GOT_SIDR_REP;
 	default:
 		return CM_GOT_STRAY;
+	}
+}
+
+/**
+ * cm_classify_probed - name the input anew, for an id that has sent a probe
+ * @msg: The message.
+ * @input: From cm_classify().
+ * @probes_tid: It belongs to the transaction of our probing DREQs.
+ */
+enum cm_input cm_classify_probed(const struct ib_mad *msg, enum cm_input input, bool probes_tid)
+{
+	switch (input) {
+	case CM_GOT_RTU:
+		return CM_GOT_PROOF;
+	case CM_GOT_SIDR_REP:
+		return CM_GOT_HOST_CHECK;
+	case CM_GOT_DREP:
+		return probes_tid ? CM_GOT_GONE : input;
+	case CM_GOT_REJ:
+	case CM_GOT_REJ_STALE:
+		if (CM_GET(REJ_MESSAGE_REJECTED, msg) != CM_ABOUT_REP)
+			return input;
+		/* A stack that only dislikes the probe still has the connection. */
+		return CM_GET(REJ_REASON, msg) == IB_CM_REJ_INVALID_COMM_ID ? CM_GOT_GONE :
+									      CM_GOT_STRAY;
+	default:
+		return input;
 	}
 }
 

@@ -37,6 +37,12 @@
 	/* The request waits for room in the peer's window */		\
 	S(REQ_QUEUED,		REQ_SENT,	NONE)			\
 	S(SIDR_REQ_QUEUED,	SIDR_REQ_SENT,	NONE)			\
+	/* Ended here. The owner is told of a DREQ, and owes a DREP. */	\
+	S(CUT,			DREQ_RCVD,	NONE)			\
+	/* The same, but the peer has yet to answer our DREQ */		\
+	S(CUT_DREQ_SENT,	DREQ_RCVD,	DREQ)			\
+	/* The owner has answered, and the peer has not */		\
+	S(CUT_TIMEWAIT,		TIMEWAIT,	DREQ)			\
 	/* Destroyed, but the peer has yet to answer the DREQ */	\
 	S(CLOSING,		DREQ_SENT,	DREQ)			\
 	S(DESTROYED,		IDLE,		NONE)
@@ -61,8 +67,11 @@ enum cm_state {
 #define CM_QUIET		(CM_IN(ESTABLISHED) | CM_IN(LAP_IDLE))
 #define CM_CONNECTED		(CM_QUIET | CM_AWAITING_APR | CM_OWING_APR)
 #define CM_ENDED		(CM_IN(IDLE) | CM_IN(TIMEWAIT) | CM_IN(DESTROYED))
+#define CM_OWING_DREP		(CM_IN(DREQ_RCVD) | CM_IN(CUT))
+#define CM_CUT_RESENDING	(CM_IN(CUT_DREQ_SENT) | CM_IN(CUT_TIMEWAIT))
 #define CM_RESENDING		(CM_AWAITING_REP | CM_AWAITING_RTU | CM_AWAITING_APR | \
-				 CM_IN(DREQ_SENT) | CM_IN(CLOSING) | CM_IN(SIDR_REQ_SENT))
+				 CM_IN(DREQ_SENT) | CM_IN(CLOSING) | CM_IN(SIDR_REQ_SENT) | \
+				 CM_CUT_RESENDING)
 #define CM_TIMED		(CM_RESENDING | CM_UNANSWERED | CM_QUEUED | CM_IN(HELD) | \
 				 CM_IN(TIMEWAIT))
 #define CM_OWNERLESS		(CM_IN(CLOSING) | CM_IN(DESTROYED))
@@ -97,6 +106,14 @@ static inline bool cm_state_in(enum cm_state state, u32 set)
 	I(STILL_ASKED)							\
 	/* A REQ is to wait for its listener, or to be offered again */	\
 	I(HOLD) I(OFFER)						\
+	/* Probes: a REP, a DREQ with a wrong QPN, and a SIDR_REQ */	\
+	I(PROBE) I(PROBE_HARD) I(CHECK_HOST)				\
+	/* A peer that lacks our RTU would ignore them. */		\
+	I(REPEAT_RTU)							\
+	/* Their answers, and the lack of any */			\
+	I(GOT_PROOF) I(GOT_GONE) I(GOT_HOST_CHECK) I(PEER_SILENT)	\
+	/* The operator */						\
+	I(RULES_CHANGED) I(KILL)					\
 	/* What became of a send */					\
 	I(MESSAGE_LEFT) I(MESSAGE_DELAYED) I(MESSAGE_UNSENT)		\
 	I(DREQ_NOT_SENT)						\
@@ -126,6 +143,8 @@ enum cm_input {
 #define CM_NOTE		BIT(6)
 /* The message was built when it was queued. */
 #define CM_PREBUILT	BIT(7)
+/* The message comes whole with the input, and is not kept. */
+#define CM_PROBING	BIT(8)
 
 /**
  * struct cm_rule - the outcome of an input in a set of states
@@ -134,7 +153,7 @@ enum cm_input {
  * @send: The type of the message to send.
  * @about: What that message is about, if it is an MRA or a REJ.
  * @event: The event for the consumer, with CM_REPORT.
- * @reason: Why the input is refused, or why the CM itself says no in @send.
+ * @reason: Why the input is refused, or why the CM itself says no or ends it.
  * @error: A positive errno for a refused call.
  * @flags: CM_MUST_SEND and the others above.
  */
@@ -146,11 +165,12 @@ struct cm_rule {
 	u8 event;
 	u8 reason;
 	u8 error;
-	u8 flags;
+	u16 flags;
 };
 
 const struct cm_rule *cm_decide(enum cm_state state, enum cm_input input);
 enum cm_input cm_classify(const struct ib_mad *msg, bool bound, __be32 remote_id);
+enum cm_input cm_classify_probed(const struct ib_mad *msg, enum cm_input input, bool probes_tid);
 enum cm_msg_type cm_state_resends(enum cm_state state);
 void cm_state_publish(enum cm_state state, struct ib_cm_id *cm_id);
 

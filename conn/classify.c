@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Finds what a packet means to the id that it addresses. */
 #include "alt.h"
+#include "encode.h"
+#include "settings.h"
 #include "step.h"
 #include "diag/diag.h"
 
@@ -31,10 +33,13 @@ static enum cm_reason cm_check_details(struct cm_id *id, const struct cm_step *s
 		return CM_REASON_WRONG_SOURCE;
 	if (rx->port->roce && rx->source.vlan != id->av.peer->address.vlan)
 		cm_report_oddity(rx->port, CM_REASON_VLAN);
+	cm_pulse_heard(cm_alt_for_messages(id)->peer);
 
 	switch (step->input) {
 	case CM_GOT_DREQ:
-		if (CM_GET(DREQ_REMOTE_QPN_EECN, msg) != id->qp.local_qpn)
+		/* A probe has a wrong QPN, and is to learn that the connection is over. */
+		if (CM_GET(DREQ_REMOTE_QPN_EECN, msg) != id->qp.local_qpn &&
+		    !cm_state_in(id->state, CM_ENDED))
 			return CM_REASON_WRONG_QPN;
 		break;
 	case CM_GOT_MRA_LAP:
@@ -78,6 +83,9 @@ bool cm_step_classify(struct cm_id *id, struct cm_step *step)
 
 	lockdep_assert_held(&id->lock);
 	step->input = cm_classify(rx->msg, id->bound, id->public.remote_id);
+	if (id->policy && id->policy->probe.has_asked)
+		step->input = cm_classify_probed(rx->msg, step->input,
+						 cm_has_probe_tid(rx->msg, id));
 	/* A proxy may have renumbered a copy, and would pass REJ 6 on to our peer. */
 	if (step->input == CM_GOT_STRAY && rx->type == CM_MSG_REP && id->state != CM_DESTROYED)
 		reason = CM_REASON_WRONG_STATE;

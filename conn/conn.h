@@ -11,6 +11,7 @@
 #include "listen.h"
 #include "path.h"
 #include "qp.h"
+#include "settings.h"
 #include "step.h"
 #include "timeout.h"
 

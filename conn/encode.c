@@ -7,6 +7,9 @@
 #include "encode.h"
 #include "path.h"
 
+/* The number of the transaction of a probing DREQ or SIDR_REQ */
+#define CM_PROBE_TRANSACTION	BIT(31)
+
 /* Tells the id's transactions apart by @number, and as stock does for 0. */
 static __be64 cm_new_tid(const struct cm_id *id, u32 number)
 {
@@ -98,6 +101,40 @@ void cm_encode_default(struct ib_mad *msg, const struct cm_id *id,
 		CM_SET(REJ_REJECTED_INFO_LENGTH, msg, sizeof(id->dev->guid));
 		CM_SET_BYTES(REJ_ARI, msg, &id->dev->guid, sizeof(id->dev->guid));
 	}
+}
+
+/* Some stacks take a REP for a copy only if it has the connection's transaction. */
+void cm_encode_probe(struct ib_mad *msg, const struct cm_id *id, enum cm_msg_type type)
+{
+	/* It may have private data. */
+	if (type == CM_MSG_RTU && id->answer && cm_msg_type(id->answer) == type) {
+		*msg = *id->answer;
+		return;
+	}
+	cm_msg_init(msg, type);
+	msg->mad_hdr.tid = type == CM_MSG_REP || type == CM_MSG_RTU ? id->tid :
+			   cm_new_tid(id, CM_PROBE_TRANSACTION);
+	CM_SET(ANY_LOCAL_COMM_ID, msg, be32_to_cpu(id->public.local_id));
+	if (type == CM_MSG_SIDR_REQ) {
+		CM_SET(SIDR_REQ_PARTITION_KEY, msg, id->av.pkey);
+		CM_SET(SIDR_REQ_SERVICE_ID, msg, CM_HOST_CHECK_SERVICE);
+		return;
+	}
+	CM_SET(ANY_REMOTE_COMM_ID, msg, be32_to_cpu(id->public.remote_id));
+	if (type == CM_MSG_DREQ) {
+		/* A peer that has the connection ignores it for that. */
+		CM_SET(DREQ_REMOTE_QPN_EECN, msg, id->qp.remote_qpn ^ 1);
+	} else if (type == CM_MSG_REP) {
+		CM_SET(REP_LOCAL_QPN, msg, id->qp.local_qpn);
+		CM_SET(REP_STARTING_PSN, msg, id->qp.rq_psn);
+		CM_SET(REP_LOCAL_CA_GUID, msg, be64_to_cpu(id->dev->guid));
+	}
+}
+
+/* A proxy may change the upper half. */
+bool cm_has_probe_tid(const struct ib_mad *msg, const struct cm_id *id)
+{
+	return !lower_32_bits(be64_to_cpu(msg->mad_hdr.tid ^ cm_new_tid(id, CM_PROBE_TRANSACTION)));
 }
 
 static int cm_encode_transport(struct ib_mad *msg,

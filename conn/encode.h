@@ -5,10 +5,15 @@
 
 #include "id.h"
 
+/* Port 0 of rdma_cm's UDP space, on which nobody can listen */
+#define CM_HOST_CHECK_SERVICE ((u64)RDMA_PS_UDP << 16)
+
 void cm_encode_header(struct ib_mad *msg, struct cm_id *id,
 		      const struct cm_rule *rule);
 void cm_encode_default(struct ib_mad *msg, const struct cm_id *id,
 		       const struct cm_rule *rule);
+void cm_encode_probe(struct ib_mad *msg, const struct cm_id *id, enum cm_msg_type type);
+bool cm_has_probe_tid(const struct ib_mad *msg, const struct cm_id *id);
 int cm_encode_req(struct ib_mad *msg, const struct cm_device *dev,
 		  const struct ib_cm_req_param *param);
 int cm_encode_rep(struct ib_mad *msg, const struct cm_id *id,

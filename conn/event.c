@@ -9,6 +9,9 @@
 #include "base/work.h"
 #include "diag/diag.h"
 
+/* For a DREQ or DREP that no peer has sent. Consumers read it without a check. */
+static u8 cm_no_private_data[IB_CM_DREP_PRIVATE_DATA_SIZE];
+
 struct cm_event *cm_event_create(enum ib_cm_event_type type, unsigned int paths)
 {
 	struct cm_event *event;
@@ -104,7 +107,10 @@ void cm_event_queue(struct cm_id *id, struct cm_step *step)
 		event->asked = event->arrived;
 	}
 
-	if (step->rx) {
+	if (step->input == CM_GOT_GONE ||
+	    (!step->rx && event->public.event == IB_CM_DREQ_RECEIVED)) {
+		event->public.private_data = cm_no_private_data;
+	} else if (step->rx) {
 		cm_decode(event, id, step);
 		swap(event->wc, step->rx->wc);
 	} else {

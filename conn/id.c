@@ -5,10 +5,12 @@
 
 #include "alt.h"
 #include "crossing.h"
+#include "settings.h"
 #include "base/clock.h"
 #include "base/work.h"
 
 #define CM_ID_ROUNDS 6
+#define CM_WALK_BATCH 32
 
 static struct kmem_cache *cm_id_cache;
 static struct rhashtable cm_ids;
@@ -164,7 +166,10 @@ int cm_id_reuse(struct cm_id *id)
 
 static void cm_id_free(struct rcu_head *rcu)
 {
-	kmem_cache_free(cm_id_cache, container_of(rcu, struct cm_id, rcu));
+	struct cm_id *id = container_of(rcu, struct cm_id, rcu);
+
+	kfree(id->policy);
+	kmem_cache_free(cm_id_cache, id);
 }
 
 void cm_id_put(struct cm_id *id)
@@ -172,6 +177,8 @@ void cm_id_put(struct cm_id *id)
 	if (!refcount_dec_and_test(&id->refs))
 		return;
 
+	if (id->policy)
+		cm_timer_shutdown(&id->policy->probe.timer);
 	cm_timer_shutdown(&id->timer.list);
 	rhashtable_remove_fast(&cm_ids, &id->index.node, cm_id_params);
 	if (id->index.qpn_key)
@@ -269,25 +276,62 @@ int cm_id_claim_qpn(struct cm_id *id, u64 key)
 	}
 }
 
-/* Visits each of a device's ids, holding it. @visit must not sleep. */
-void cm_ids_for_each(struct cm_device *dev, void (*visit)(struct cm_id *id))
-{
+/**
+ * struct cm_id_walk - a walk that pauses, and yet misses no id
+ * @iter: Its place. It finds that again by the last id, if that is where it was.
+ * @last: That id, held; or NULL.
+ * @last_number: Its number then.
+ */
+struct cm_id_walk {
 	struct rhashtable_iter iter;
+	struct cm_id *last;
+	__be32 last_number;
+};
+
+/* Fills @batch with held ids. Returns fewer than CM_WALK_BATCH at the end. */
+static unsigned int cm_walk_gather(struct cm_id_walk *walk, struct cm_id **batch)
+{
+	unsigned int count = 0;
 	struct cm_id *id;
 
-	/* A walk that pauses can miss an id, so this one does not. */
-	rhashtable_walk_enter(&cm_ids, &iter);
 	write_lock(&cm_id_walk_lock);
-	rhashtable_walk_start(&iter);
-	while ((id = rhashtable_walk_next(&iter))) {
-		if (IS_ERR(id) || id->dev != dev || !refcount_inc_not_zero(&id->refs))
-			continue;
-		visit(id);
-		cm_id_put(id);
+	if (walk->last && walk->last->public.local_id != walk->last_number) {
+		rhashtable_walk_exit(&walk->iter);
+		rhashtable_walk_enter(&cm_ids, &walk->iter);
 	}
-	rhashtable_walk_stop(&iter);
+	rhashtable_walk_start(&walk->iter);
+	while (count < CM_WALK_BATCH && (id = rhashtable_walk_next(&walk->iter))) {
+		if (IS_ERR(id) || !refcount_inc_not_zero(&id->refs))
+			continue;
+		batch[count++] = id;
+		walk->last_number = id->public.local_id;
+	}
+	rhashtable_walk_stop(&walk->iter);
 	write_unlock(&cm_id_walk_lock);
-	rhashtable_walk_exit(&iter);
+	return count;
+}
+
+/* Visits each id at least once, holding it. @visit may sleep. */
+void cm_ids_for_each(void (*visit)(struct cm_id *id, void *context), void *context)
+{
+	struct cm_id *batch[CM_WALK_BATCH];
+	struct cm_id_walk walk = {};
+	unsigned int count;
+
+	rhashtable_walk_enter(&cm_ids, &walk.iter);
+	do {
+		count = cm_walk_gather(&walk, batch);
+		for (unsigned int i = 0; i < count; i++) {
+			if (walk.last)
+				cm_id_put(walk.last);
+			walk.last = batch[i];
+			visit(walk.last, context);
+		}
+		cond_resched();
+	} while (count == CM_WALK_BATCH);
+	if (walk.last)
+		cm_id_put(walk.last);
+	rhashtable_walk_exit(&walk.iter);
 }
 
 void cm_ids_walk_enter(struct rhashtable_iter *iter)

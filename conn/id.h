@@ -86,6 +86,8 @@ struct cm_id_timeouts {
  * @lock: Guards all that follows, and the states and ids in @public.
  * @av: The primary path.
  * @alt: Alternate paths, if there has been one.
+ * @policy: What rules and probes need, if it has had either.
+ * @peer_ip: On InfiniBand, the peer's address in rdma_cm's header; or zeros.
  * @seen: The peer's request or reply, while the exchange lasts.
  * @request: The message being resent; NULL if it can be built again.
  * @answer: The last MRA, RTU or DREP; NULL if it can be built again.
@@ -124,6 +126,8 @@ struct cm_id {
 	/* The connection, which cm_step() changes */
 	struct cm_av av;
 	struct cm_alt *alt;
+	struct cm_id_policy *policy;
+	union ib_gid peer_ip;
 	struct cm_seen *seen;
 	union {
 		struct {
@@ -166,7 +170,7 @@ static inline void cm_id_get(struct cm_id *id)
 
 int cm_ids_start(void);
 void cm_ids_stop(void);
-void cm_ids_for_each(struct cm_device *dev, void (*visit)(struct cm_id *id));
+void cm_ids_for_each(void (*visit)(struct cm_id *id, void *context), void *context);
 void cm_ids_walk_enter(struct rhashtable_iter *iter);
 
 struct cm_id *cm_id_alloc(struct cm_device *dev, gfp_t gfp);

@@ -3,6 +3,7 @@
 #include "alt.h"
 #include "decode.h"
 #include "learn.h"
+#include "settings.h"
 #include "diag/diag.h"
 
 /* What was cut to fit its field is read back, so that both ends agree on it. */
@@ -100,6 +101,7 @@ static void cm_take_request(struct cm_id *id, struct cm_step *step)
 	id->unannounced = !!step->listener;
 	cm_av_move(&id->av, step->av);
 	swap(id->alt, *step->alt);
+	cm_id_take_settings(id, step->settings, msg);
 	if (step->rx->type == CM_MSG_REQ)
 		cm_take_req(id, msg);
 	else
@@ -195,6 +197,9 @@ void cm_learn(struct cm_id *id, struct cm_step *step)
 		/* The peer's next try need not wait for the disconnection. */
 		WRITE_ONCE(id->index.owns_qpn, false);
 		break;
+	case CM_RULES_CHANGED:
+		cm_id_change_settings(id, step->settings);
+		break;
 	case CM_MESSAGE_LEFT:
 		cm_take_hop(id, step);
 		break;
@@ -212,10 +217,12 @@ void cm_learn_sent(struct cm_id *id, struct cm_step *step)
 	case CM_CALL_REQ:
 	case CM_CALL_QUEUE_REQ:
 		cm_take_req_param(id, step->req, step->msg);
+		cm_id_take_settings(id, step->settings, step->msg);
 		break;
 	case CM_CALL_SIDR_REQ:
 	case CM_CALL_QUEUE_SIDR_REQ:
 		cm_take_sidr_param(id, step->sidr);
+		cm_id_take_settings(id, step->settings, step->msg);
 		break;
 	case CM_CALL_REP:
 		cm_take_rep_param(id, step->rep, step->msg);

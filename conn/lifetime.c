@@ -194,10 +194,12 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	return id;
 }
 
-static void cm_id_detach(struct cm_id *id)
+static void cm_id_detach(struct cm_id *id, void *dev)
 {
 	struct cm_step expire = { .input = CM_EXPIRE, .reason = CM_REASON_DEVICE_REMOVED };
 
+	if (id->dev != dev)
+		return;
 	spin_lock_irq(&id->lock);
 	if (id->state == CM_CLOSING)
 		cm_step_input(id, CM_CALL_ABANDON);
@@ -218,5 +220,5 @@ static void cm_id_detach(struct cm_id *id)
  */
 void cm_ids_detach(struct cm_device *dev)
 {
-	cm_ids_for_each(dev, cm_id_detach);
+	cm_ids_for_each(cm_id_detach, dev);
 }

@@ -6,6 +6,7 @@
  */
 #include "alt.h"
 #include "qp.h"
+#include "settings.h"
 
 #define CM_KNOWS_PEER (CM_OWING_REP | CM_AWAITING_RTU | CM_OWING_RTU | CM_CONNECTED)
 
@@ -36,7 +37,7 @@ static void cm_qp_address(struct cm_av *av, struct rdma_ah_attr *attr)
 		rdma_ah_set_dlid(attr, av->data_dlid);
 }
 
-static int cm_qp_alt_path(struct cm_av *av, struct ib_qp_attr *attr, int mask)
+static int cm_qp_alt_path(struct cm_id *id, struct cm_av *av, struct ib_qp_attr *attr, int mask)
 {
 	int ret = cm_av_refresh_pkey(av);
 
@@ -45,7 +46,7 @@ static int cm_qp_alt_path(struct cm_av *av, struct ib_qp_attr *attr, int mask)
 	cm_qp_address(av, &attr->alt_ah_attr);
 	attr->alt_port_num = av->attr.port_num;
 	attr->alt_pkey_index = av->pkey_index;
-	attr->alt_timeout = av->timeout;
+	attr->alt_timeout = cm_id_setting(id, CM_ACK_TIMEOUT, av->timeout);
 	return mask | IB_QP_ALT_PATH;
 }
 
@@ -72,9 +73,9 @@ static int cm_qp_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 	if (id->qp.type == IB_QPT_RC || id->qp.type == IB_QPT_XRC_TGT) {
 		mask |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
 		attr->max_dest_rd_atomic = id->qp.responder_resources;
-		attr->min_rnr_timer = 0;
+		attr->min_rnr_timer = cm_id_setting(id, CM_RNR_TIMER, 0);
 	}
-	return alternate ? cm_qp_alt_path(alternate, attr, mask) : mask;
+	return alternate ? cm_qp_alt_path(id, alternate, attr, mask) : mask;
 }
 
 static int cm_qp_rts(struct cm_id *id, struct ib_qp_attr *attr)
@@ -85,7 +86,7 @@ static int cm_qp_rts(struct cm_id *id, struct ib_qp_attr *attr)
 	/* After a LAP or a migration the QP is running, and is only rearmed. */
 	if (id->public.lap_state != IB_CM_LAP_UNINIT) {
 		attr->path_mig_state = IB_MIG_REARM;
-		return cm_qp_alt_path(alternate ?: &id->av, attr, IB_QP_PATH_MIG_STATE);
+		return cm_qp_alt_path(id, alternate ?: &id->av, attr, IB_QP_PATH_MIG_STATE);
 	}
 
 	attr->sq_psn = id->qp.sq_psn;
@@ -97,7 +98,7 @@ static int cm_qp_rts(struct cm_id *id, struct ib_qp_attr *attr)
 	}
 	if (id->qp.type != IB_QPT_UC) {
 		mask |= IB_QP_TIMEOUT;
-		attr->timeout = id->av.timeout;
+		attr->timeout = cm_id_setting(id, CM_ACK_TIMEOUT, id->av.timeout);
 	}
 	if (alternate) {
 		mask |= IB_QP_PATH_MIG_STATE;

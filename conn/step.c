@@ -8,6 +8,7 @@
 #include "held.h"
 #include "learn.h"
 #include "pace.h"
+#include "probe.h"
 #include "timer.h"
 #include "diag/diag.h"
 
@@ -81,9 +82,9 @@ static int cm_send_first(struct cm_id *id, struct cm_step *step)
 
 	if (!cm_copy_message(id, step, msg) && rule->flags & CM_MUST_SEND)
 		return -ENOMEM;
-	if (rule->reason && id->av.peer)
+	if (cm_reasons[rule->reason].kind == CM_REJECT && id->av.peer)
 		cm_report_refusal(id->av.peer->port, &id->av.peer->address, msg, rule->reason);
-	return step->hold ? 0 : cm_transmit(id, step, msg, 0);
+	return step->hold ? 0 : cm_transmit(id, step, msg, step->send_flags & CM_SEND_UNASKED);
 }
 
 /* For how long copies of the peer's request should be recognised. */
@@ -136,6 +137,8 @@ static void cm_note_established(struct cm_id *id)
 {
 	cm_seen_confirm(id->seen);
 	cm_peer_connected(id->av.peer);
+	if (id->av.peer)
+		cm_pulse_heard(id->av.peer);
 	if (id->alt)
 		cm_peer_connected(id->alt->av.peer);
 }
@@ -160,9 +163,9 @@ static void cm_enter(struct cm_id *id, struct cm_step *step)
 	if (cm_state_in(from, CM_OWING_REP) && !cm_state_in(id->state, CM_OWING_REP | CM_IN(HELD)))
 		cm_line_wake(id->dev, id->backlog);
 	/* The peer may reconnect right behind its DREQ, before our consumer has run. */
-	if (cm_state_in(id->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
+	if (cm_state_in(id->state, CM_ENDED | CM_OWNERLESS | CM_OWING_DREP | CM_CUT_RESENDING))
 		WRITE_ONCE(id->index.owns_qpn, false);
-	if (cm_state_in(id->state, CM_ENDED | CM_IN(DREQ_RCVD)))
+	if (cm_state_in(id->state, CM_ENDED | CM_OWING_DREP))
 		cm_end_exchange(id, step, from);
 }
 
@@ -199,7 +202,8 @@ static int cm_step_admit(struct cm_id *id, struct cm_step *step)
 static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 {
 	const struct cm_rule *rule = step->rule;
-	bool first = rule->send && !(rule->flags & (CM_REPEAT | CM_PREBUILT));
+	bool first = rule->send && !(rule->flags & (CM_REPEAT | CM_PREBUILT | CM_PROBING));
+	enum cm_state from = id->state;
 	int ret = 0;
 
 	if (step->reason)
@@ -207,6 +211,8 @@ static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 	cm_learn(id, step);
 	if (rule->flags & CM_PREBUILT)
 		ret = cm_transmit(id, step, id->request, 0);
+	else if (rule->flags & CM_PROBING)
+		ret = cm_transmit(id, step, step->msg, step->send_flags);
 	else if (rule->send)
 		ret = first ? cm_send_first(id, step) : cm_repeat(id, step);
 	if (ret < 0 && rule->flags & CM_MUST_SEND) {
@@ -222,6 +228,8 @@ static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 	if (first && cm_kept_message(id, rule))
 		swap(*cm_kept_message(id, rule), step->copy);
 	cm_timer_note(id, step);
+	if (id->policy)
+		cm_probe_note(id, step, from);
 	if (id->state == CM_HELD && step->input == CM_STILL_ASKED)
 		cm_held_asked_again(id->events->held);
 	if (ret && rule->send == cm_state_resends(id->state)) {
@@ -230,7 +238,7 @@ static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 	}
 	if (step->event)
 		cm_event_queue(id, step);
-	return min(ret, 0);
+	return step->send_flags & CM_SEND_UNASKED ? 0 : min(ret, 0);
 }
 
 /**

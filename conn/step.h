@@ -32,6 +32,7 @@
  * @alt: A request's alternate path, likewise.
  * @paths: The paths for the event.
  * @path_count: Their number.
+ * @settings: Those for a request, or the new ones for a connection.
  * @queued: For a request that is to wait in the peer's outbox. The id takes it.
  * @hold: The message is not to be sent now. It is queued, or is an MRA that only a
  *   duplicate is to draw.
@@ -61,6 +62,7 @@ struct cm_step {
 	struct cm_alt **alt;
 	const struct sa_path_rec *paths;
 	unsigned int path_count;
+	const struct cm_settings *settings;
 	struct cm_queued *queued;
 	bool hold;
 	unsigned long irq_flags;

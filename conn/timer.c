@@ -4,6 +4,7 @@
  * its consumer does not answer. The state says which; this file decides when.
  */
 #include "event.h"
+#include "settings.h"
 #include "step.h"
 #include "timer.h"
 #include "base/clock.h"
@@ -25,6 +26,23 @@ static u32 cm_silence(const struct cm_id *id)
 	return min(cm_elapsed(id), cm_outbox_silence(id->av.peer));
 }
 
+static const struct cm_time_limit *cm_rule_limit(const struct cm_id *id)
+{
+	return id->policy && id->policy->limit.ms ? &id->policy->limit : NULL;
+}
+
+/* When to give up, whatever retries are left; or U32_MAX */
+static u32 cm_deadline(const struct cm_id *id)
+{
+	const struct cm_time_limit *limit = cm_rule_limit(id);
+	u32 deadline = id->state == CM_CLOSING ? CM_CLOSING_MS :
+		       cm_state_in(id->state, CM_CUT_RESENDING) ? CM_CUT_MS : U32_MAX;
+
+	if (!limit)
+		return deadline;
+	return min(deadline, limit->ms - min(limit->ms, id->timer.started - limit->since));
+}
+
 /* U32_MAX while only a send's completion can move the id on */
 static u32 cm_due(const struct cm_id *id)
 {
@@ -32,20 +50,22 @@ static u32 cm_due(const struct cm_id *id)
 	u32 due = retry->early ?: retry->due;
 
 	if (cm_state_in(id->state, CM_QUEUED))
-		return cm_elapsed(id) - cm_silence(id) + due;
-	if (retry->in_flight)
+		due += cm_elapsed(id) - cm_silence(id);
+	else if (retry->in_flight)
 		due = U32_MAX;
 	else if (retry->early && id->av.peer)
 		due = cm_rtt_early_time(&id->av.peer->rtt, retry, id->timer.started);
-	return id->state == CM_CLOSING ? min_t(u32, due, CM_CLOSING_MS) : due;
+	return min(due, cm_deadline(id));
 }
 
 static void cm_arm(struct cm_id *id)
 {
 	u32 due = cm_due(id);
 
-	if (due != U32_MAX)
-		cm_timer_arm(&id->timer.list, due - min(due, cm_elapsed(id)));
+	if (due == U32_MAX)
+		return;
+	due = cm_time_left(due, id->timer.started);
+	cm_timer_arm(&id->timer.list, cm_rule_limit(id) ? cm_never_late(due) : due);
 }
 
 static void cm_wait(struct cm_id *id, u32 ms)
@@ -110,10 +130,31 @@ static void cm_still_asked(struct cm_id *id)
 	}
 }
 
+/* A new exchange begins. If a rule limits it, its resends are spread over that time. */
+static void cm_fit_resends(struct cm_id *id)
+{
+	struct cm_retry *retry = &id->timer.retry;
+	enum cm_msg_type type = cm_state_resends(id->state);
+	u32 ms = cm_id_setting(id, type == CM_MSG_DREQ ? CM_DISCONNECT_TIMEOUT :
+							 CM_CONNECT_TIMEOUT, 0);
+
+	if (ms && type != CM_MSG_LAP) {
+		id->policy->limit = (struct cm_time_limit){ ms, cm_now(), retry->interval };
+		retry->interval = max_t(u32, DIV_ROUND_UP(ms, retry->max_retries + 1),
+					CM_EARLY_MIN_MS);
+	}
+	if (id->state == CM_CUT_DREQ_SENT)
+		retry->interval = min_t(u32, retry->interval, CM_CUT_MS / 4);
+}
+
 static void cm_stop_resending(struct cm_id *id, const struct cm_step *step)
 {
 	if (step->rx && id->av.peer)
 		cm_rtt_answered(&id->av.peer->rtt, &id->timer.retry, cm_elapsed(id), cm_now());
+	if (cm_rule_limit(id)) {
+		id->timer.retry.interval = id->policy->limit.own_interval;
+		id->policy->limit.ms = 0;
+	}
 	kfree(id->request);
 	id->request = NULL;
 }
@@ -130,10 +171,13 @@ void cm_timer_enter(struct cm_id *id, const struct cm_step *step, enum cm_state 
 		cm_stop_resending(id, step);
 
 	if (resends && resends != resent) {
+		if (!cm_state_in(from, CM_QUEUED))
+			cm_fit_resends(id);
 		cm_retry_start(&id->timer.retry, cm_state_in(from, CM_QUEUED) ? cm_silence(id) : 0);
 		id->timer.started = cm_now();
 		cm_arm(id);
 	} else if (cm_state_in(id->state, CM_QUEUED)) {
+		cm_fit_resends(id);
 		/* It then goes whatever the window says, in time to be answered. */
 		cm_wait(id, id->timer.retry.interval / 2);
 	} else if (id->state == CM_TIMEWAIT) {
@@ -246,12 +290,12 @@ enum cm_input cm_timer_due(const struct cm_id *id)
 		return CM_KEEP_WAITING;
 	if (id->state == CM_TIMEWAIT)
 		return CM_TIMEWAIT_OVER;
+	if (elapsed >= cm_deadline(id))
+		return CM_GIVE_UP;
 	if (cm_state_in(id->state, CM_QUEUED))
 		return CM_DEQUEUE;
 	if (cm_state_in(id->state, CM_UNANSWERED | CM_IN(HELD)))
 		return CM_EXPIRE;
-	if (id->state == CM_CLOSING && elapsed >= CM_CLOSING_MS)
-		return CM_GIVE_UP;
 	if (elapsed < id->timer.retry.due)
 		return CM_COPY_EARLY;
 	return cm_retry_exhausted(&id->timer.retry) ? CM_GIVE_UP : CM_RESEND;

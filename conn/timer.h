@@ -8,6 +8,9 @@
 /* For this long at the most, a destroyed id repeats its DREQ. */
 #define CM_CLOSING_MS 30000
 
+/* Likewise a connection that was killed. Its owner then gets its timewait. */
+#define CM_CUT_MS 4000
+
 /* The least time without a copy that ends a held request */
 #define CM_HELD_SILENCE_MS 10000
 

@@ -38,6 +38,8 @@ void cm_report_duplicate(struct cm_port *port, const struct ib_mad *msg);
 void cm_report_oddity(struct cm_port *port, enum cm_reason reason);
 void cm_report_refusal(struct cm_port *port, const struct cm_address *peer,
 		       const struct ib_mad *msg, enum cm_reason reason);
+void cm_report_denial(struct cm_port *port, const struct cm_address *peer,
+		      const struct ib_mad *msg, u32 rule);
 void cm_report_bad_path(struct cm_device *dev, const struct ib_mad *request,
 			struct sa_path_rec *path, const struct ib_gid_attr *sgid_attr,
 			int error);

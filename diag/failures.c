@@ -12,8 +12,6 @@
 #define CM_FAILURE_SETS (CM_FAILURE_SLOTS / CM_FAILURE_WAYS)
 #define CM_FAILURE_KEY_SIZE offsetof(struct cm_snapshot, time)
 
-static_assert(CM_INPUT_COUNT <= BITS_PER_LONG_LONG);
-
 static struct cm_snapshot cm_failures[CM_FAILURE_SETS][CM_FAILURE_WAYS];
 static spinlock_t cm_failure_locks[CM_FAILURE_SETS] = {
 	[0 ... CM_FAILURE_SETS - 1] = __SPIN_LOCK_UNLOCKED(cm_failure_locks)
@@ -88,7 +86,8 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 {
 	lockdep_assert_held(&id->lock);
 	/* Its consumer has finished with it, or never had a connection to lose. */
-	if (from == CM_CLOSING || (from == CM_HELD && step->input == CM_PEER_FORGOT))
+	if (cm_state_in(from, CM_IN(CLOSING) | CM_CUT_RESENDING) ||
+	    (from == CM_HELD && step->input == CM_PEER_FORGOT))
 		return;
 
 	switch (step->input) {
@@ -108,7 +107,7 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 		/* A send that failed has been noted as a message. */
 		if (step->status == IB_WC_RESP_TIMEOUT_ERR)
 			cm_failures_note_id(id, cm_reasons[CM_REASON_NO_ANSWER].name,
-					    cm_state_resends(from), NULL);
+					    cm_state_resends(from) ?: CM_MSG_REQ, NULL);
 		break;
 	default:
 		if (step->rule->reason)
@@ -119,7 +118,7 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 
 /* Notes a refused or unsent message, if a connection depends on it. */
 void cm_failures_note_message(struct cm_port *port, const struct cm_address *peer,
-			      const struct ib_mad *msg, enum cm_reason reason)
+			      const struct ib_mad *msg, enum cm_reason reason, u32 rule)
 {
 	enum cm_msg_type type = cm_msg_type(msg);
 	struct cm_snapshot snap;
@@ -133,6 +132,7 @@ void cm_failures_note_message(struct cm_port *port, const struct cm_address *pee
 	rcu_read_lock();
 	if (cm_snapshot_message(&snap, port, peer, msg)) {
 		snap.reason = cm_reasons[reason].name;
+		snap.rule = rule;
 		cm_failures_add(&snap);
 	}
 	rcu_read_unlock();

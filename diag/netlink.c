@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The generic netlink family's commands. None of them changes a connection. */
+/* The generic netlink family's commands. */
 #include "failures.h"
 #include "monitor.h"
 #include "netlink.h"
@@ -53,6 +53,11 @@ static int cm_netlink_start_monitor(struct sk_buff *skb, struct genl_info *info)
 	return 0;
 }
 
+#define CM_ADMIN_OP(command, function) {				\
+	.cmd = IB_CM_NL_##command, .doit = function, .flags = GENL_UNS_ADMIN_PERM, \
+	.policy = cm_netlink_policy, .maxattr = CM_NETLINK_MAX_ATTRIBUTE,	\
+}
+
 static const struct genl_ops cm_netlink_ops[] = {
 	{
 		.cmd = IB_CM_NL_GET_CONNECTIONS,
@@ -74,7 +79,17 @@ static const struct genl_ops cm_netlink_ops[] = {
 	}, {
 		.cmd = IB_CM_NL_START_MONITOR,
 		.doit = cm_netlink_start_monitor,
+	}, {
+		.cmd = IB_CM_NL_GET_RULES,
+		.dumpit = cm_netlink_dump_rules,
 	},
+	CM_ADMIN_OP(ADD_RULE, cm_netlink_add_rule),
+	CM_ADMIN_OP(DEL_RULE, cm_netlink_delete_rule),
+	CM_ADMIN_OP(SET_RULES, cm_netlink_set_rules),
+	CM_ADMIN_OP(SET_POLICY_ERROR, cm_netlink_set_policy_error),
+	CM_ADMIN_OP(KILL, cm_netlink_kill),
+	CM_ADMIN_OP(PROBE, cm_netlink_probe),
+	CM_ADMIN_OP(GET_PROBE, cm_netlink_get_probe),
 };
 
 static const struct genl_multicast_group cm_netlink_groups[] = {

@@ -4,6 +4,7 @@
 #define CM_NETLINK_H
 
 #include <net/genetlink.h>
+#include <uapi/rdma/ib_cm_netlink.h>
 
 #include "diag.h"
 
@@ -32,5 +33,21 @@ int cm_netlink_end_walk(struct netlink_callback *cb);
 /* diag/netlink_ports.c */
 int cm_netlink_start_stats(struct netlink_callback *cb);
 int cm_netlink_dump_stats(struct sk_buff *skb, struct netlink_callback *cb);
+
+/* diag/netlink_rules.c */
+#define CM_NETLINK_MAX_ATTRIBUTE IB_CM_NLA_RULE_NUMBER
+extern const struct nla_policy cm_netlink_policy[CM_NETLINK_MAX_ATTRIBUTE + 1];
+
+int cm_netlink_dump_rules(struct sk_buff *skb, struct netlink_callback *cb);
+int cm_netlink_add_rule(struct sk_buff *skb, struct genl_info *info);
+int cm_netlink_delete_rule(struct sk_buff *skb, struct genl_info *info);
+int cm_netlink_set_rules(struct sk_buff *skb, struct genl_info *info);
+int cm_netlink_set_policy_error(struct sk_buff *skb, struct genl_info *info);
+int cm_netlink_put_policy_error(struct sk_buff *skb, u64 net_cookie);
+
+/* diag/netlink_control.c */
+int cm_netlink_kill(struct sk_buff *skb, struct genl_info *info);
+int cm_netlink_probe(struct sk_buff *skb, struct genl_info *info);
+int cm_netlink_get_probe(struct sk_buff *skb, struct genl_info *info);
 
 #endif /* CM_NETLINK_H */

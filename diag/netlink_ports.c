@@ -56,6 +56,7 @@ static int cm_put_counters(struct sk_buff *skb, struct cm_port *port)
 		[CM_DROP] = "drops",
 		[CM_REJECT] = "rejects",
 		[CM_ODDITY] = "oddities",
+		[CM_ENDING] = "endings",
 	};
 	unsigned int group, type, reason;
 
@@ -100,13 +101,15 @@ static void cm_add_peers_use(struct cm_use *use, struct cm_port *port)
 #define CM_PUT_LIMIT(name, initial, text) \
 	cm_put_figure(skb, NULL, #name, use.name, CM_PARAM(name)) ?:
 
-static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
+static int cm_put_limits(struct sk_buff *skb, struct cm_port *port, u64 net_cookie)
 {
+	const struct cm_rules *rules = cm_policy_rules(net_cookie);
 	struct cm_use use = {
 		.max_port_requests = atomic_read(&port->requests),
 		.max_held = atomic_read(&port->dev->held),
 		.max_port_replies = cm_rate_used(&port->replies),
 		.max_port_early_resends = cm_rate_used(&port->early_resends),
+		.max_port_probes = cm_rate_used(&port->probe_turns.taken),
 		.max_port_sends = atomic_read(&port->sends),
 		.max_port_peers = atomic_read(&port->unproven_peers),
 		.max_closing = atomic_read(&port->dev->closing),
@@ -116,7 +119,8 @@ static int cm_put_limits(struct sk_buff *skb, struct cm_port *port)
 	cm_add_peers_use(&use, port);
 	return CM_LIMITS(CM_PUT_LIMIT)
 	       cm_put_figure(skb, NULL, "listen_masks",
-			     READ_ONCE(port->dev->listens.masks), CM_MATCH_MAX_MASKS);
+			     READ_ONCE(port->dev->listens.masks), CM_MATCH_MAX_MASKS) ?:
+	       cm_put_figure(skb, NULL, "policy_rules", rules ? rules->count : 0, IB_CM_MAX_RULES);
 }
 
 /* Under RCU: the table of peers goes a grace period after the device is removed. */
@@ -135,7 +139,8 @@ static int cm_put_port(struct sk_buff *skb, struct netlink_callback *cb,
 		return -EMSGSIZE;
 	return cm_netlink_end(skb, header, cm_snapshot_put(skb, &snap, false) ?:
 					   cm_put_counters(skb, port) ?:
-					   cm_put_limits(skb, port));
+					   cm_put_limits(skb, port, snap.net_cookie) ?:
+					   cm_netlink_put_policy_error(skb, snap.net_cookie));
 }
 
 int cm_netlink_start_stats(struct netlink_callback *cb)

@@ -48,15 +48,27 @@ void cm_report_oddity(struct cm_port *port, enum cm_reason reason)
 	this_cpu_inc(port->counters->reasons[reason]);
 }
 
+static void cm_report_message(struct cm_port *port, const struct cm_address *peer,
+			      const struct ib_mad *msg, enum cm_reason reason, u32 rule)
+{
+	this_cpu_inc(port->counters->reasons[reason]);
+	trace_ib_cm_refuse(port, peer, msg, reason);
+	cm_failures_note_message(port, peer, msg, reason, rule);
+	if (cm_monitored())
+		cm_monitor_refusal(port, peer, msg, reason);
+}
+
 /* @msg is the message refused or not sent, or the one with which we say no. */
 void cm_report_refusal(struct cm_port *port, const struct cm_address *peer,
 		       const struct ib_mad *msg, enum cm_reason reason)
 {
-	this_cpu_inc(port->counters->reasons[reason]);
-	trace_ib_cm_refuse(port, peer, msg, reason);
-	cm_failures_note_message(port, peer, msg, reason);
-	if (cm_monitored())
-		cm_monitor_refusal(port, peer, msg, reason);
+	cm_report_message(port, peer, msg, reason, 0);
+}
+
+void cm_report_denial(struct cm_port *port, const struct cm_address *peer,
+		      const struct ib_mad *msg, u32 rule)
+{
+	cm_report_message(port, peer, msg, CM_REASON_DENIED, rule);
 }
 
 /* For a limit that an id has met when the message is no longer at hand. */
@@ -92,6 +104,8 @@ void cm_report_transition(struct cm_id *id, enum cm_state from,
 {
 	lockdep_assert_held(&id->lock);
 	trace_ib_cm_transition(id, from, step->input);
+	if (step->rule->reason && cm_reasons[step->rule->reason].kind == CM_ENDING && id->av.peer)
+		this_cpu_inc(id->av.peer->port->counters->reasons[step->rule->reason]);
 	if (cm_input_can_fail(step->input))
 		cm_failures_note_step(id, from, step);
 	if (cm_monitored())

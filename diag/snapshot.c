@@ -3,6 +3,7 @@
 #include <rdma/ib_cache.h>
 
 #include "snapshot.h"
+#include "base/clock.h"
 #include "conn/conn.h"
 
 /* What has lost its network device falls to the RDMA device's namespace. */
@@ -61,6 +62,12 @@ static struct net *cm_snapshot_connection(struct cm_snapshot *snap, struct cm_id
 	snap->local_qpn = id->qp.local_qpn;
 	snap->peer_qpn = id->qp.remote_qpn;
 	snap->retries = id->timer.retry.retries;
+	snap->peer_ip = id->peer_ip;
+	if (!id->policy)
+		return net;
+	snap->settings = id->policy->settings;
+	if (id->policy->probe.has_answered)
+		snap->last_answer = cm_now() - id->policy->probe.answered ?: 1;
 	return net;
 }
 
@@ -157,6 +164,19 @@ static int cm_put_gid(struct sk_buff *skb, int type, const union ib_gid *gid)
 	return memchr_inv(gid, 0, sizeof(*gid)) ? nla_put(skb, type, sizeof(*gid), gid) : 0;
 }
 
+#define CM_CHECK_ORDER(NAME, least, most) \
+	static_assert(CM_SETTING_ATTRIBUTE(CM_##NAME) == IB_CM_NLA_##NAME);
+CM_SETTINGS(CM_CHECK_ORDER)
+
+int cm_put_settings(struct sk_buff *skb, const struct cm_settings *settings)
+{
+	for (int setting = 0; setting < CM_SETTING_COUNT; setting++)
+		if (settings->given & BIT(setting) &&
+		    nla_put_u32(skb, CM_SETTING_ATTRIBUTE(setting), settings->value[setting]))
+			return -EMSGSIZE;
+	return 0;
+}
+
 static int cm_snapshot_put_id(struct sk_buff *skb, const struct cm_snapshot *snap, bool admin)
 {
 	return nla_put_string(skb, IB_CM_NLA_STATE, snap->state) ?:
@@ -172,7 +192,10 @@ static int cm_snapshot_put_connection(struct sk_buff *skb, const struct cm_snaps
 	       cm_put_u32(skb, IB_CM_NLA_MTU, max(ib_mtu_enum_to_int(snap->mtu), 0)) ?:
 	       cm_put_u32(skb, IB_CM_NLA_ALTERNATE_LID, snap->alternate_lid) ?:
 	       cm_put_u32(skb, IB_CM_NLA_LOCAL_QPN, snap->local_qpn) ?:
-	       cm_put_u32(skb, IB_CM_NLA_PEER_QPN, snap->peer_qpn);
+	       cm_put_u32(skb, IB_CM_NLA_PEER_QPN, snap->peer_qpn) ?:
+	       cm_put_gid(skb, IB_CM_NLA_PEER_IP, &snap->peer_ip) ?:
+	       cm_put_u32(skb, IB_CM_NLA_LAST_ANSWER, snap->last_answer) ?:
+	       cm_put_settings(skb, &snap->settings);
 }
 
 int cm_snapshot_put(struct sk_buff *skb, const struct cm_snapshot *snap, bool admin)
@@ -196,6 +219,7 @@ int cm_snapshot_put(struct sk_buff *skb, const struct cm_snapshot *snap, bool ad
 	      cm_put_text(skb, IB_CM_NLA_REASON, snap->reason) ?:
 	      cm_put_u32(skb, IB_CM_NLA_CODE, snap->code) ?:
 	      cm_put_text(skb, IB_CM_NLA_CODE_TEXT, snap->code_text) ?:
+	      cm_put_u32(skb, IB_CM_NLA_RULE_NUMBER, snap->rule) ?:
 	      cm_put_u64(skb, IB_CM_NLA_COUNT, snap->count);
 	if (ret || !snap->state)
 		return ret;

@@ -22,6 +22,7 @@
  * @reason: Why it failed or was refused.
  * @code: The reason in a REJ, or the status in a SIDR_REP.
  * @pkey: The partition.
+ * @rule: The number of the rule that denied it.
  * @time: When it happened, in ns of real time.
  * @count: How often it has.
  * @event: Its kind, for monitors.
@@ -31,6 +32,9 @@
  * @input: What led from the one to the other.
  * @code_text: @code in words.
  * @local_gid: Our GID or IP address.
+ * @peer_ip: The peer's address in rdma_cm's header.
+ * @settings: What the rules give it.
+ * @last_answer: The ms since a probe showed that it stands, at least 1.
  * @local_id: Our communication ID.
  * @peer_id: The peer's.
  * @local_qpn: Our QP.
@@ -56,6 +60,7 @@ struct cm_snapshot {
 	const char *reason;
 	u32 code;
 	u32 pkey;
+	u64 rule;
 	u64 time;
 	u64 count;
 	const char *event;
@@ -65,6 +70,9 @@ struct cm_snapshot {
 	const char *input;
 	const char *code_text;
 	union ib_gid local_gid;
+	union ib_gid peer_ip;
+	struct cm_settings settings;
+	u32 last_answer;
 	u32 local_id;
 	u32 peer_id;
 	u32 local_qpn;
@@ -87,6 +95,10 @@ struct net *cm_snapshot_message(struct cm_snapshot *snap, struct cm_port *port,
 
 void cm_snapshot_add_message(struct cm_snapshot *snap, const struct ib_mad *msg);
 void cm_snapshot_add_refusal(struct cm_snapshot *snap, const struct ib_mad *msg);
+
+#define CM_SETTING_ATTRIBUTE(setting) (IB_CM_NLA_CONNECT_TIMEOUT + (setting))
+
+int cm_put_settings(struct sk_buff *skb, const struct cm_settings *settings);
 int cm_snapshot_put(struct sk_buff *skb, const struct cm_snapshot *snap, bool admin);
 
 #endif /* CM_SNAPSHOT_H */

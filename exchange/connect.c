@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The active side's first step: a REQ or a SIDR_REQ. */
 #include "exchange.h"
+#include "keepalive.h"
 #include "diag/diag.h"
 
 /**
@@ -48,13 +49,21 @@ static int cm_plan_request(struct cm_step *step, struct cm_request *request)
 static int cm_start_request(struct cm_id *id, struct cm_request *request)
 {
 	struct cm_av *av = &request->av;
-	struct cm_step step = { .msg = &request->msg, .av = av, .alt = &request->alt };
+	struct cm_settings settings = {};
+	struct cm_step step = {
+		.msg = &request->msg, .av = av, .alt = &request->alt, .settings = &settings,
+	};
 	int ret = cm_plan_request(&step, request);
 
 	if (ret)
 		return ret;
+	rcu_read_lock();
+	if (cm_any_rules())
+		cm_request_settings(av, &request->msg, false, &settings);
 	spin_lock(&id->index.lock);
 	ret = cm_id_reuse(id);
+	if (!ret && settings.given)
+		ret = cm_id_prepare_policy(id, GFP_ATOMIC | __GFP_NOWARN | __GFP_ACCOUNT);
 	if (!ret && request->peer_to_peer)
 		ret = cm_crossing_add(id, cm_av_host(av, &av->attr.grh.dgid), &request->msg);
 	if (!ret) {
@@ -63,6 +72,7 @@ static int cm_start_request(struct cm_id *id, struct cm_request *request)
 		spin_unlock_irq(&id->lock);
 	}
 	spin_unlock(&id->index.lock);
+	rcu_read_unlock();
 	cm_handle_put(step.handle);
 	kfree(step.queued);
 	return ret;

@@ -11,4 +11,9 @@ int cm_send_lap(struct cm_id *id, const struct sa_path_rec *path, struct ib_mad 
 
 void cm_receive(struct cm_rx *rx);
 
+/* For the operator. These may sleep. */
+int cm_rules_changed(void);
+int cm_probe_now(struct cm_id *id);
+int cm_kill(struct cm_id *id);
+
 #endif /* CM_EXCHANGE_H */

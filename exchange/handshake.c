@@ -6,6 +6,7 @@
 #include <rdma/ib_cache.h>
 
 #include "handshake.h"
+#include "keepalive.h"
 #include "diag/diag.h"
 
 /**
@@ -16,6 +17,7 @@
  * @av: A request's primary path, until the id takes it.
  * @alt: Its alternate path, likewise.
  * @paths: The two, for the event.
+ * @settings: What the rules give a request.
  */
 struct cm_incoming {
 	struct cm_step step;
@@ -24,6 +26,7 @@ struct cm_incoming {
 	struct cm_av av;
 	struct cm_alt *alt;
 	struct sa_path_rec paths[2];
+	struct cm_settings settings;
 };
 
 /*
@@ -41,6 +44,8 @@ static bool cm_bind(struct cm_id *id, struct cm_incoming *in)
 	seen = cm_seen_create(id->dev, in->seen_key, step->rx->msg,
 			      be32_to_cpu(id->public.local_id));
 	ret = PTR_ERR_OR_ZERO(seen);
+	if (!ret && in->settings.given)
+		ret = cm_id_prepare_policy(id, GFP_ATOMIC | __GFP_NOWARN);
 	if (!ret && in->qpn_key)
 		ret = cm_id_claim_qpn(id, in->qpn_key);
 
@@ -302,6 +307,7 @@ static enum cm_reason cm_offer_request(struct cm_incoming *in)
 {
 	struct cm_rx *rx = in->step.rx;
 	enum cm_reason reason = cm_rx_find_return(rx);
+	u32 denial;
 
 	if (reason || !cm_rx_find_hop(rx))
 		return reason;
@@ -310,6 +316,11 @@ static enum cm_reason cm_offer_request(struct cm_incoming *in)
 		return CM_REASON_NONE;
 	if (rx->source.vlan != rx->from.peer->address.vlan)
 		cm_report_oddity(rx->port, CM_REASON_VLAN);
+	denial = cm_any_rules() ? cm_request_settings(&rx->from, rx->msg, true, &in->settings) : 0;
+	if (denial) {
+		cm_deny(rx, denial);
+		return CM_REASON_NONE;
+	}
 	if (rx->type == CM_MSG_REQ)
 		return cm_offer_req(in);
 	return cm_offer_to_listener(in, CM_GET(SIDR_REQ_SERVICE_ID, rx->msg),
@@ -325,6 +336,7 @@ void cm_recv_request(struct cm_rx *rx)
 		.step.rx = rx,
 		.step.av = &in.av,
 		.step.alt = &in.alt,
+		.step.settings = &in.settings,
 		.seen_key = cm_seen_key(&rx->source,
 					sidr ? 0 : CM_GET(REQ_LOCAL_CA_GUID, rx->msg),
 					CM_GET(ANY_LOCAL_COMM_ID, rx->msg), sidr),

@@ -221,7 +221,7 @@ struct cm_handle *cm_handle_find_or_create(struct cm_peer *peer, struct rdma_ah_
 					   unsigned int flags, struct cm_handle_basis *basis)
 {
 	struct cm_port *port = peer->port;
-	bool apart = port->roce && flags & CM_SEND_AGAIN;
+	bool apart = port->roce && flags & (CM_SEND_AGAIN | CM_SEND_OWN_LABEL);
 	struct cm_handle *handle;
 
 	rcu_read_lock();

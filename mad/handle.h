@@ -16,6 +16,10 @@
 #define CM_SEND_REPLY		BIT(2)
 /* The caller may sleep. */
 #define CM_SEND_MAY_SLEEP	BIT(3)
+/* Neither a consumer nor a packet asks for it, so it waits for a neighbour as a copy does. */
+#define CM_SEND_UNASKED		BIT(4)
+/* It takes its connection's own flow label, as a copy does. */
+#define CM_SEND_OWN_LABEL	BIT(5)
 
 /**
  * struct cm_handle_basis - what a handle's address rests on

@@ -7,6 +7,7 @@
 #include "drain.h"
 #include "handle.h"
 #include "outbox.h"
+#include "pulse.h"
 #include "reply.h"
 #include "rx.h"
 #include "seen.h"

@@ -31,13 +31,32 @@ struct cm_parked {
 };
 
 /**
+ * struct cm_pulse - what probes have shown of a host; for pulse.c
+ * @first_asked: When the first of the unanswered probes was sent.
+ * @last_asked: When the latest was.
+ * @last_checked: When the latest host check was.
+ * @checks_answered: Counts the answers to those.
+ * @unanswered: Nothing has come since the latest probe.
+ * @has_answered: It has answered one.
+ */
+struct cm_pulse {
+	u32 first_asked;
+	u32 last_asked;
+	u32 last_checked;
+	u32 checks_answered;
+	bool unanswered;
+	bool has_answered;
+};
+
+/**
  * struct cm_park_queue - a peer's parked packets
  * @peer: The peer.
  * @packets: The received ones among them.
  * @sends: The others.
  * @replies: Refusals and repeated answers, all of which pass through here.
  * @early_resends: Early copies, likewise.
- * @lock: Guards @fresh.
+ * @lock: Guards the next two.
+ * @pulse: For probes, which pass through here too.
  * @fresh: Those that the worker has not seen.
  * @waiting: Those that wait for the neighbour. Only the worker touches them, and
  *   the peer is held while there are any.
@@ -53,6 +72,7 @@ struct cm_park_queue {
 	struct cm_rate replies;
 	struct cm_rate early_resends;
 	spinlock_t lock;
+	struct cm_pulse pulse;
 	struct list_head fresh;
 	struct list_head waiting;
 	const struct neighbour *neighbour;

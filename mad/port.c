@@ -36,6 +36,7 @@ int cm_port_start(struct cm_port *port, const struct cm_port_ops *ops)
 	int ret;
 
 	port->ops = ops;
+	spin_lock_init(&port->probe_turns.lock);
 	cm_handles_start(port);
 	ret = cm_peers_start(port);
 	if (ret)

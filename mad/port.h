@@ -52,6 +52,22 @@ struct cm_drain {
 };
 
 /**
+ * struct cm_probe_turns - the pace of a port's probes; for pulse.c
+ * @lock: Guards the rest.
+ * @since: When the latest turn was asked for.
+ * @ahead_ms: How long after that the next free one is.
+ * @remainder: The fraction of a ms beyond that, times the rate.
+ * @taken: The turns of this second.
+ */
+struct cm_probe_turns {
+	spinlock_t lock;
+	u32 since;
+	u32 ahead_ms;
+	u32 remainder;
+	struct cm_rate taken;
+};
+
+/**
  * struct cm_port - one port of a device
  * @dev: Its device.
  * @ops: Its callbacks.
@@ -60,6 +76,7 @@ struct cm_drain {
  * @num: The port's number.
  * @roce: Its link layer is Ethernet.
  * @rxe: It is soft-RoCE, which routes each packet itself.
+ * @mlx4: Its messages may pass a proxy, which forgets an id 30 s after any DREQ.
  * @purge: The next sweep is to forget every idle peer.
  * @hi_tid: The upper half of our transaction IDs.
  * @pkey_epoch: Counts the changes of the P_Key table.
@@ -76,6 +93,7 @@ struct cm_drain {
  * @handles: Address handles not yet destroyed.
  * @replies: Refusals and repeated answers.
  * @early_resends: Early copies.
+ * @probe_turns: Probes.
  * @sweeper: Forgets @stale_peers. It runs only while some peer is idle.
  * @handle_sweeper: Empties @shared_handles, soon after a slot is filled.
  * @shared_handles: A slot for each of the peers with exchanges under way.
@@ -88,6 +106,7 @@ struct cm_port {
 	u32 num;
 	bool roce;
 	bool rxe;
+	bool mlx4;
 	unsigned int purge;
 	u32 hi_tid;
 	atomic_t pkey_epoch;
@@ -104,6 +123,7 @@ struct cm_port {
 	atomic_t handles;
 	struct cm_rate replies;
 	struct cm_rate early_resends;
+	struct cm_probe_turns probe_turns;
 	struct delayed_work sweeper;
 	struct delayed_work handle_sweeper;
 	struct cm_handle __rcu *shared_handles[CM_HANDLE_SLOTS];

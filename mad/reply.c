@@ -145,6 +145,13 @@ void cm_refuse(struct cm_rx *rx, enum cm_reason reason)
 		cm_send_reject(rx, reason);
 }
 
+/* Refuses a request in the name of the operator's rule with this @number. */
+void cm_deny(struct cm_rx *rx, u32 number)
+{
+	cm_report_denial(rx->port, &rx->source, rx->msg, number);
+	cm_send_reject(rx, CM_REASON_DENIED);
+}
+
 /* ClassPortInfo is the one attribute that can be read. */
 void cm_reply_to_get(struct cm_rx *rx)
 {

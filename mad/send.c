@@ -10,6 +10,7 @@
 #include <rdma/ib_cache.h>
 
 #include "drain.h"
+#include "pulse.h"
 #include "send.h"
 #include "diag/diag.h"
 
@@ -56,17 +57,22 @@ static bool cm_needs_route(const struct cm_port *port, const struct rdma_ah_attr
 	return port->roce && (!cm_ah_has_mac(attr) || port->rxe);
 }
 
+/* A message may have been lost because the peer has gone, or has a new MAC. */
+static bool cm_doubts_mac(const struct rdma_ah_attr *attr, unsigned int flags)
+{
+	return !cm_ah_has_mac(attr) || flags & (CM_SEND_AGAIN | CM_SEND_UNASKED);
+}
+
 static bool cm_needs_neighbour(const struct cm_port *port,
 			       const struct rdma_ah_attr *attr, unsigned int flags)
 {
-	return cm_needs_route(port, attr) && (!cm_ah_has_mac(attr) || flags & CM_SEND_AGAIN);
+	return cm_needs_route(port, attr) && cm_doubts_mac(attr, flags);
 }
 
 static enum cm_reason cm_send_find_mac(const struct cm_port *port, struct rdma_ah_attr *attr,
 				       unsigned int flags, struct cm_route_ref *route)
 {
-	/* A message may have been lost because the peer has a new MAC. */
-	bool solicit = flags & CM_SEND_AGAIN || !cm_ah_has_mac(attr);
+	bool solicit = cm_doubts_mac(attr, flags);
 	struct cm_hop hop;
 	int ret = cm_route_lookup(attr->grh.sgid_attr, &attr->grh.dgid, solicit, &hop, route);
 
@@ -163,6 +169,20 @@ static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
 	return ret;
 }
 
+static void cm_send_failed(struct cm_peer *peer, const struct ib_mad *msg, unsigned int flags,
+			   enum cm_reason reason)
+{
+	if (!(flags & CM_SEND_UNASKED)) {
+		cm_report_refusal(peer->port, &peer->address, msg, reason);
+		return;
+	}
+	/* No connection fails for it, so it is only counted. */
+	cm_report_oddity(peer->port, reason);
+	/* A dead host has no neighbour entry. Any other cause is ours, and no silence of its. */
+	if (reason != CM_REASON_NO_ROUTE)
+		cm_pulse_heard(peer);
+}
+
 /* Returns false if the buffer is still the caller's. */
 static bool cm_send_parked(struct cm_peer *peer, struct cm_parked_send *send)
 {
@@ -187,7 +207,7 @@ static bool cm_send_parked(struct cm_peer *peer, struct cm_parked_send *send)
 	/* A route may come back, but a path that never worked is wrong. */
 	wrong_path = reason == CM_REASON_NO_ROUTE && !cm_ah_has_mac(&send->attr) &&
 		     !(flags & CM_SEND_AGAIN);
-	cm_report_refusal(peer->port, &peer->address, buf->mad, reason);
+	cm_send_failed(peer, buf->mad, flags, reason);
 	ops->send_done(buf->mad, flags, NULL, wrong_path ? IB_WC_GENERAL_ERR : IB_WC_SUCCESS);
 	return false;
 }
@@ -253,7 +273,7 @@ static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags)
 	if (reason)
 		return reason;
 	/* What peers provoke, and what we add, must leave room for our consumers. */
-	if (flags & (CM_SEND_REPLY | CM_SEND_EARLY))
+	if (flags & (CM_SEND_REPLY | CM_SEND_EARLY | CM_SEND_UNASKED))
 		limit /= 2;
 	/* Replies to a few silent neighbours must leave room for other peers'. */
 	parked = flags & CM_SEND_REPLY ? cm_parked_sends(av->peer) : 0;
@@ -296,7 +316,7 @@ static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
  * @av: Where to. Its peer keeps the port and its agent alive.
  * @qpn: The peer's CM QP.
  * @msg: The message, which is copied.
- * @flags: CM_SEND_AGAIN, CM_SEND_EARLY and CM_SEND_REPLY.
+ * @flags: Any of the CM_SEND_ flags but CM_SEND_MAY_SLEEP.
  * @handle: From cm_send_prepare(), or NULL.
  *
  * Context: Any.
@@ -330,6 +350,6 @@ int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg, unsigned int fl
 	default:
 		ret = -ENOMEM;
 	}
-	cm_report_refusal(av->peer->port, &av->peer->address, msg, reason);
+	cm_send_failed(av->peer, msg, flags, reason);
 	return ret;
 }

@@ -52,6 +52,18 @@ static bool is_connected(const struct end *end)
 	return cm_state_in(end->state, CM_CONNECTED);
 }
 
+/* An end that has sent a probe is about to report a message that is no DREQ. */
+void check_probed(const struct world *world, const struct end *end, struct message message,
+		  const struct cm_rule *rule)
+{
+	const struct end *other = &world->ends[end->remote_id - 1];
+
+	if (is_connected(end) && is_connected(other) && other->remote_id == id_of(world, end))
+		fail("a probe ends a live connection");
+	if (rule->event == IB_CM_REJ_RECEIVED && message.detail)
+		fail("the answer to a probe is reported as a rejection");
+}
+
 void check_agreement(const struct world *world)
 {
 	const struct end *end, *other;

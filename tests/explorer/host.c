@@ -32,16 +32,18 @@ static struct message compose(int id, const struct end *end, const struct cm_rul
 	if (rule->send == CM_MSG_REQ || rule->send == CM_MSG_REP)
 		message.detail = end->qpn;
 	else if (rule->send == CM_MSG_DREQ)
-		message.detail = end->remote_qpn;
+		message.detail = rule->flags & CM_PROBING ? 0 : end->remote_qpn;
 	else if (rule->send == CM_MSG_LAP)
 		message.detail = end->laps_sent;
 	else if (rule->send == CM_MSG_APR ||
 		 (rule->send == CM_MSG_MRA && rule->about == CM_ABOUT_OTHER))
 		message.detail = end->last_lap;
 
+	if (rule->send == CM_MSG_REP && rule->flags & CM_PROBING)
+		message.about = CM_ABOUT_OTHER;
 	if (rule->send == CM_MSG_REJ && end->state == CM_REQ_RCVD)
 		message.from = 0;
-	if (rule->reason == CM_REASON_NO_ANSWER || rule->reason == CM_REASON_WITHDRAWN)
+	if (rule->send == CM_MSG_REJ && rule->reason && rule->reason != CM_REASON_ID_DESTROYED)
 		message.why = WHY_TIMEOUT;
 	return message;
 }
@@ -60,7 +62,7 @@ static void apply(struct world *world, struct end *end, const struct cm_rule *ru
 	} else if (rule->to) {
 		end->state = rule->to;
 	}
-	if (cm_state_in(end->state, CM_ENDED | CM_OWNERLESS | CM_IN(DREQ_RCVD)))
+	if (cm_state_in(end->state, CM_ENDED | CM_OWNERLESS | CM_OWING_DREP | CM_CUT_RESENDING))
 		end->owns_qpn = false;
 	if (end->seen_type && (rule->send == CM_MSG_REJ || rule->send == CM_MSG_SIDR_REP))
 		end->final_reply = message;
@@ -79,6 +81,8 @@ bool give_input(struct world *world, struct end *end, enum cm_input input)
 	if (input == CM_CALL_LAP) {
 		end->laps_sent++;
 		end->events &= ~(BIT(IB_CM_APR_RECEIVED) | BIT(IB_CM_MRA_RECEIVED));
+	} else if (rule->flags & CM_PROBING) {
+		end->probed = true;
 	} else if (input == CM_CALL_REP) {
 		end->qpn = 1 + (id - 1) % HOST_ENDS;
 	} else if (input == CM_HOLD) {
@@ -148,6 +152,8 @@ static void answer_without_id(struct world *world, struct message message,
 	send_message(world, (struct message){
 		.type = type, .why = why, .from = message.to, .to = message.from,
 		.about = message.type == CM_MSG_REP ? CM_ABOUT_REP : CM_ABOUT_REQ,
+		.detail = scenario->probes && why == WHY_OTHER &&
+			  (type == CM_MSG_REJ || !message.detail),
 	});
 }
 
@@ -164,7 +170,7 @@ static struct end *find_seen(struct world *world, int host, int remote_id)
 
 static bool is_live(const struct end *seen)
 {
-	return seen && !cm_state_in(seen->state, CM_ENDED | CM_IN(DREQ_RCVD));
+	return seen && !cm_state_in(seen->state, CM_ENDED | CM_OWING_DREP);
 }
 
 static bool answer_copy(struct world *world, int host, struct message message)
@@ -182,11 +188,18 @@ static bool answer_copy(struct world *world, int host, struct message message)
 	return true;
 }
 
+/* Its bytes are not those of the handshake's REP, so it is no copy of that. */
+static bool is_probe(struct message message)
+{
+	return message.type == CM_MSG_REP && message.about == CM_ABOUT_OTHER;
+}
+
 static void no_connection(struct world *world, int host, struct message message)
 {
 	if (message.type == CM_MSG_DREQ)
 		answer_without_id(world, message, CM_MSG_DREP, WHY_OTHER);
-	else if (message.type == CM_MSG_REP && !answer_copy(world, host, message))
+	else if (message.type == CM_MSG_REP &&
+		 (is_probe(message) || !answer_copy(world, host, message)))
 		answer_without_id(world, message, CM_MSG_REJ, WHY_OTHER);
 }
 
@@ -264,6 +277,7 @@ static enum cm_input classify(struct message message, const struct end *end)
 		[WHY_STALE] = IB_CM_REJ_STALE_CONN,
 		[WHY_NO_LISTENER] = IB_CM_REJ_INVALID_SERVICE_ID,
 	};
+	enum cm_input input;
 	struct ib_mad msg;
 
 	cm_msg_init(&msg, message.type);
@@ -272,16 +286,18 @@ static enum cm_input classify(struct message message, const struct end *end)
 		CM_SET(MRA_MESSAGE_MRAED, &msg, message.about);
 	} else if (message.type == CM_MSG_REJ) {
 		CM_SET(REJ_MESSAGE_REJECTED, &msg, message.about);
-		CM_SET(REJ_REASON, &msg, reasons[message.why]);
+		CM_SET(REJ_REASON, &msg, message.detail ? IB_CM_REJ_INVALID_COMM_ID :
+							  reasons[message.why]);
 	}
-	return cm_classify(&msg, end->remote_id, cpu_to_be32(end->remote_id));
+	input = cm_classify(&msg, end->remote_id, cpu_to_be32(end->remote_id));
+	return end->probed ? cm_classify_probed(&msg, input, message.detail) : input;
 }
 
 static bool details_match(const struct end *end, struct message message,
 			  enum cm_input input)
 {
 	if (input == CM_GOT_DREQ)
-		return message.detail == end->qpn;
+		return message.detail == end->qpn || cm_state_in(end->state, CM_ENDED);
 	if (input == CM_GOT_MRA_LAP || input == CM_GOT_APR)
 		return !cm_state_in(end->state, CM_AWAITING_APR) ||
 		       message.detail == end->laps_sent;
@@ -342,13 +358,17 @@ void receive(struct world *world, struct message message)
 		return;
 
 	rule = cm_decide(end->state, input);
+	if (end->probed && rule->flags & CM_REPORT && message.type != CM_MSG_DREQ)
+		check_probed(world, end, message, rule);
 	if (input == CM_GOT_LAP) {
 		receive_lap(world, end, message.detail);
 	} else if (rule->flags & CM_REFUSE) {
 		if (rule->reason == CM_REASON_NO_CONNECTION)
 			no_connection(world, host, message);
-		else if (rule->reason == CM_REASON_LATE_COPY)
+		else if (rule->reason == CM_REASON_LATE_COPY && !is_probe(message))
 			answer_copy(world, host, message);
+	} else if (input == CM_GOT_DREQ && !message.detail) {
+		answer_without_id(world, message, CM_MSG_DREP, WHY_OTHER);
 	} else if (input != CM_GOT_REP) {
 		apply(world, end, rule);
 	} else if (!is_live(find_seen(world, host, message.from)) &&

@@ -19,6 +19,8 @@ static const struct scenario scenarios[] = {
 	{ "storm", CM_CALL_REQ, .requests = { 2 }, .ends = { 2, 2 }, .full = true },
 	{ "sidr_storm", CM_CALL_SIDR_REQ, .requests = { 2 }, .ends = { 2, 2 }, .restarts = 1,
 	  .full = true },
+	{ "probes", CM_CALL_REQ, .requests = { 1 }, .ends = { 1, 1 }, .restarts = 1,
+	  .probes = true },
 	{ "lap", CM_CALL_REQ, .requests = { 1 }, .ends = { 1, 1 }, .laps = { 2, 2 },
 	  .restarts = 1 },
 	{ "lap_mra", CM_CALL_REQ, .requests = { 1 }, .ends = { 1, 1 }, .laps = { 1, 1 },
@@ -132,6 +134,11 @@ static bool is_possible(const struct world *world, int id, enum cm_input input)
 	switch (input) {
 	case CM_HOLD:
 		return scenario->full;
+	case CM_PROBE:
+	case CM_PROBE_HARD:
+	case CM_PEER_SILENT:
+	case CM_KILL:
+		return scenario->probes;
 	case CM_DEQUEUE:
 	case CM_RESEND:
 	case CM_GIVE_UP:

@@ -24,7 +24,10 @@ struct message {
 	u16 why:2;
 	u16 from:3;
 	u16 to:3;
-	/* The QPN in a REQ, REP or DREQ; else the number of a LAP's transaction */
+	/*
+	 * The QPN in a REQ, REP or DREQ, where a probing DREQ has 0; the number of a LAP's
+	 * transaction; or 1 in REJ 6, and in the DREP for a probe.
+	 */
 	u16 detail:2;
 };
 
@@ -35,7 +38,7 @@ struct end {
 	u8 qpn:2, remote_qpn:2, laps_sent:2, last_lap:2;
 	u8 passive:1, owns_qpn:1, crossing:1, destroyed:1, seen_type:4;
 	struct message final_reply;
-	u8 laps_got;
+	u8 laps_got:7, probed:1;
 	/* For the checks: what its consumer has been told */
 	u8 laps_reported;
 	u32 events;
@@ -64,6 +67,8 @@ struct scenario {
 	bool mras;
 	/* Requests may wait for the window, and be held by their listener. */
 	bool full;
+	/* Connections are probed, and may be ended by the operator or by dead-after. */
+	bool probes;
 };
 
 extern const struct scenario *scenario;
@@ -89,6 +94,8 @@ void restart(struct world *world, int host);
 
 /* checks.c */
 void check_event(struct world *world, struct end *end, enum ib_cm_event_type event);
+void check_probed(const struct world *world, const struct end *end, struct message message,
+		  const struct cm_rule *rule);
 void check_agreement(const struct world *world);
 void check_silence(struct world world);
 void check_settling(struct world world);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The CM's generic netlink family, which the ibcm command reads.
+ * The CM's generic netlink family, which the ibcm command uses.
  *
  * An attribute that does not apply, or is not yet known, is left out. Numbers
  * are in host order. States, inputs, messages and reasons are strings, so that
@@ -22,6 +22,19 @@
 #define IB_CM_NL_GROUP_MONITOR	"monitor"
 #define IB_CM_NL_GROUP_ADMIN	"monitor_admin"
 
+/* Limits of rules. Times are in ms. */
+#define IB_CM_MAX_RULES		4096
+#define IB_CM_MAX_RULE_NUMBER	999999999
+#define IB_CM_MIN_TIMEOUT_MS	100
+#define IB_CM_MAX_TIMEOUT_MS	7200000
+#define IB_CM_MIN_KEEPALIVE_MS	1000
+#define IB_CM_MIN_DEAD_MS	2000
+#define IB_CM_MAX_KEEPALIVE_MS	86400000
+#define IB_CM_MAX_POLICY_ERROR	511
+
+/* The number of a rule that has none, and follows the one numbered @last */
+#define IB_CM_NEXT_RULE(last)	(((last) / 10 + 1) * 10)
+
 enum ib_cm_nl_command {
 	IB_CM_NL_UNSPEC,
 	/* Dumps */
@@ -32,6 +45,22 @@ enum ib_cm_nl_command {
 	/* Send this after joining a group. Events stop when both are empty. */
 	IB_CM_NL_START_MONITOR,
 	IB_CM_NL_EVENT,
+	/* A dump: for each rule, what its RULE had, and HITS */
+	IB_CM_NL_GET_RULES,
+
+	/*
+	 * The rest need CAP_NET_ADMIN. EINPROGRESS from the first three means that the
+	 * rules have changed, but there was no memory to tell every connection.
+	 */
+	IB_CM_NL_ADD_RULE,		/* RULE; EEXIST, ENOSPC or EOVERFLOW */
+	IB_CM_NL_DEL_RULE,		/* RULE_NUMBER; ENOENT */
+	/* With NLM_F_EXCL, these two give EEXIST once any of the four has run. */
+	IB_CM_NL_SET_RULES,		/* every RULE, by rising RULE_NUMBER */
+	IB_CM_NL_SET_POLICY_ERROR,	/* POLICY_ERROR; until the next SET_RULES */
+	/* These take a LOCAL_ID, and give ENOTCONN if it has no connection. */
+	IB_CM_NL_KILL,
+	IB_CM_NL_PROBE,			/* EOPNOTSUPP for XRC; EBUSY if none may go */
+	IB_CM_NL_GET_PROBE,		/* 0 if it stands; EINPROGRESS; ETIMEDOUT */
 };
 
 /* Those marked "admin" need CAP_NET_ADMIN. */
@@ -78,6 +107,25 @@ enum ib_cm_nl_attribute {
 	IB_CM_NLA_NAME,			/* string */
 	IB_CM_NLA_VALUE,		/* u64 */
 	IB_CM_NLA_MAXIMUM,		/* u64 */
+	IB_CM_NLA_PEER_IP,		/* 16 bytes: from rdma_cm's header, on InfiniBand */
+	IB_CM_NLA_LAST_ANSWER,		/* u32: ms since a probe showed that it stands */
+	IB_CM_NLA_POLICY_ERROR,		/* string: why the latest load failed */
+	IB_CM_NLA_HITS,			/* u64 */
+	/*
+	 * A nest: any of RULE_NUMBER, DEVICE, PORT, PEER_GID, PEER_PREFIX, PEER_LID and
+	 * SERVICE_ID, and at least one setting
+	 */
+	IB_CM_NLA_RULE,
+	IB_CM_NLA_RULE_NUMBER,		/* u32 */
+	IB_CM_NLA_PEER_PREFIX,		/* u32: bits of PEER_GID */
+	/* The settings, each a u32. The first four are in ms, with 0 for "off". */
+	IB_CM_NLA_CONNECT_TIMEOUT,
+	IB_CM_NLA_DISCONNECT_TIMEOUT,
+	IB_CM_NLA_KEEPALIVE,
+	IB_CM_NLA_DEAD_AFTER,
+	IB_CM_NLA_RNR_TIMER,		/* the QP's code */
+	IB_CM_NLA_ACK_TIMEOUT,		/* the QP's code */
+	IB_CM_NLA_DENY,			/* 1, or 0 to allow */
 };
 
 #endif /* IB_CM_NETLINK_H */

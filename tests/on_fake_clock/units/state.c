@@ -47,7 +47,7 @@ TEST(rules_ask_only_what_their_input_can_give)
 	int state, input;
 
 	for_each_pair(state, input) {
-		u8 flags = cm_decide(state, input)->flags;
+		u16 flags = cm_decide(state, input)->flags;
 
 		if (flags & CM_MUST_SEND)
 			HOLDS(test, is_call(input) && !(flags & CM_REPORT), state, input);

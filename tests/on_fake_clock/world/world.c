@@ -3,7 +3,7 @@
 #include <linux/module.h>
 #include <rdma/ib_sysfs.h>
 
-#include "../fake_clock.h"
+#include "../policy.h"
 
 static struct cm_params default_params;
 static bool params_changed;
@@ -71,6 +71,7 @@ u64 counter(struct fabric_port *port, const char *name)
 
 void world_end(void)
 {
+	policy_flush();
 	if (xchg(&params_changed, false))
 		cm_params = default_params;
 	if (fake.send_buffers || fake.recv_buffers || fake.handles || fake.gid_refs)

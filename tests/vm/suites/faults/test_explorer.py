@@ -40,8 +40,8 @@ PLANTED = {
         "lap", "{ CM_CONNECTED,\t\tANSWER_COPY(APR) },", "",
         "resending does not mend a loss"),
     "a_closing_id_never_gives_up": (
-        "connect", "REPORT(SIDR_REQ_ERROR) },\n\t\t{ IN(CLOSING),\t\t"
-        "TO(DESTROYED) },", "REPORT(SIDR_REQ_ERROR) },", "never settles"),
+        "connect", "REPORT(SIDR_REQ_ERROR) },\n\t\tSTOP_UNREPORTED_DREQ,",
+        "REPORT(SIDR_REQ_ERROR) },", "never settles"),
     "a_held_request_reports_its_withdrawal": (
         "storm", "{ CM_AWAITING_REP | CM_OWING_REP | CM_AWAITING_RTU,",
         "{ CM_AWAITING_REP | CM_OWING_REP | CM_AWAITING_RTU | IN(HELD),",
@@ -49,6 +49,16 @@ PLANTED = {
     "a_queued_request_never_leaves": (
         "storm", "{ IN(REQ_QUEUED),\tTO(REQ_SENT), SEND_QUEUED(REQ) },", "",
         "never settles"),
+    "a_probe_is_answered_with_a_rej": (
+        "probes", "{ CM_CONNECTED,\t\tANSWER_COPY(RTU) },",
+        "{ CM_CONNECTED, REFUSE(NO_CONNECTION) },", "ends a live connection"),
+    "rej_6_of_a_probe_is_a_rejection": (
+        "probes", "IB_CM_REJ_INVALID_COMM_ID ? CM_GOT_GONE",
+        "IB_CM_REJ_INVALID_COMM_ID ? CM_GOT_REJ", "reported as a rejection"),
+    "a_killed_connection_reports_the_peers_dreq": (
+        "probes", "IN(CUT_DREQ_SENT), TO(DREQ_RCVD) }",
+        "IN(CUT_DREQ_SENT), TO(DREQ_RCVD), REPORT(DREQ_RECEIVED) }",
+        "an event comes twice"),
     "timewait_never_ends": (
         "connect", "{ IN(TIMEWAIT),\t\tTO(IDLE), REPORT(TIMEWAIT_EXIT) },", "",
         "never settles"),
