@@ -1,17 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# The ibcm command, with its man page and its bash completion.
+# The ibcm command, with its man page, its bash completion, and what has it load
+# /etc/ibcm/policy.conf together with the module.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+# modprobe and initramfs-tools do not look under /usr/local.
+MODPROBEDIR ?= /lib/modprobe.d
+HOOKDIR ?= /etc/initramfs-tools/hooks
 CFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' ../cm.c)
 LIBRARIES := json-c libibumad libibverbs libmnl librdmacm smartcols
-OBJECTS := filter.o main.o memory.o monitor.o netlink.o options.o output.o \
-	owner.o ping.o ping_mad.o ping_sidr.o row.o show.o stats.o values.o why.o
+OBJECTS := control.o filter.o main.o memory.o monitor.o netlink.o options.o \
+	output.o owner.o ping.o ping_mad.o ping_sidr.o policy.o row.o rule.o \
+	settings.o show.o stats.o values.o why.o
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter
 
 .PHONY: all clean install uninstall
@@ -21,18 +26,24 @@ all: ibcm
 ibcm: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(LIBRARIES))
 
-%.o: %.c ibcm.h ping.h ../include/uapi/rdma/ib_cm_netlink.h
+%.o: %.c ibcm.h ping.h rule.h ../include/uapi/rdma/ib_cm_netlink.h
 	$(CC) -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) \
 		-I../include/uapi $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
+# Installs the file $1 as $2, with the mode $3.
+configure = sed 's|@BINDIR@|$(BINDIR)|' $1 | install -D -m $3 /dev/stdin "$(DESTDIR)$2"
+
 install: all
+	$(call configure,ibcm.modprobe,$(MODPROBEDIR)/ibcm.conf,644)
+	$(call configure,ibcm.initramfs,$(HOOKDIR)/ibcm,755)
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" ibcm
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man8" ibcm.8
 	install -D -m 644 ibcm.bash "$(DESTDIR)$(COMPLETIONDIR)/ibcm"
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/ibcm" "$(DESTDIR)$(MANDIR)/man8/ibcm.8" \
-		"$(DESTDIR)$(COMPLETIONDIR)/ibcm"
+		"$(DESTDIR)$(COMPLETIONDIR)/ibcm" "$(DESTDIR)$(MODPROBEDIR)/ibcm.conf" \
+		"$(DESTDIR)$(HOOKDIR)/ibcm"
 
 clean:
 	rm -f ibcm $(OBJECTS)

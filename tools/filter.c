@@ -9,13 +9,13 @@ static const char *const states[] = {
 	"REQ_RCVD", "MRA_REQ_SENT", "REP_SENT", "MRA_REP_RCVD", "ESTABLISHED",
 	"LAP_IDLE", "LAP_SENT", "MRA_LAP_RCVD", "LAP_RCVD", "MRA_LAP_SENT",
 	"DREQ_SENT", "DREQ_RCVD", "TIMEWAIT", "SIDR_REQ_SENT", "SIDR_REQ_RCVD",
-	"HELD", "REQ_QUEUED", "SIDR_REQ_QUEUED", "CLOSING", "DESTROYED",
+	"HELD", "REQ_QUEUED", "SIDR_REQ_QUEUED", "CUT", "CUT_DREQ_SENT", "CUT_TIMEWAIT",
+	"CLOSING", "DESTROYED",
 };
 
 /* The filters, in the form that rows have */
 static const char *state;
-static char *peer_gid;
-static uint64_t peer_lid;
+static struct peer peer;
 static uint64_t service_id;
 
 static void prepare_state(void)
@@ -38,23 +38,34 @@ static void prepare_state(void)
 	exit(STATUS_USAGE);
 }
 
+/* Only a warning: failures outlive their device, and one may yet come. */
+void warn_of_missing_device(const char *name)
+{
+	if (access(cell("/sys/class/infiniband/%s", name), F_OK))
+		warnx("there is now no device \"%s\"", name);
+}
+
 void filter_prepare(void)
 {
-	struct in6_addr gid;
+	const char *error = options.peer ? parse_peer(options.peer, &peer) : NULL;
 
 	if (options.state)
 		prepare_state();
-	if (options.peer && parse_gid(options.peer, &gid))
-		peer_gid = need(strdup(gid_text(&gid)));
-	else if (options.peer && (!parse_number(options.peer, UINT32_MAX, &peer_lid) || !peer_lid))
-		errx(STATUS_USAGE, "\"%s\" is not an IP address, a GID or a LID", options.peer);
-	if (options.service && !parse_service(options.service, &service_id))
-		errx(STATUS_USAGE, "\"%s\" is not a service ID, a port, or one such as tcp:4420",
-		     options.service);
-	/* Only a warning: failures outlive their device, and one may yet come. */
-	if (options.device && !options.target &&
-	    access(cell("/sys/class/infiniband/%s", options.device), F_OK))
-		warnx("there is now no device \"%s\"", options.device);
+	if (!error && options.service)
+		error = parse_service(options.service, &service_id);
+	if (error)
+		errx(STATUS_USAGE, "%s", error);
+	if (options.device && !options.target)
+		warn_of_missing_device(options.device);
+}
+
+static bool address_passes(const char *text)
+{
+	unsigned int bytes = peer.prefix / 8, bits = peer.prefix % 8;
+	struct in6_addr gid;
+
+	return text && parse_gid(text, &gid) && !memcmp(&gid, &peer.gid, bytes) &&
+	       !(bits && (gid.s6_addr[bytes] ^ peer.gid.s6_addr[bytes]) >> (8 - bits));
 }
 
 /* A connection stays established while its alternate path changes. */
@@ -88,7 +99,8 @@ bool filter_passes(json_object *row)
 
 	return on_port && (!options.device || text_is(row, "device", options.device)) &&
 	       (!state || state_passes(row)) &&
-	       (!peer_gid || text_is(row, "peer", peer_gid)) &&
-	       (!peer_lid || number_of(row, "peer_lid") == peer_lid) &&
+	       (!peer.has_gid || address_passes(text_of(row, "peer")) ||
+		address_passes(text_of(row, "peer_ip"))) &&
+	       (!peer.lid || number_of(row, "peer_lid") == peer.lid) &&
 	       (!options.service || service_passes(row));
 }

@@ -4,11 +4,16 @@
 # Bash completion for ibcm(8).
 
 _ibcm() {
-	local word command choices
+	local word command action choices
 
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		case $word in
-		show | listeners | stats | monitor | why | ping) command=${command:-$word} ;;
+		add | del | flush | load | show)
+			[[ $command != policy ]] || action=${action:-$word}
+			;;&
+		show | listeners | stats | monitor | why | ping | policy | probe | kill)
+			command=${command:-$word}
+			;;
 		esac
 	done
 
@@ -19,17 +24,28 @@ _ibcm() {
 			rep_rcvd dreq_sent dreq_rcvd sidr_req_sent sidr_req_rcvd
 			mra_req_sent mra_req_rcvd mra_rep_sent mra_rep_rcvd lap_idle
 			lap_sent lap_rcvd mra_lap_sent mra_lap_rcvd held req_queued
-			sidr_req_queued"
+			sidr_req_queued cut cut_dreq_sent cut_timewait"
 		;;
-	peer | service | -[ciW] | --count | --interval | --timeout | --pkey | --lid) ;;
+	*-timeout | keepalive | dead-after | rnr-timer | priority) ;;
+	peer | service | -[ciW] | --count | --interval | --pkey | --lid) ;;
 	*)
-		case $command in
-		show | monitor) choices="dev state peer service" ;;
+		case $command$action in
+		policy) choices="show add del flush load" ;;
+		policyadd)
+			choices="priority dev peer service deny allow connect-timeout
+				disconnect-timeout keepalive dead-after rnr-timer ack-timeout"
+			;;
+		policyload)
+			choices="--check --first"
+			[[ $2 == -* ]] || { compopt -o default; choices=; }
+			;;
+		policy*) ;;
+		show | monitor | probe | kill) choices="dev state peer service" ;;
 		listeners) choices="dev service" ;;
 		stats) choices="dev" ;;
 		why) choices="dev peer service" ;;
 		ping) choices="dev --count --interval --timeout --pkey --lid" ;;
-		*) choices="show listeners stats monitor why ping" ;;
+		*) choices="show listeners stats monitor why ping policy probe kill" ;;
 		esac
 		[[ $2 != -* ]] || choices+=" --json --pretty --details --help --version"
 		;;

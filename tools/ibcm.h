@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * ibcm: shows what the CM is doing.
+ * ibcm: shows what the CM is doing, and sets its rules.
  *
  * Each netlink message becomes a row, a JSON object. Filters and tables read
  * that row, so the text and the JSON cannot disagree.
@@ -22,6 +22,8 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MAX_UNICAST_LID 0xbfff
+#define GID_BITS 128
+#define IPV4_BITS 32
 
 enum status {
 	STATUS_OK,
@@ -42,6 +44,10 @@ struct options {
 	const char *state;
 	const char *peer;
 	const char *service;
+	/* policy */
+	char **words;
+	bool check;
+	bool first;
 	/* ping */
 	const char *target;
 	unsigned int count;
@@ -60,6 +66,9 @@ enum status stats(void);
 enum status monitor(void);
 enum status why(void);
 enum status ping(void);
+enum status run_policy(void);
+enum status probe_connections(void);
+enum status kill_connections(void);
 
 /* netlink.c */
 typedef void (*message_fn)(const struct nlmsghdr *message, void *context);
@@ -69,6 +78,8 @@ struct mnl_socket *netlink_open(int protocol);
 int netlink_ask(struct mnl_socket *socket, struct nlmsghdr *request,
 		message_fn each, void *context);
 void netlink_dump(enum ib_cm_nl_command command, row_fn each, void *context);
+struct nlmsghdr *netlink_request(enum ib_cm_nl_command command, size_t room);
+int netlink_do(struct nlmsghdr *request);
 void netlink_monitor(row_fn each, void (*missed)(void));
 
 /* row.c */
@@ -83,15 +94,45 @@ void set_formatted(json_object *row, const char *name, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
 /* values.c */
+struct peer {
+	bool has_gid;
+	struct in6_addr gid;
+	unsigned int prefix;
+	uint32_t lid;
+};
+
 bool parse_number(const char *text, uint64_t most, uint64_t *number);
 bool parse_gid(const char *text, struct in6_addr *gid);
-bool parse_service(const char *text, uint64_t *service_id);
+const char *parse_peer(const char *text, struct peer *peer);
+const char *parse_service(const char *text, uint64_t *service_id);
 const char *gid_text(const void *gid);
 const char *service_text(uint64_t service_id);
 uint64_t rdma_cm_service_id(unsigned int space, unsigned int port);
 bool is_rdma_cm_port(uint64_t service_id, uint64_t port);
 
+/* settings.c */
+#define TIME_SETTINGS 6
+
+/* Its values are ms, or else the codes of @code_ns. */
+struct setting {
+	const char *name;
+	const char *field;
+	uint32_t least;
+	uint32_t most;
+	uint64_t (*code_ns)(unsigned int code);
+};
+
+/* In the order of their attributes */
+extern const struct setting settings[TIME_SETTINGS];
+
+uint64_t rnr_timer_ns(unsigned int code);
+uint64_t ack_timeout_ns(unsigned int code);
+const char *parse_setting(const struct setting *setting, const char *text, uint32_t *value);
+bool was_rounded(const struct setting *setting, const char *text, uint32_t value);
+const char *setting_text(const struct setting *setting, uint32_t value);
+
 /* filter.c */
+void warn_of_missing_device(const char *name);
 void filter_prepare(void);
 bool filter_passes(json_object *row);
 
@@ -100,6 +141,7 @@ void add_owner(json_object *row);
 
 /* memory.c */
 void *need(void *memory);
+const char *escaped(const char *text);
 const char *cell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* output.c */
@@ -121,11 +163,15 @@ struct table {
 
 const char *port_cell(json_object *row);
 const char *peer_cell(json_object *row);
+const char *settings_text(json_object *row, char equals, char between);
 const char *time_cell(json_object *row, const char *format);
 void json_line(json_object *row);
 void json_list_add(json_object *row);
 void json_list_end(void);
 void table_add(struct table *table, json_object *row);
 void table_print(struct table *table);
+
+/* show.c */
+struct table connection_table(bool with_verdict);
 
 #endif /* IBCM_H */

@@ -7,12 +7,14 @@
 
 #define MAX_SECONDS 3600
 
-enum { OPTION_PKEY = UCHAR_MAX + 1, OPTION_LID };
+enum { OPTION_PKEY = UCHAR_MAX + 1, OPTION_LID, OPTION_CHECK, OPTION_FIRST };
 
 static const char usage[] =
 	"Usage: ibcm [OPTIONS] [COMMAND] [FILTER]...\n"
 	"       ibcm [OPTIONS] ping [dev DEVICE[/PORT]] LID|GID|ADDRESS\n"
-	"Shows what the InfiniBand Connection Manager is doing.\n"
+	"       ibcm [OPTIONS] policy show | add RULE | del NUMBER | flush\n"
+	"       ibcm policy load [--check] [FILE]\n"
+	"Shows what the InfiniBand Connection Manager is doing, and sets its rules.\n"
 	"\n"
 	"Commands, which may be shortened:\n"
 	"  show                 connections (the default)\n"
@@ -21,19 +23,34 @@ static const char usage[] =
 	"  monitor              state changes, resends, rejects and drops, live\n"
 	"  why                  the latest failed connections, and what to check\n"
 	"  ping                 ask a peer's CM for an answer\n"
+	"  probe                ask the peers whether connections still stand\n"
+	"  kill                 end the connections that pass a filter\n"
+	"  policy               show or change the rules\n"
 	"\n"
 	"Filters:\n"
 	"  dev DEVICE[/PORT]    such as mlx5_0/1\n"
-	"  state STATE          such as established (show and monitor)\n"
-	"  peer PEER            an IP address, a GID or a LID\n"
+	"  state STATE          such as established\n"
+	"  peer PEER            an IP address or GID, with or without /LENGTH; or a LID\n"
 	"  service SERVICE      a service ID, a port, or one such as tcp:4420\n"
+	"\n"
+	"A rule is [priority NUMBER], any of dev, peer and service, and some settings:\n"
+	"  deny | allow         for incoming requests\n"
+	"  connect-timeout TIME, disconnect-timeout TIME\n"
+	"                       the whole time until the owner is told, such as 10s\n"
+	"  keepalive TIME       how often to ask whether a connection stands\n"
+	"  dead-after TIME      how long a host may be silent\n"
+	"  rnr-timer TIME, ack-timeout TIME\n"
+	"                       the QP's timers, such as 1ms\n"
 	"\n"
 	"Options:\n"
 	"  -j, --json           print JSON\n"
 	"  -p, --pretty         print indented JSON\n"
-	"  -d, --details        add communication IDs, and counters that are 0\n"
+	"  -d, --details        add communication IDs, settings, and counters that are 0\n"
 	"  -h, --help           print this\n"
 	"  -V, --version        print the version\n"
+	"Options of policy load:\n"
+	"      --check          only read the file\n"
+	"      --first          do nothing if the rules have been set since ib_cm was loaded\n"
 	"Options of ping:\n"
 	"  -c, --count N        probes to send (3)\n"
 	"  -i, --interval SECS  the pause between them (1)\n"
@@ -41,7 +58,7 @@ static const char usage[] =
 	"      --pkey P_KEY     the partition (0xffff)\n"
 	"      --lid LID        reach the GID through this LID, without a path query\n"
 	"\n"
-	"Exit status: 0 success, 1 no answer to ping, 2 wrong usage,\n"
+	"Exit status: 0 success, 1 no answer or no such connection, 2 wrong usage,\n"
 	"3 another CM or none is loaded, 4 any other failure. See ibcm(8).\n";
 
 static const struct command {
@@ -55,6 +72,10 @@ static const struct command {
 	{ "monitor", monitor, "dev, state, peer, service" },
 	{ "why", why, "dev, peer, service" },
 	{ "ping", ping, "dev" },
+	/* A shortened word takes the first that fits, so new commands go last. */
+	{ "policy", run_policy },
+	{ "probe", probe_connections, "dev, state, peer, service" },
+	{ "kill", kill_connections, "dev, state, peer, service" },
 };
 
 static unsigned int number_argument(const char *what, const char *text,
@@ -92,6 +113,8 @@ static void parse_options(int argc, char **argv)
 		{ "timeout", required_argument, NULL, 'W' },
 		{ "pkey", required_argument, NULL, OPTION_PKEY },
 		{ "lid", required_argument, NULL, OPTION_LID },
+		{ "check", no_argument, NULL, OPTION_CHECK },
+		{ "first", no_argument, NULL, OPTION_FIRST },
 		{}
 	};
 	int option;
@@ -128,6 +151,12 @@ static void parse_options(int argc, char **argv)
 			break;
 		case OPTION_LID:
 			options.lid = number_argument("the LID", optarg, MAX_UNICAST_LID);
+			break;
+		case OPTION_FIRST:
+			options.first = true;
+			break;
+		case OPTION_CHECK:
+			options.check = true;
 			break;
 		default:
 			errx(STATUS_USAGE, "see ibcm --help");
@@ -200,11 +229,16 @@ int main(int argc, char **argv)
 			errx(STATUS_USAGE, "there is no command \"%s\"; see ibcm --help", *words);
 		words++;
 	}
-	parse_words(command, words);
+	if (command->filters)
+		parse_words(command, words);
+	else
+		options.words = words;
 	split_device();
 	if (command->run != ping &&
 	    (options.count || options.interval || options.timeout || options.pkey || options.lid))
 		errx(STATUS_USAGE, "-c, -i, -W, --pkey and --lid are for ping");
+	if ((options.check || options.first) && command->run != run_policy)
+		errx(STATUS_USAGE, "--check and --first are for policy load");
 
 	filter_prepare();
 	status = command->run();

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Memory that cannot be done without, and short texts that need no freeing. */
+#include <ctype.h>
 #include <stdarg.h>
 
 #include "ibcm.h"
 
-#define CELLS		8
+#define CELLS		32
 #define CELL_SIZE	512
 
 void *need(void *memory)
@@ -26,4 +27,15 @@ const char *cell(const char *format, ...)
 	vsnprintf(text, CELL_SIZE, format, arguments);
 	va_end(arguments);
 	return text;
+}
+
+/* Users choose names and write files, so all but plain ASCII becomes \xNN. It is a cell. */
+const char *escaped(const char *text)
+{
+	char safe[CELL_SIZE], *end = safe;
+
+	for (const unsigned char *byte = (const void *)text;
+	     *byte && end + sizeof("\\xNN") < safe + sizeof(safe); byte++)
+		end += sprintf(end, isprint(*byte) && *byte != '\\' ? "%c" : "\\x%02x", *byte);
+	return cell("%.*s", (int)(end - safe), safe);
 }

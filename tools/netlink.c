@@ -67,9 +67,10 @@ int netlink_ask(struct mnl_socket *socket, struct nlmsghdr *request,
 	return error;
 }
 
-static struct nlmsghdr *begin_request(uint16_t family, uint8_t command, uint16_t flags)
+static struct nlmsghdr *begin_request(void *memory, uint16_t family, uint8_t command,
+				      uint16_t flags)
 {
-	struct nlmsghdr *request = mnl_nlmsg_put_header(&buffer);
+	struct nlmsghdr *request = mnl_nlmsg_put_header(memory);
 	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
 
 	request->nlmsg_type = family;
@@ -112,7 +113,7 @@ static void read_family(const struct nlmsghdr *message, void *context)
 
 static struct family find_family(void)
 {
-	struct nlmsghdr *request = begin_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0);
+	struct nlmsghdr *request = begin_request(&buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0);
 	struct family family = { .socket = netlink_open(NETLINK_GENERIC) };
 
 	if (!family.socket)
@@ -147,13 +148,47 @@ void netlink_dump(enum ib_cm_nl_command command, row_fn each, void *context)
 	struct reader reader = { .each = each, .context = context };
 	struct family family = find_family();
 
-	errno = netlink_ask(family.socket, begin_request(family.id, command, NLM_F_DUMP),
+	errno = netlink_ask(family.socket, begin_request(&buffer, family.id, command, NLM_F_DUMP),
 			    read_row, &reader);
 	if (errno)
 		err(STATUS_FAILED, "cannot read from the CM");
 	if (reader.interrupted)
 		warnx("the table changed while it was read; some entries may appear twice");
 	mnl_socket_close(family.socket);
+}
+
+/* Only the host's administrator may exceed the limits in net.core. */
+static void enlarge(struct mnl_socket *socket, int forced, int option, int size)
+{
+	if (setsockopt(mnl_socket_get_fd(socket), SOL_SOCKET, forced, &size, sizeof(size)))
+		setsockopt(mnl_socket_get_fd(socket), SOL_SOCKET, option, &size, sizeof(size));
+}
+
+static struct family commanded;
+
+/* Returns a command for netlink_do(), with @room for the payload of its attributes. */
+struct nlmsghdr *netlink_request(enum ib_cm_nl_command command, size_t room)
+{
+	size_t size = MNL_NLMSG_HDRLEN + GENL_HDRLEN + MNL_ATTR_HDRLEN + MNL_ALIGN(room);
+	int on = 1;
+
+	if (!commanded.socket) {
+		commanded = find_family();
+		/* Or a refusal would bring the whole request back. */
+		mnl_socket_setsockopt(commanded.socket, NETLINK_CAP_ACK, &on, sizeof(on));
+	}
+	if (size > BUFFER_SIZE)
+		enlarge(commanded.socket, SO_SNDBUFFORCE, SO_SNDBUF, size);
+	return begin_request(need(calloc(1, size)), commanded.id, command, 0);
+}
+
+/* Sends a command that has no answer, and frees it. Returns 0 or an errno. */
+int netlink_do(struct nlmsghdr *request)
+{
+	int error = netlink_ask(commanded.socket, request, NULL, NULL);
+
+	free(request);
+	return error;
 }
 
 static int join(struct mnl_socket *socket, uint32_t group)
@@ -164,17 +199,15 @@ static int join(struct mnl_socket *socket, uint32_t group)
 static struct mnl_socket *subscribe(const struct family *family)
 {
 	struct mnl_socket *events = netlink_open(NETLINK_GENERIC);
-	int size = MONITOR_BUFFER_SIZE;
 
 	/* The controller's own group says when the family goes. */
 	if (!events || join(events, GENL_ID_CTRL) ||
 	    (join(events, family->admin_group) && join(events, family->monitor_group)))
 		err(STATUS_FAILED, "cannot listen for the CM's events");
-	/* Only an administrator may exceed net.core.rmem_max. */
-	if (setsockopt(mnl_socket_get_fd(events), SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
-		setsockopt(mnl_socket_get_fd(events), SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
+	enlarge(events, SO_RCVBUFFORCE, SO_RCVBUF, MONITOR_BUFFER_SIZE);
 
-	errno = netlink_ask(family->socket, begin_request(family->id, IB_CM_NL_START_MONITOR, 0),
+	errno = netlink_ask(family->socket,
+			    begin_request(&buffer, family->id, IB_CM_NL_START_MONITOR, 0),
 			    NULL, NULL);
 	if (errno)
 		err(STATUS_FAILED, "cannot start the CM's events");

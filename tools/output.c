@@ -25,6 +25,19 @@ const char *peer_cell(json_object *row)
 	return cell("LID %s", text_of(row, "peer_lid"));
 }
 
+/* A row's settings, with @equals after each name and @between between them */
+const char *settings_text(json_object *row, char equals, char between)
+{
+	char text[TIME_SETTINGS * 64] = "", *end = text;
+
+	for (const struct setting *setting = settings; setting < settings + TIME_SETTINGS;
+	     setting++)
+		if (field(row, setting->field))
+			end += sprintf(end, "%c%s%c%s", between, setting->name, equals,
+				       setting_text(setting, number_of(row, setting->field)));
+	return *text ? cell("%s", text + 1) : NULL;
+}
+
 /* The row's time in the local zone, as strftime() would @format it */
 const char *time_cell(json_object *row, const char *format)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Turns the kernel's messages into rows. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <time.h>
@@ -12,7 +11,10 @@
 #define NS_PER_SECOND 1000000000
 
 /* 64-bit identifiers are strings: many JSON readers would round a number. */
-enum kind { TEXT, U32, U64, FLAG, HEX16, HEX32, HEX64, BYTES, GID, SERVICE, TIME, FIGURE };
+enum kind {
+	TEXT, U32, U64, FLAG, BOOLEAN, HEX16, HEX32, HEX64, BYTES, GID, SERVICE, TIME, RNR_CODE,
+	ACK_CODE, FIGURE,
+};
 
 static const struct {
 	const char *name;
@@ -58,6 +60,19 @@ static const struct {
 	[IB_CM_NLA_NAME] = { "name", TEXT },
 	[IB_CM_NLA_VALUE] = { "used", U64 },
 	[IB_CM_NLA_MAXIMUM] = { "maximum", U64 },
+	[IB_CM_NLA_PEER_IP] = { "peer_ip", GID },
+	[IB_CM_NLA_LAST_ANSWER] = { "last_answer_ms", U32 },
+	[IB_CM_NLA_POLICY_ERROR] = { "policy_error", TEXT },
+	[IB_CM_NLA_HITS] = { "hits", U64 },
+	[IB_CM_NLA_RULE_NUMBER] = { "rule", U32 },
+	[IB_CM_NLA_PEER_PREFIX] = { "peer_prefix", U32 },
+	[IB_CM_NLA_CONNECT_TIMEOUT] = { "connect_timeout_ms", U32 },
+	[IB_CM_NLA_DISCONNECT_TIMEOUT] = { "disconnect_timeout_ms", U32 },
+	[IB_CM_NLA_KEEPALIVE] = { "keepalive_ms", U32 },
+	[IB_CM_NLA_DEAD_AFTER] = { "dead_after_ms", U32 },
+	[IB_CM_NLA_RNR_TIMER] = { "rnr_timer", RNR_CODE },
+	[IB_CM_NLA_ACK_TIMEOUT] = { "ack_timeout", ACK_CODE },
+	[IB_CM_NLA_DENY] = { "deny", BOOLEAN },
 };
 
 json_object *field(json_object *row, const char *name)
@@ -81,19 +96,9 @@ bool text_is(json_object *row, const char *name, const char *text)
 	return !strcmp(text_of(row, name) ?: "", text);
 }
 
-/* Users choose the names of processes, so all but plain ASCII becomes \xNN. */
 void set_text(json_object *row, const char *name, const char *text)
 {
-	char *safe = need(malloc(strlen(text) * 4 + 1));
-	char *end = safe;
-
-	for (const unsigned char *byte = (const void *)text; *byte; byte++)
-		if (isprint(*byte) && *byte != '\\')
-			*end++ = *byte;
-		else
-			end += sprintf(end, "\\x%02x", *byte);
-	json_object_object_add(row, name, need(json_object_new_string_len(safe, end - safe)));
-	free(safe);
+	json_object_object_add(row, name, need(json_object_new_string(escaped(text))));
 }
 
 void set_number(json_object *row, const char *name, uint64_t number)
@@ -112,6 +117,18 @@ void set_formatted(json_object *row, const char *name, const char *format, ...)
 	va_end(arguments);
 	json_object_object_add(row, name, need(json_object_new_string(text)));
 	free(text);
+}
+
+static void set_boolean(json_object *row, const char *name, bool value)
+{
+	json_object_object_add(row, name, need(json_object_new_boolean(value)));
+}
+
+static void set_code(json_object *row, const char *name, unsigned int code,
+		     uint64_t (*code_ns)(unsigned int code))
+{
+	set_number(row, name, code);
+	set_number(row, cell("%s_ns", name), code_ns(code));
 }
 
 static void set_bytes(json_object *row, const char *name, const struct nlattr *attr)
@@ -175,7 +192,16 @@ static void add_attribute(json_object *row, const struct nlattr *attr)
 		set_number(row, name, mnl_attr_get_u64(attr));
 		break;
 	case FLAG:
-		json_object_object_add(row, name, need(json_object_new_boolean(true)));
+		set_boolean(row, name, true);
+		break;
+	case BOOLEAN:
+		set_boolean(row, name, mnl_attr_get_u32(attr));
+		break;
+	case RNR_CODE:
+		set_code(row, name, mnl_attr_get_u32(attr), rnr_timer_ns);
+		break;
+	case ACK_CODE:
+		set_code(row, name, mnl_attr_get_u32(attr), ack_timeout_ns);
 		break;
 	case HEX16:
 		set_formatted(row, name, "0x%04x", mnl_attr_get_u32(attr));

@@ -4,9 +4,8 @@
 
 #define EXACT_MASK "0xffffffffffffffff"
 
-static const char *age_cell(json_object *row)
+static const char *duration_text(unsigned int seconds)
 {
-	unsigned int seconds = number_of(row, "age");
 	unsigned int minutes = seconds / 60, hours = minutes / 60;
 
 	if (hours >= 24)
@@ -14,6 +13,22 @@ static const char *age_cell(json_object *row)
 	if (hours)
 		return cell("%uh%02um", hours, minutes % 60);
 	return minutes ? cell("%um%02us", minutes, seconds % 60) : cell("%us", seconds);
+}
+
+static const char *age_cell(json_object *row)
+{
+	return duration_text(number_of(row, "age"));
+}
+
+static const char *answered_cell(json_object *row)
+{
+	return field(row, "last_answer_ms") ?
+	       duration_text(number_of(row, "last_answer_ms") / 1000) : NULL;
+}
+
+static const char *settings_cell(json_object *row)
+{
+	return settings_text(row, '=', ',');
 }
 
 static const char *labelled(json_object *row, const char *label, const char *name)
@@ -66,19 +81,17 @@ static void add_row(json_object *row, void *table)
 	table_add(table, row);
 }
 
-static enum status list(enum ib_cm_nl_command command, const struct column *columns,
-			size_t count)
+static enum status list(enum ib_cm_nl_command command, struct table table)
 {
-	struct table table = { .columns = columns, .column_count = count };
-
 	netlink_dump(command, add_row, &table);
 	table_print(&table);
 	return STATUS_OK;
 }
 
-enum status show(void)
+struct table connection_table(bool with_verdict)
 {
 	static const struct column columns[] = {
+		{ "VERDICT", "verdict" },
 		{ "DEVICE", .format = port_cell },
 		{ "STATE", "state" },
 		{ "ROLE", "role" },
@@ -91,10 +104,17 @@ enum status show(void)
 		{ "PATH", .format = path_cell },
 		{ "AGE", .format = age_cell },
 		{ "RETRIES", "retries" },
+		{ "ANSWERED", .format = answered_cell, .detail = true },
+		{ "SETTINGS", .format = settings_cell, .detail = true },
 		{ "OWNER", .format = owner_cell },
 	};
 
-	return list(IB_CM_NL_GET_CONNECTIONS, columns, COUNT(columns));
+	return (struct table){ columns + !with_verdict, COUNT(columns) - !with_verdict };
+}
+
+enum status show(void)
+{
+	return list(IB_CM_NL_GET_CONNECTIONS, connection_table(false));
 }
 
 enum status listeners(void)
@@ -109,5 +129,5 @@ enum status listeners(void)
 		{ "OWNER", .format = owner_cell },
 	};
 
-	return list(IB_CM_NL_GET_LISTENERS, columns, COUNT(columns));
+	return list(IB_CM_NL_GET_LISTENERS, (struct table){ columns, COUNT(columns) });
 }

@@ -69,11 +69,14 @@ static void print_port(json_object *port, void *context)
 		json_list_add(port);
 		return;
 	}
+	if (!*printed && field(port, "policy_error"))
+		printf("The policy was not loaded: %s\n\n", text_of(port, "policy_error"));
 	printf("%s%s (%s)\n\n", (*printed)++ ? "\n" : "", port_cell(port), text_of(port, "link"));
 	print_messages(port);
 	print_reasons(field(port, "rejects"), "REJECTS");
 	print_reasons(field(port, "drops"), "DROPS");
 	print_reasons(field(port, "oddities"), "ODDITIES");
+	print_reasons(field(port, "endings"), "ENDINGS");
 	print_limits(field(port, "limits"));
 }
 

@@ -38,6 +38,26 @@ bool parse_gid(const char *text, struct in6_addr *gid)
 	       inet_pton(AF_INET6, text, gid) == 1;
 }
 
+/* This and parse_service() return what is wrong with @text, or NULL. */
+const char *parse_peer(const char *text, struct peer *peer)
+{
+	size_t length = strcspn(text, "/");
+	unsigned int bits = memchr(text, ':', length) ? GID_BITS : IPV4_BITS;
+	uint64_t number = bits;
+
+	peer->has_gid = parse_gid(cell("%.*s", (int)length, text), &peer->gid);
+	if (peer->has_gid && text[length] && !parse_number(text + length + 1, bits, &number))
+		return cell("the prefix length in \"%s\" must be from 0 to %u", escaped(text),
+			    bits);
+	if (peer->has_gid)
+		peer->prefix = number + GID_BITS - bits;
+	else if (parse_number(text, UINT32_MAX, &number) && number)
+		peer->lid = number;
+	else
+		return cell("\"%s\" is not an IP address, a GID or a LID", escaped(text));
+	return NULL;
+}
+
 const char *gid_text(const void *gid)
 {
 	static char text[INET6_ADDRSTRLEN];
@@ -63,7 +83,7 @@ bool is_rdma_cm_port(uint64_t service_id, uint64_t port)
 	return false;
 }
 
-bool parse_service(const char *text, uint64_t *service_id)
+const char *parse_service(const char *text, uint64_t *service_id)
 {
 	uint64_t port;
 
@@ -73,10 +93,12 @@ bool parse_service(const char *text, uint64_t *service_id)
 		if (!strncasecmp(text, port_spaces[i].name, length) && text[length] == ':' &&
 		    parse_number(text + length + 1, UINT16_MAX, &port)) {
 			*service_id = rdma_cm_service_id(port_spaces[i].number, port);
-			return true;
+			return NULL;
 		}
 	}
-	return parse_number(text, UINT64_MAX, service_id);
+	if (parse_number(text, UINT64_MAX, service_id))
+		return NULL;
+	return cell("\"%s\" is not a service ID, a port, or one such as tcp:4420", escaped(text));
 }
 
 const char *service_text(uint64_t service_id)

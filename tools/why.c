@@ -5,7 +5,11 @@
 #include "ibcm.h"
 
 /* The reasons in a REJ, and the statuses in a SIDR_REP, that have advice */
-enum { REJ_TIMEOUT = 4, REJ_SERVICE_ID = 8, REJ_STALE = 10, REJ_GID = 12, REJ_CONSUMER = 28 };
+enum {
+	REJ_TIMEOUT = 4, REJ_UNSUPPORTED = 5, REJ_SERVICE_ID = 8, REJ_STALE = 10, REJ_GID = 12,
+	REJ_CONSUMER = 28,
+};
+
 enum { SIDR_UNSUPPORTED = 1, SIDR_REJECT = 2 };
 
 /*
@@ -73,6 +77,22 @@ static const struct cause {
 	{ .reason = "held_limit", .limit = "max_held" },
 	{ .reason = "peer_limit", .limit = "max_port_peers" },
 	{ .reason = "send_limit", .limit = "max_port_sends" },
+	{ "denied",
+	  "The request for {service} was refused by rule {rule}.",
+	  "See `ibcm policy show`." },
+	{ "peer_denied",
+	  "The peer does not serve this request. That is how a rule denies one.",
+	  "Run `ibcm why` on the peer, which names the rule.",
+	  "peer_rejected", .rej = REJ_UNSUPPORTED },
+	{ "peer_gone",
+	  "The connection was ended, because a probe showed that the peer had forgotten it.",
+	  "Has the peer restarted?" },
+	{ "peer_silent",
+	  "The connection was ended, because the peer answered no probe within dead-after.",
+	  "Does the peer answer `ibcm ping`? If the network was down, raise dead-after." },
+	{ "killed",
+	  "The connection was ended with `ibcm kill`.",
+	  "Nothing is wrong with the peer or the network." },
 	{ "backlog_full",
 	  "The request had to wait: the listener for {service} had no room for it.",
 	  "The server is too slow, or its backlog too small. See `ibcm show state held`." },
@@ -186,7 +206,7 @@ static void print_failure(json_object *failure)
 
 static void collect(json_object *failure, void *failures)
 {
-	/* That is ibcm ping over IPv4, which is meant to be refused. */
+	/* That is a host check, or ibcm ping over IPv4. It is meant to be refused. */
 	if (text_is(failure, "service", "udp:0"))
 		return;
 	if (json_object_array_add(failures, json_object_get(failure)))

@@ -21,6 +21,12 @@ from harness.host import ROOT, output
     ("show dev rxe0/x", "the port must be a number"),
     ("stats peer 1", "it takes dev"),
     ("show --pkey 1", "are for ping"),
+    ("p", "needs a LID"),
+    ("policy drop", "policy takes show, add"),
+    ("policy flush all", 'does not take "all"'),
+    ("policy del", "needs a rule's number"),
+    ("policy add --check deny", "are for policy load"),
+    ("kill", "needs a filter"),
     ("ping", "needs a LID"),
     ("ping 0xc000", "is not a LID"),
     ("ping --pkey ffff 1", "the P_Key must be a number"),
@@ -42,7 +48,9 @@ def test_the_man_page_has_every_option():
 
 @pytest.mark.parametrize("line, choices", [
     ("s", "show stats"), ("-j why s", "service"), ("ping --pk", "--pkey"),
-    ("show state time", "timewait")])
+    ("show state time", "timewait"),
+    ("p", "ping policy probe"), ("policy s", "show"), ("kill pe", "peer"),
+    ("policy add deny k", "keepalive"), ("policy add keepalive d", "")])
 def test_completion(line, choices):
     assert output("bash", "-c", """
         . "$0"

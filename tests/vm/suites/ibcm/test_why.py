@@ -177,6 +177,34 @@ def test_client_gives_up(guest, service):
               peer_gave_up="stopped waiting")
 
 
+def test_a_rule_denies_it(guest, service):
+    tool.text(guest, f"policy add 70: service {service} deny")
+    connect(guest, service)
+    explained(guest, service, denied="refused by rule 70",
+              peer_denied="a rule denies")
+    tool.text(guest, "policy flush")
+
+
+def test_ended_by_a_probe_or_by_hand(guest, service):
+    listener = listen(guest, service)
+    ours = f"service {service} dev ibf0"
+    connect(guest, service).wait_for("established")
+    tool.text(guest, f"probe {ours}")
+    with parameter(guest, "ib_cm", "max_source_replies", 0):
+        tool.text(guest, f"policy add {ours} dead-after 2s")
+        explained(guest, service, peer_silent="answered no probe")
+    tool.text(guest, "policy flush")
+
+    connect(guest, service).wait_for("established")
+    with parameter(guest, "ib_cm", "max_port_sends", 0):
+        tool.text(guest, f"kill service {service} dev ibf1 state established")
+        explained(guest, service, killed="`ibcm kill`")
+        with parameter(guest, "ib_cm", "max_closing", 0):
+            listener.stop()
+    has(*tool.records(guest, f"probe {ours}", 1), verdict="gone")
+    explained(guest, service, peer_gone="had forgotten it")
+
+
 def test_any_other_reason(guest, service):
     listen(guest, service)
     send_req(guest, service, 0xffff, RELIABLE_DATAGRAM)

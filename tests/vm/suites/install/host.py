@@ -108,6 +108,29 @@ class Host:
                         ) == "echoed: hello\n"
         server.wait()
 
+    def check_policy_loads(self):
+        """With the module, also from the initramfs, however bad it is."""
+        self.run("mkdir -p /etc/ibcm; echo drop >/etc/ibcm/policy.conf")
+        assert self.reload() == cm.OURS
+        for report in self.run("ibcm stats"), self.guest.run("dmesg"):
+            assert "policy.conf, line 1: a rule has no word" in report
+
+        self.run("echo peer 7 deny >/etc/ibcm/policy.conf")
+        self.reload()
+        assert self.run("ibcm policy").startswith("10: peer 7 deny")
+        self.run("ibcm policy flush; modprobe ib_ucm")
+        assert self.run("ibcm policy") == ""
+        self.run("modprobe -r ib_ucm rdma_ucm rdma_cm ib_cm")
+        self.run(f"""
+            update-initramfs -u
+            rm /etc/ibcm/policy.conf
+            unmkinitramfs /boot/initrd.img-{self.release} initramfs
+            mkdir initramfs/sys
+            mount --bind /sys initramfs/sys
+            chroot initramfs /sbin/modprobe rdma_cm
+            umount initramfs/sys""")
+        assert self.run("ibcm policy").startswith("10: peer 7 deny")
+
     def check_stock_works(self):
         assert self.reload() == cm.STOCK
         self.serve()()

@@ -6,7 +6,8 @@ import pytest
 from .host import BUILD_FOLDER
 
 MAKE = f"make -j2 -C {BUILD_FOLDER}"
-FILES = "find /usr/local /lib/modules/*/updates ! -type d 2>/dev/null || true"
+FILES = """find /usr/local /lib/modules/*/updates /lib/modprobe.d \\
+    /etc/initramfs-tools ! -type d 2>/dev/null || true"""
 
 
 @pytest.mark.slow

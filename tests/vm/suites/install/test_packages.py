@@ -71,6 +71,7 @@ def remove_under_a_listener(host):
 def test_install_use_and_remove(host):
     install_under_a_listener(host)
     host.check_ours_works("/usr/share/doc/libibcm-dev/examples")
+    host.check_policy_loads()
     add_kernels_that_we_cannot_serve(host)
     remove_under_a_listener(host)
     host.check_stock_works()
