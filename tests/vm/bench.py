@@ -6,13 +6,14 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from benchmark import cluster, measure, report, subjects
+from benchmark import cluster, measure, policy, report, subjects
 from harness.host import HarnessError, run_folder, say
 from harness.lab import Lab
 
-USUAL = [*cluster.ROWS, *measure.USUAL]
+USUAL = [*cluster.ROWS, *measure.USUAL, *policy.USUAL]
 BY_NAME: dict[str, Callable[[Lab], subjects.Figures]] = {
-    **measure.USUAL, "million": measure.million, **cluster.TENFOLD}
+    **measure.USUAL, **policy.USUAL, "million": measure.million,
+    **cluster.TENFOLD}
 GROUPS = {"cluster": list(cluster.ROWS), "tenfold": list(cluster.TENFOLD)}
 
 

@@ -12,3 +12,10 @@ def messages(pcap: Path, *fields: str) -> list[dict[str, str]]:
                    "-T", "fields", *(f"-e{field}" for field in fields))
     return [{field: value for field, value in zip(fields, row.split("\t"))
              if value} for row in table.splitlines()]
+
+
+def rnr_timers(pcap: Path) -> list[int]:
+    """The code in each RNR NAK."""
+    field = "infiniband.aeth.syndrome.timer"
+    codes = output("tshark", "-r", pcap, "-Y", field, "-Tfields", "-e", field)
+    return list(map(int, codes.split()))

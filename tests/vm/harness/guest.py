@@ -102,6 +102,8 @@ class Guest:
         """Start to boot; plug is one end of a cable to another guest."""
         self.kernel = kernel
         self.number = number
+        self.options = options
+        self.plug = plug
         self.cabled = plug is not None
         self.folder = folder
         self.share = folder / "share"

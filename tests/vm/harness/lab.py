@@ -46,13 +46,9 @@ class Lab:
             return self._running[key]
         wanted = [kernels.get(name) for name in names]
         guests = self._in_use[key] = self._running[key] = []
-        plugs = socket.socketpair()
-        with plugs[0], plugs[1]:
-            for index, kernel in enumerate(wanted):
-                folder = f"guest{next(self._serial)}-{kernel.name}"
-                guests.append(Guest(
-                    kernel, self._folder / folder, options,
-                    plugs[index] if len(names) == 2 else None, index + 1))
+        plugs = socket.socketpair() if len(names) == 2 else [None]
+        for number, (kernel, plug) in enumerate(zip(wanted, plugs), 1):
+            guests.append(self._start(kernel, options, plug, number))
         for guest in guests:
             guest.wait_for_boot()
             if guest.kernel.name == "debug" and not QUICK:
@@ -63,6 +59,24 @@ class Lab:
         for guest in guests:
             guest.jobs.clear()
         return guests
+
+    def _start(self, kernel: kernels.Kernel, options: Options,
+               plug: socket.socket | None, number: int) -> Guest:
+        folder = self._folder / f"guest{next(self._serial)}-{kernel.name}"
+        return Guest(kernel, folder, options, plug, number)
+
+    def boot_again(self, old: Guest) -> Guest:
+        """Cut the power of one of a pair, and boot another on its cable."""
+        assert old.plug
+        old.close()
+        with contextlib.suppress(BlockingIOError):
+            while old.plug.recv(1 << 20, socket.MSG_DONTWAIT):
+                pass
+        new = self._start(old.kernel, old.options, old.plug, old.number)
+        for guests in self._running.values():
+            guests[:] = [new if guest is old else guest for guest in guests]
+        new.wait_for_boot()
+        return new
 
     def check(self) -> None:
         """Kill the jobs that a test left, and fail on any kernel report."""
@@ -78,6 +92,8 @@ class Lab:
             for key in self._in_use:
                 for guest in self._running.pop(key):
                     guest.close()
+                    if guest.plug:
+                        guest.plug.close()
         self._in_use.clear()
 
     def close(self) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import build, cm, fabric, ktap
+from harness import build, cm, fabric, ktap, tool
 from harness.qemu import Options
 
 
@@ -31,12 +31,15 @@ def guest(lab, cpus):
 @pytest.fixture
 def play(guest, record_case):
     """Run one module of timelines under one CM."""
-    def run(module, which, kit="", ethernet=False):
+    def run(module, which, kit="", ethernet=False, rule=""):
         folder = build.modules(guest.kernel, "tests/on_fabric",
                                *fabric.WITH_KIT)
         cm.load(guest, which)
         if module == "stock_api":
             guest.run("modprobe rdma_cm")
+        if rule:
+            tool.install(guest)
+            tool.text(guest, f"policy add {rule}")
         fabric.load_kit(guest, kit)
         if ethernet:
             fabric.set_up_ethernet(guest)

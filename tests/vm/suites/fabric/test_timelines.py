@@ -62,5 +62,10 @@ def test_habits(play, which):
 
 
 @pytest.mark.slow
+def test_other_stacks_under_keepalive(play):
+    play("probes", cm.OURS, rule="dev ibf0 keepalive 1s")
+
+
+@pytest.mark.slow
 def test_the_fabric_itself(play):
     play("fabric_itself", cm.STOCK, ethernet=True)
