@@ -151,6 +151,9 @@ def growth(name: str, lab: Lab) -> Figures:
     for times in (1, 10) if chosen(cm.OURS) else ():
         guest = new_guest(lab, cm.OURS)
         work = enlarged(row.work, times)
+        if row.figures is waited and isinstance(work, Clients):
+            # For each id that is destroyed, rdma_ucm walks all waiting events.
+            work = replace(work, steps=("connect",))
         found = storm.play(guest, cm.OURS, work, storm.command("peak"))
         each = row.figures(work, found)
         if row.figures is waited:
