@@ -9,6 +9,7 @@
 
 #include "fake_clock.h"
 #include "base/window.h"
+#include "exchange/exchange.h"
 
 SUITE(fuzz, with_defaults);
 
@@ -178,6 +179,12 @@ static void make_a_call(struct end *end)
 		else
 			ib_send_cm_req_peer_to_peer(id, &end->req);
 		break;
+	case 10:
+		if (below(4))
+			cm_probe_now(to_cm_id(id));
+		else
+			cm_kill(to_cm_id(id));
+		break;
 	default:
 		send_req(end);
 		send_rep(end);
@@ -263,6 +270,19 @@ static struct cm_id *make_it_wait(struct connection *c, enum cm_state state)
 	return to_cm_id(c->active->id);
 }
 
+static struct ib_cm_id *kill_it(struct connection *c, enum cm_state state)
+{
+	struct ib_cm_id *id = advance(c, CM_ESTABLISHED)->active->id;
+
+	hold(A1, MSG_DREQ);
+	must(cm_kill(to_cm_id(id)));
+	if (state == CM_CUT)
+		pass_ms(CM_CUT_MS);
+	else if (state == CM_CUT_TIMEWAIT)
+		must(ib_send_cm_drep(id, NULL, 0));
+	return id;
+}
+
 /* Returns the number of an id that is in the episode's state. */
 static u32 begin_episode(unsigned int episode)
 {
@@ -282,6 +302,8 @@ static u32 begin_episode(unsigned int episode)
 	c = connection_between(client, listener);
 	if (cm_state_in(state, CM_QUEUED | CM_IN(HELD)))
 		id = &make_it_wait(c, state)->public;
+	else if (cm_state_in(state, CM_IN(CUT) | CM_CUT_RESENDING))
+		id = kill_it(c, state);
 	else
 		id = advance(c, state == CM_CLOSING ? CM_ESTABLISHED : state)->subject->id;
 	number = be32_to_cpu(id->local_id);
