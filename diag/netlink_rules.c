@@ -26,6 +26,7 @@ static const struct nla_policy cm_rule_policy[IB_CM_NLA_DENY + 1] = {
 
 const struct nla_policy cm_netlink_policy[CM_NETLINK_MAX_ATTRIBUTE + 1] = {
 	[IB_CM_NLA_LOCAL_ID] = { .type = NLA_U32 },
+	[IB_CM_NLA_FIRST] = { .type = NLA_FLAG },
 	[IB_CM_NLA_RULE] = { .type = NLA_NESTED },
 	[IB_CM_NLA_RULE_NUMBER] = { .type = NLA_U32 },
 	[IB_CM_NLA_POLICY_ERROR] = { .type = NLA_NUL_STRING, .len = IB_CM_MAX_POLICY_ERROR },
@@ -38,7 +39,7 @@ static u64 cm_net_cookie(const struct genl_info *info)
 
 static bool cm_only_first(const struct genl_info *info)
 {
-	return info->nlhdr->nlmsg_flags & NLM_F_EXCL;
+	return nla_get_flag(info->attrs[IB_CM_NLA_FIRST]);
 }
 
 static u32 cm_u32_or(const struct nlattr *attr, u32 otherwise)

@@ -180,7 +180,7 @@ static const char *read_file(struct file *file, const char *path)
 static int send_load(struct nlmsghdr *request)
 {
 	if (options.first)
-		request->nlmsg_flags |= NLM_F_EXCL;
+		mnl_attr_put(request, IB_CM_NLA_FIRST, 0, "");
 	return netlink_do(request);
 }
 
@@ -204,7 +204,8 @@ static enum status load(char **words)
 	warnx("%s", error);
 	/* When modprobe runs this, nobody may be watching. */
 	if (!options.check && refusal != EINPROGRESS) {
-		request = netlink_request(IB_CM_NL_SET_POLICY_ERROR, IB_CM_MAX_POLICY_ERROR + 1);
+		request = netlink_request(IB_CM_NL_SET_POLICY_ERROR,
+					  IB_CM_MAX_POLICY_ERROR + 1 + MNL_ATTR_HDRLEN);
 		mnl_attr_put_strz(request, IB_CM_NLA_POLICY_ERROR,
 				  cell("%.*s", IB_CM_MAX_POLICY_ERROR, error));
 		send_load(request);

@@ -54,7 +54,7 @@ enum ib_cm_nl_command {
 	 */
 	IB_CM_NL_ADD_RULE,		/* RULE; EEXIST, ENOSPC or EOVERFLOW */
 	IB_CM_NL_DEL_RULE,		/* RULE_NUMBER; ENOENT */
-	/* With NLM_F_EXCL, these two give EEXIST once any of the four has run. */
+	/* With FIRST, these two give EEXIST once any of the four has run. */
 	IB_CM_NL_SET_RULES,		/* every RULE, by rising RULE_NUMBER */
 	IB_CM_NL_SET_POLICY_ERROR,	/* POLICY_ERROR; until the next SET_RULES */
 	/* These take a LOCAL_ID, and give ENOTCONN if it has no connection. */
@@ -110,6 +110,7 @@ enum ib_cm_nl_attribute {
 	IB_CM_NLA_PEER_IP,		/* 16 bytes: from rdma_cm's header, on InfiniBand */
 	IB_CM_NLA_LAST_ANSWER,		/* u32: ms since a probe showed that it stands */
 	IB_CM_NLA_POLICY_ERROR,		/* string: why the latest load failed */
+	IB_CM_NLA_FIRST,		/* flag: only if the rules have not been set */
 	IB_CM_NLA_HITS,			/* u64 */
 	/*
 	 * A nest: any of RULE_NUMBER, DEVICE, PORT, PEER_GID, PEER_PREFIX, PEER_LID and
