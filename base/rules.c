@@ -38,7 +38,7 @@ static int cm_shape(const struct cm_selector *selector)
 {
 	return selector->prefix << 6 | selector->has_peer << 5 | selector->has_service << 4 |
 	       cm_selects_port(selector) << 3 | !!selector->lid << 2 | !!selector->port << 1 |
-	       !!selector->device;
+	       (selector->device ? 1 : 0);
 }
 
 static int cm_order(u64 a, u64 b)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The netlink commands that read and change a namespace's rules. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <net/ipv6.h>
 
@@ -32,7 +31,7 @@ const struct nla_policy cm_netlink_policy[CM_NETLINK_MAX_ATTRIBUTE + 1] = {
 	[IB_CM_NLA_POLICY_ERROR] = { .type = NLA_NUL_STRING, .len = IB_CM_MAX_POLICY_ERROR },
 };
 
-static u64 cm_net_cookie(const struct genl_info *info)
+static u64 cm_net_cookie(struct genl_info *info)
 {
 	return genl_info_net(info)->net_cookie;
 }
@@ -197,7 +196,8 @@ int cm_netlink_set_policy_error(struct sk_buff *skb, struct genl_info *info)
 	ret = cm_policy_set_error(cm_net_cookie(info), text, cm_only_first(info));
 	/* Any user may own some other namespace. */
 	if (ret != -EEXIST && net_eq(genl_info_net(info), &init_net))
-		pr_warn_ratelimited("the policy was not loaded: %*pEhp\n", (int)strlen(text), text);
+		pr_warn_ratelimited("ib_cm: the policy was not loaded: %*pEhp\n",
+				    (int)strlen(text), text);
 	return ret;
 }
 

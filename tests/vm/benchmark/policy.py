@@ -28,7 +28,8 @@ def guest_with_tool(lab: Lab) -> Guest:
 def rules(lab: Lab) -> Figures:
     figures: Figures = {}
     connections = 10_000
-    for lines in [[], RULES] if chosen(cm.OURS) else []:
+    policies: list[list[str]] = [[], RULES]
+    for lines in policies if chosen(cm.OURS) else []:
         guest = guest_with_tool(lab)
         (guest.share / "rules").write_text("\n".join(lines))
         with bench.loaded(guest, cm.OURS, connections=connections):
