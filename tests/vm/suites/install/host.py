@@ -125,10 +125,13 @@ class Host:
             update-initramfs -u
             rm /etc/ibcm/policy.conf
             unmkinitramfs /boot/initrd.img-{self.release} initramfs
-            mkdir initramfs/sys
-            mount --bind /sys initramfs/sys
-            chroot initramfs /sbin/modprobe rdma_cm
-            umount initramfs/sys""")
+            mkdir initramfs/sys""")
+        # The Debian root has no mount command.
+        self.guest.run(f"""
+            cd {root.MOUNT}/root/initramfs
+            mount --bind /sys sys
+            MODPROBE_OPTIONS= chroot . /sbin/modprobe rdma_cm
+            umount sys""")
         assert self.run("ibcm policy").startswith("10: peer 7 deny")
 
     def check_stock_works(self):
