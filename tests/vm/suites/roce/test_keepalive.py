@@ -31,6 +31,9 @@ def connections(ours):
 
 def connect(ours, peer, which):
     """Idle connections: the peer's rping and NVMe-oF disk, and one of ours."""
+    cm.unload(ours)
+    roce.use(ours)
+    nvme.export(ours)
     roce.use(peer, which)
     rping = f"rping -a {roce.ipv4(ours)} -p 7500"
     server = ours.start(f"exec {rping} -s")
@@ -75,9 +78,6 @@ def switch_on(lab, peer):
 @pytest.mark.parametrize("which", [cm.STOCK, *slow(cm.OURS)])
 def test_a_slow_or_lossy_peer_stays_and_a_reset_one_goes(lab, pair, which):
     ours, peer = pair
-    cm.unload(ours)
-    roce.use(ours)
-    nvme.export(ours)
     server, own = connect(ours, peer, which)
     count = len(connections(ours))
     tool.text(ours, "policy add keepalive 1s dead-after 1m")
@@ -97,9 +97,6 @@ def test_a_slow_or_lossy_peer_stays_and_a_reset_one_goes(lab, pair, which):
 @pytest.mark.parametrize("which", slow(cm.STOCK, cm.OURS))
 def test_a_peer_that_stays_off_loses_its_connections(lab, pair, which):
     ours, peer = pair
-    cm.unload(ours)
-    roce.use(ours)
-    nvme.export(ours)
     server, own = connect(ours, peer, which)
     count = len(connections(ours))
     expect_answers(ours, count, 1)
