@@ -161,6 +161,15 @@ int without_early_copies(struct kunit *test)
 }
 EXPORT_SYMBOL_GPL(without_early_copies);
 
+int with_leftovers(struct kunit *test)
+{
+	int ret = without_early_copies(test);
+
+	allow_leftovers();
+	return ret;
+}
+EXPORT_SYMBOL_GPL(with_leftovers);
+
 void kit_end(struct kunit *test)
 {
 	struct allocation *allocation, *next;

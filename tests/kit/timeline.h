@@ -23,6 +23,8 @@
 /* A repeat has the MAD of an earlier packet. Without early copies, also its headers. */
 int with_defaults(struct kunit *test);
 int without_early_copies(struct kunit *test);
+/* That, and allow_leftovers() */
+int with_leftovers(struct kunit *test);
 void kit_end(struct kunit *test);
 /* Ends the timeline, whatever is left of it, and begins another. */
 void begin_anew(void);

@@ -46,10 +46,9 @@ static int take_if_room(struct end *end, const struct ib_cm_event *event)
 
 static int begin(struct kunit *test)
 {
-	int ret = without_early_copies(test);
+	int ret = with_leftovers(test);
 
 	memset(&server, 0, sizeof(server));
-	allow_leftovers();
 	return ret;
 }
 

@@ -8,15 +8,7 @@
 #define DEAD_MS		30000
 #define ROUND_MS	5000
 
-static int begin(struct kunit *test)
-{
-	int ret = without_early_copies(test);
-
-	allow_leftovers();
-	return ret;
-}
-
-SUITE(keepalive, begin);
+SUITE(keepalive, with_leftovers);
 
 #define sent(message) counter(A1, "cm_tx_msgs/" message)
 

@@ -5,15 +5,7 @@
 #define LIMIT_MS 10000
 #define TCP_4420 0x01061144
 
-static int begin(struct kunit *test)
-{
-	int ret = without_early_copies(test);
-
-	allow_leftovers();
-	return ret;
-}
-
-SUITE(policy, begin);
+SUITE(policy, with_leftovers);
 
 TEST(a_connect_ends_on_time_with_every_resend)
 {

@@ -9,11 +9,10 @@
 /* No REQ arrives until the test delivers it. With no listener, it then draws a REJ. */
 static int begin(struct kunit *test)
 {
-	int ret = without_early_copies(test);
+	int ret = with_leftovers(test);
 
 	set_parameter("request_window", WINDOW);
 	hold(A1, MSG_ANY);
-	allow_leftovers();
 	return ret;
 }
 
