@@ -96,10 +96,9 @@ static unsigned int cm_rule_place(const struct cm_rules *rules, u32 number)
 	return place;
 }
 
-static struct cm_policy_rule *cm_rule_find(const struct cm_rules *rules, u32 number)
+static struct cm_policy_rule *cm_rule_at(const struct cm_rules *rules, unsigned int place,
+					 u32 number)
 {
-	unsigned int place = cm_rule_place(rules, number);
-
 	return place < cm_rule_count(rules) && rules->list[place]->number == number ?
 	       rules->list[place] : NULL;
 }
@@ -115,13 +114,13 @@ static struct cm_rules *cm_rules_with(const struct cm_rules *old, struct cm_poli
 		return ERR_PTR(-ENOSPC);
 	if (rule->number > IB_CM_MAX_RULE_NUMBER)
 		return ERR_PTR(-EOVERFLOW);
-	if (cm_rule_find(old, rule->number))
+	place = cm_rule_place(old, rule->number);
+	if (cm_rule_at(old, place, rule->number))
 		return ERR_PTR(-EEXIST);
 	rules = cm_rules_alloc(count + 1);
 	if (!rules)
 		return ERR_PTR(-ENOMEM);
 
-	place = cm_rule_place(old, rule->number);
 	for (unsigned int i = 0; i < count; i++)
 		rules->list[i + (i >= place)] = old->list[i];
 	rules->list[place] = rule;
@@ -156,7 +155,7 @@ int cm_policy_delete(u64 net_cookie, u32 number)
 	if (IS_ERR(policy))
 		return PTR_ERR(policy);
 	old = cm_locked(policy->rules);
-	rule = cm_rule_find(old, number);
+	rule = cm_rule_at(old, cm_rule_place(old, number), number);
 	rules = rule ? cm_rules_alloc(old->count) : NULL;
 	if (!rules) {
 		mutex_unlock(&cm_policy_mutex);

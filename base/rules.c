@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Selectors of one shape (the same parts, and the same prefix length) have a total order.
- * So a lookup is one binary search for each shape, however many rules there are.
+ * Selectors of one shape ask about the same bits of a connection. So a lookup is one
+ * search of a hash table for each shape, however many rules there are.
  */
-#include <linux/bsearch.h>
-#include <linux/sort.h>
+#include <linux/hash.h>
 #include <net/ipv6.h>
 #include <rdma/rdma_user_cm.h>
 
@@ -15,9 +14,36 @@
 
 static_assert(IB_CM_MAX_RULES < CM_NO_RULE);
 
-/* For each setting, the place in the list of the first rule to give it */
+struct cm_rules_key {
+	union {
+		struct in6_addr address;
+		u64 words[2];
+	} peer;
+	u64 service_id;
+	u32 lid;
+	u32 port;
+};
+
+/**
+ * struct cm_rules_shape - the parts that a selector has; compared as bytes
+ * @mask: The bits of a key that count.
+ * @has_peer: It needs an address, even if no bit of that counts.
+ * @has_device: It names a device.
+ * @any_space: Its service is a port, in any of rdma_cm's spaces.
+ */
+struct cm_rules_shape {
+	struct cm_rules_key mask;
+	bool has_peer;
+	bool has_device;
+	bool any_space;
+};
+
+/* One selector. For each setting, @first is the place of its first rule to give that. */
 struct cm_rules_entry {
-	const struct cm_selector *selector;
+	struct cm_rules_entry *next;
+	const struct cm_rules_shape *shape;
+	struct cm_rules_key key;
+	const char *device;
 	u16 first[CM_SETTING_COUNT];
 };
 
@@ -29,54 +55,6 @@ bool cm_is_rdma_cm_service(u64 service_id)
 	       space == RDMA_PS_IPOIB;
 }
 
-static bool cm_selects_port(const struct cm_selector *selector)
-{
-	return selector->has_service && selector->service_id <= U16_MAX;
-}
-
-static int cm_shape(const struct cm_selector *selector)
-{
-	return selector->prefix << 6 | selector->has_peer << 5 | selector->has_service << 4 |
-	       cm_selects_port(selector) << 3 | !!selector->lid << 2 | !!selector->port << 1 |
-	       (selector->device ? 1 : 0);
-}
-
-static int cm_order(u64 a, u64 b)
-{
-	return (a > b) - (a < b);
-}
-
-static u64 cm_gid_half(const union ib_gid *gid, bool upper)
-{
-	return (__force u64)(upper ? gid->global.subnet_prefix : gid->global.interface_id);
-}
-
-/* Both have the same shape. */
-static int cm_selector_compare(const void *key, const void *entry)
-{
-	const struct cm_selector *b = ((const struct cm_rules_entry *)entry)->selector, *a = key;
-
-	return cm_order(cm_gid_half(&a->peer, false), cm_gid_half(&b->peer, false)) ?:
-	       cm_order(cm_gid_half(&a->peer, true), cm_gid_half(&b->peer, true)) ?:
-	       cm_order(a->service_id, b->service_id) ?:
-	       cm_order(a->lid, b->lid) ?:
-	       cm_order(a->port, b->port) ?:
-	       (a->device ? strcasecmp(a->device, b->device) : 0);
-}
-
-static int cm_entry_compare(const void *left, const void *right)
-{
-	const struct cm_rules_entry *a = left, *b = right;
-
-	return cm_shape(a->selector) - cm_shape(b->selector) ?: cm_selector_compare(a->selector, b);
-}
-
-static void cm_keep_earlier(u16 *first, const u16 *other)
-{
-	for (int setting = 0; setting < CM_SETTING_COUNT; setting++)
-		first[setting] = min(first[setting], other[setting]);
-}
-
 /* Returns an empty list, or NULL. Fill it, and then call cm_rules_index(). */
 struct cm_rules *cm_rules_alloc(unsigned int room)
 {
@@ -84,9 +62,12 @@ struct cm_rules *cm_rules_alloc(unsigned int room)
 
 	if (!rules)
 		return NULL;
+	rules->bucket_bits = order_base_2(room) + 1;
+	rules->buckets = kvcalloc(BIT(rules->bucket_bits), sizeof(*rules->buckets),
+				  GFP_KERNEL_ACCOUNT);
 	rules->entries = kvcalloc(room, sizeof(*rules->entries), GFP_KERNEL_ACCOUNT);
-	rules->group_ends = kvcalloc(room, sizeof(*rules->group_ends), GFP_KERNEL_ACCOUNT);
-	if (rules->entries && rules->group_ends)
+	rules->shapes = kvcalloc(room, sizeof(*rules->shapes), GFP_KERNEL_ACCOUNT);
+	if (rules->buckets && rules->entries && rules->shapes)
 		return rules;
 	cm_rules_free(rules);
 	return NULL;
@@ -96,76 +77,121 @@ void cm_rules_free(struct cm_rules *rules)
 {
 	if (!rules)
 		return;
+	kvfree(rules->buckets);
 	kvfree(rules->entries);
-	kvfree(rules->group_ends);
+	kvfree(rules->shapes);
 	kvfree(rules);
+}
+
+static u64 cm_mix(u64 hash, u64 word)
+{
+	return (rol64(hash, 32) ^ word) * GOLDEN_RATIO_64;
+}
+
+/*
+ * Returns the link to the entry, which holds NULL if there is none. The hash needs no
+ * secret: a peer chooses what is looked for, but not what is in the table.
+ */
+static __always_inline struct cm_rules_entry **
+cm_rules_find(const struct cm_rules *rules, const struct cm_rules_shape *shape,
+	      const struct cm_rules_key *key, const char *device)
+{
+	u64 hash = cm_mix(cm_mix(key->peer.words[0] * GOLDEN_RATIO_64, key->peer.words[1]),
+			  key->service_id);
+	struct cm_rules_entry **link, *entry;
+
+	link = &rules->buckets[hash_64(hash + key->lid + key->port, rules->bucket_bits)];
+	for (; (entry = *link); link = &entry->next)
+		if (entry->shape == shape && entry->key.service_id == key->service_id &&
+		    ipv6_addr_equal(&entry->key.peer.address, &key->peer.address) &&
+		    entry->key.lid == key->lid && entry->key.port == key->port &&
+		    (!shape->has_device || !strcasecmp(entry->device, device)))
+			break;
+	return link;
+}
+
+static const struct cm_rules_shape *cm_rules_add_shape(struct cm_rules *rules,
+						       const struct cm_selector *selector)
+{
+	struct cm_rules_shape *new = &rules->shapes[rules->shape_count], *shape = rules->shapes;
+	const struct in6_addr ones = { .s6_addr = { [0 ... 15] = U8_MAX } };
+
+	ipv6_addr_prefix(&new->mask.peer.address, &ones, selector->prefix);
+	new->mask.service_id = selector->has_service ? U64_MAX : 0;
+	new->mask.lid = selector->lid ? U32_MAX : 0;
+	new->mask.port = selector->port ? U32_MAX : 0;
+	new->has_peer = selector->has_peer;
+	new->has_device = selector->device;
+	new->any_space = selector->has_service && selector->service_id <= U16_MAX;
+
+	while (memcmp(shape, new, sizeof(*new)))
+		shape++;
+	rules->shape_count += shape == new;
+	return shape;
+}
+
+static void cm_keep_earlier(u16 *first, const u16 *other)
+{
+	for (int setting = 0; setting < CM_SETTING_COUNT; setting++)
+		first[setting] = min(first[setting], other[setting]);
 }
 
 void cm_rules_index(struct cm_rules *rules)
 {
-	struct cm_rules_entry *entries = rules->entries, *last = NULL;
-
 	for (unsigned int place = 0; place < rules->count; place++) {
 		const struct cm_policy_rule *rule = rules->list[place];
+		struct cm_rules_entry *entry = &rules->entries[place], **link;
 
-		entries[place].selector = &rule->selector;
+		entry->shape = cm_rules_add_shape(rules, &rule->selector);
+		memcpy(&entry->key.peer, &rule->selector.peer, sizeof(entry->key.peer));
+		entry->key.service_id = rule->selector.service_id;
+		entry->key.lid = rule->selector.lid;
+		entry->key.port = rule->selector.port;
+		entry->device = rule->selector.device;
 		for (int setting = 0; setting < CM_SETTING_COUNT; setting++)
-			entries[place].first[setting] =
-				rule->settings.given & BIT(setting) ? place : CM_NO_RULE;
-	}
-	sort(entries, rules->count, sizeof(*entries), cm_entry_compare, NULL);
+			entry->first[setting] = rule->settings.given & BIT(setting) ? place :
+										      CM_NO_RULE;
 
-	for (struct cm_rules_entry *entry = entries; entry < entries + rules->count; entry++) {
-		if (last && !cm_entry_compare(last, entry)) {
-			cm_keep_earlier(last->first, entry->first);
-			continue;
-		}
-		if (!last || cm_shape(last->selector) != cm_shape(entry->selector))
-			rules->groups++;
-		last = last ? last + 1 : entries;
-		*last = *entry;
-		rules->group_ends[rules->groups - 1] = last + 1 - entries;
+		link = cm_rules_find(rules, entry->shape, &entry->key, entry->device);
+		if (*link)
+			cm_keep_earlier((*link)->first, entry->first);
+		else
+			*link = entry;
 	}
 }
 
-static void cm_search_group(const struct cm_rules_entry *group, size_t count,
+static void cm_search_shape(const struct cm_rules *rules, const struct cm_rules_shape *shape,
 			    const struct cm_traits *traits, u16 *first)
 {
-	const struct cm_selector *shape = group->selector;
 	unsigned int addresses = shape->has_peer ? traits->address_count : 1;
 	const struct cm_rules_entry *found;
-	struct cm_selector key = {
-		.service_id = shape->has_service ? traits->service_id : 0,
-		.lid = shape->lid ? traits->lid : 0,
-		.port = shape->port ? traits->port : 0,
-		.device = shape->device ? traits->device : NULL,
+	struct cm_rules_key key = {
+		.service_id = traits->service_id & shape->mask.service_id,
+		.lid = traits->lid & shape->mask.lid,
+		.port = traits->port & shape->mask.port,
 	};
 
-	if (cm_selects_port(shape) && cm_is_rdma_cm_service(key.service_id))
+	if (shape->any_space && cm_is_rdma_cm_service(key.service_id))
 		key.service_id &= U16_MAX;
 	while (addresses--) {
-		if (shape->has_peer)
-			ipv6_addr_prefix((struct in6_addr *)&key.peer,
-					 (const struct in6_addr *)&traits->addresses[addresses],
-					 shape->prefix);
-		found = __inline_bsearch(&key, group, count, sizeof(*group), cm_selector_compare);
+		if (shape->has_peer) {
+			memcpy(&key.peer, &traits->addresses[addresses], sizeof(key.peer));
+			key.peer.words[0] &= shape->mask.peer.words[0];
+			key.peer.words[1] &= shape->mask.peer.words[1];
+		}
+		found = *cm_rules_find(rules, shape, &key, traits->device);
 		if (found)
 			cm_keep_earlier(first, found->first);
 	}
 }
 
 /* A rule has one hit, however many of the settings it gives. */
-static void cm_count_hits(const struct cm_rules *rules, const u16 *first, unsigned long given)
+static void cm_count_hit(const struct cm_rules *rules, const u16 *first, int setting)
 {
-	unsigned int setting, earlier;
-
-	for_each_set_bit(setting, &given, CM_SETTING_COUNT) {
-		for_each_set_bit(earlier, &given, setting)
-			if (first[earlier] == first[setting])
-				break;
-		if (earlier == setting)
-			atomic_long_inc(&rules->list[first[setting]]->hits);
-	}
+	for (int earlier = 0; earlier < setting; earlier++)
+		if (first[earlier] == first[setting])
+			return;
+	atomic_long_inc(&rules->list[first[setting]]->hits);
 }
 
 /**
@@ -173,7 +199,7 @@ static void cm_count_hits(const struct cm_rules *rules, const u16 *first, unsign
  * @rules: The rules.
  * @traits: The connection's.
  * @wanted: A bit for each setting to look for, and CM_COUNT_HITS.
- * @settings: All zeros; gains the result.
+ * @settings: All zeros; gains the result, unless the connection is denied.
  *
  * Return: The number of the rule that denies the connection, or 0.
  */
@@ -181,20 +207,26 @@ u32 cm_rules_apply(const struct cm_rules *rules, const struct cm_traits *traits,
 		   struct cm_settings *settings)
 {
 	u16 first[CM_SETTING_COUNT] = { [0 ... CM_SETTING_COUNT - 1] = CM_NO_RULE };
-	unsigned int start = 0;
+	struct cm_policy_rule *rule;
 
-	for (unsigned int group = 0; group < rules->groups; start = rules->group_ends[group++])
-		cm_search_group(rules->entries + start, rules->group_ends[group] - start, traits,
-				first);
+	for (unsigned int shape = 0; shape < rules->shape_count; shape++)
+		cm_search_shape(rules, &rules->shapes[shape], traits, first);
 
+	rule = wanted & BIT(CM_DENY) && first[CM_DENY] != CM_NO_RULE ?
+	       rules->list[first[CM_DENY]] : NULL;
+	if (rule && rule->settings.value[CM_DENY]) {
+		atomic_long_add(!!(wanted & CM_COUNT_HITS), &rule->hits);
+		return rule->number;
+	}
 	for (int setting = 0; setting < CM_SETTING_COUNT; setting++) {
-		if (first[setting] == CM_NO_RULE || !(wanted & BIT(setting)))
+		if (!(wanted & BIT(setting)))
+			first[setting] = CM_NO_RULE;
+		if (first[setting] == CM_NO_RULE)
 			continue;
 		settings->given |= BIT(setting);
 		settings->value[setting] = rules->list[first[setting]]->settings.value[setting];
+		if (wanted & CM_COUNT_HITS)
+			cm_count_hit(rules, first, setting);
 	}
-	if (wanted & CM_COUNT_HITS)
-		cm_count_hits(rules, first, settings->value[CM_DENY] ? BIT(CM_DENY) :
-								       settings->given);
-	return settings->value[CM_DENY] ? rules->list[first[CM_DENY]]->number : 0;
+	return 0;
 }

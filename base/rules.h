@@ -73,16 +73,20 @@ struct cm_traits {
 
 /**
  * struct cm_rules - a list of rules that never changes, and its index
- * @entries: One for each distinct selector, in groups.
- * @group_ends: Where in @entries each group ends.
- * @groups: Their number.
+ * @entries: One for each rule.
+ * @buckets: Of those with one selector, the first is in this hash table.
+ * @shapes: The selectors' shapes, each once.
+ * @bucket_bits: Gives the size of @buckets.
+ * @shape_count: The length of @shapes.
  * @count: The length of @list.
  * @list: By rising number. The table does not own them.
  */
 struct cm_rules {
 	struct cm_rules_entry *entries;
-	u16 *group_ends;
-	unsigned int groups;
+	struct cm_rules_entry **buckets;
+	struct cm_rules_shape *shapes;
+	unsigned int bucket_bits;
+	unsigned int shape_count;
 	unsigned int count;
 	struct cm_policy_rule *list[];
 };

@@ -8,8 +8,7 @@
 /* An XRC target destroys its id while its QP lives. */
 bool cm_can_probe(const struct cm_id *id)
 {
-	return cm_state_in(id->state, CM_CONNECTED) && id->av.peer &&
-	       id->qp.type != IB_QPT_XRC_INI && id->qp.type != IB_QPT_XRC_TGT;
+	return cm_is_connected(id) && id->qp.type != IB_QPT_XRC_INI && id->qp.type != IB_QPT_XRC_TGT;
 }
 
 void cm_probe_wait(struct cm_probe *probe, u32 ms)

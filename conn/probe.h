@@ -44,6 +44,11 @@ struct cm_probe {
 	bool has_asked:1, has_answered:1, had_dreq:1, has_turn:1, watching:1;
 };
 
+static inline bool cm_is_connected(const struct cm_id *id)
+{
+	return cm_state_in(id->state, CM_CONNECTED) && id->av.peer;
+}
+
 /* All but the first are for an id that has a policy, under its lock. */
 bool cm_can_probe(const struct cm_id *id);
 void cm_probe_wait(struct cm_probe *probe, u32 ms);

@@ -145,19 +145,21 @@ static void cm_keepalive_timeout(struct timer_list *timer)
 	struct cm_id_policy *policy = container_of(timer, struct cm_id_policy, probe.timer);
 	struct cm_probe *probe = &policy->probe;
 	struct cm_id *id = policy->id;
+	struct cm_peer *peer;
 	unsigned long flags;
 	s32 early;
 
 	spin_lock_irqsave(&id->lock, flags);
 	if (cm_can_probe(id) &&
 	    (cm_id_setting(id, CM_KEEPALIVE, 0) || probe->verdict == CM_ASKING)) {
+		peer = cm_alt_for_messages(id)->peer;
 		early = probe->due - cm_now();
 		if (early > 0)
 			cm_probe_wait(probe, early);
-		else if (cm_park_prepare(cm_alt_for_messages(id)->peer))
+		else if (cm_park_prepare(peer))
 			cm_probe_wait(probe, CM_PROBE_GAP_MS);
 		else
-			cm_keepalive_step(id, cm_alt_for_messages(id)->peer);
+			cm_keepalive_step(id, peer);
 	}
 	spin_unlock_irqrestore(&id->lock, flags);
 }
@@ -207,7 +209,7 @@ int cm_probe_now(struct cm_id *id)
 		if (!probe->has_turn)
 			cm_probe_wait(probe, 0);
 	} else {
-		ret = cm_state_in(id->state, CM_CONNECTED) && id->av.peer ? -EOPNOTSUPP : -ENOTCONN;
+		ret = cm_is_connected(id) ? -EOPNOTSUPP : -ENOTCONN;
 	}
 	spin_unlock_irq(&id->lock);
 	return ret;

@@ -82,6 +82,8 @@ static void expect_the_first_matches(const struct cm_rules *rules, const struct 
 		if (rule->settings.given & BIT(CM_DENY))
 			denial = rule->settings.value[CM_DENY] ? rule->number : 0;
 	}
+	if (denial)
+		wanted = (struct cm_settings){};
 	expect_eq(cm_rules_apply(rules, traits, CM_ALL_SETTINGS, &found), denial);
 	expect_bytes(&found, &wanted, sizeof(found));
 }
