@@ -29,6 +29,11 @@ def add_device(guest: Guest) -> None:
         done""")
 
 
+def is_deaf(guest: Guest) -> bool:
+    """A send that soft-RoCE cannot route stops QP1 for good."""
+    return "GSI state ERR" in guest.run("rdma resource show qp link rxe0/1")
+
+
 def set_up(*guests: Guest) -> None:
     """Give each guest its addresses and rxe0. This loads no CM."""
     jobs = [guest.start(f"""

@@ -6,6 +6,7 @@ import re
 import shlex
 
 from harness import build, cm, roce
+from harness.host import note
 
 from .ends import Consumer, End, KernelListener
 from .messages import gid
@@ -16,6 +17,7 @@ TRACING = "/sys/kernel/tracing"
 IPV4, IPV6 = "192.0.2.1", "2001:db8::1"
 
 _hosts = itertools.cycle(range(10, 255))
+_second_addresses = itertools.cycle(range(1, 255))
 _ports = itertools.count(7000)
 
 
@@ -43,6 +45,12 @@ def _gid_index(address, device):
         exit 1)"""
 
 
+def _delete_address(address, device):
+    return f"""
+        ip address flush dev {device} to {address}
+        while {_gid_index(address, device)}; do sleep 0.1; done"""
+
+
 class Stage:
     """Each test has addresses and ports of its own, so leftovers miss it."""
 
@@ -53,6 +61,11 @@ class Stage:
         self.undo = []
 
     def __enter__(self):
+        # The last test's clean-up may have met a resend inside soft-RoCE.
+        if roce.is_deaf(self.guest):
+            note("QP1 has stopped, so rxe0 is made anew")
+            self.guest.run("rdma link delete rxe0")
+            roce.add_device(self.guest)
         return self
 
     def __exit__(self, *_):
@@ -95,14 +108,13 @@ class Stage:
         return self.gid_index(address, device)
 
     def delete_address(self, address, device="eth0"):
-        self.guest.run(f"""
-            ip address flush dev {device} to {address}
-            while {_gid_index(address, device)}; do sleep 0.1; done""")
+        self.guest.run(_delete_address(address, device))
 
     def second_address(self, ipv6=False):
-        """One that lasts until the test ends, unless the test deletes it."""
-        address = "2001:db8::2" if ipv6 else "192.0.2.2"
-        self.undo.append(f"ip address flush dev eth0 to {address}")
+        """A new one, so that earlier tests' DREQs are not resent from it."""
+        number = next(_second_addresses)
+        address = f"2001:db8::2:{number}" if ipv6 else f"203.0.113.{number}"
+        self.undo.append(_delete_address(address, "eth0"))
         self.add_address(address)
         return address
 

@@ -160,7 +160,7 @@ def test_older_connections_end_after_the_address_returns(stage, ipv6):
 
 def test_our_address_goes_while_requests_wait(stage):
     """One is delivered if the address is back by its turn; else its retry."""
-    listener, _ = stage.blocked_listener()
+    listener, first = stage.blocked_listener()
     lucky, unlucky = [End(stage.host(ipv6, stage.second_address(ipv6)))
                       for ipv6 in (False, True)]
     for end in lucky, unlucky:
@@ -171,11 +171,17 @@ def test_our_address_goes_while_requests_wait(stage):
 
     lost = stage.counter("cm_drops/no_local_address")
     listener.resume()
-    lucky.expect_packet("REP")
+    for end in first, lucky:
+        end.expect_packet("REP")
+        end.send("RTU")
     lost.wait_for(1)
     stage.add_address(unlucky.host.guest_address)
     unlucky.host.insist(unlucky.req, lambda: unlucky.host.has("REP"))
     assert listener.requests() == 3
+    # Or a copy of the REP might be on its way when the address goes.
+    unlucky.expect_packet("REP")
+    unlucky.send("RTU")
+    unlucky.host.sync()
 
 
 def test_a_dreq_may_come_to_another_of_our_addresses(stage):
