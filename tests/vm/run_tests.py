@@ -16,7 +16,7 @@ import pytest
 
 from harness import coverage, ktap
 from harness.host import CPUS, QUICK, run_folder
-from harness.plugin import Plugin
+from harness.plugin import Failure, Plugin
 
 HERE = Path(__file__).resolve().parent
 SUITES = HERE / "suites"
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     status: int
     passed: int
     cases: int
-    failures: list[tuple[str, Path]]
+    failures: list[Failure]
 
 
 def run_part(run: Path, tests: str, marks: str, part: str) -> Outcome:
@@ -49,8 +49,8 @@ def run_part(run: Path, tests: str, marks: str, part: str) -> Outcome:
 
 def summarise(outcomes: list[Outcome]) -> int:
     failures = [failure for found in outcomes for failure in found.failures]
-    for name, log in failures:
-        print(f"FAILED {name}\n  log: {log}")
+    for name, log, gist in failures:
+        print(f"FAILED {name}\n{gist}  log: {log}")
     print(f"{sum(found.passed for found in outcomes)} passed, "
           f"{len(failures)} failed")
     return int(not outcomes or any(found.status or found.failures

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -13,6 +13,12 @@ from .host import LOG, HarnessError, note
 from .lab import Lab
 
 Record = Callable[[str, bool], None]
+
+
+class Failure(NamedTuple):
+    name: str
+    log: Path
+    gist: str
 
 
 def slow(*values: object) -> list[object]:
@@ -23,7 +29,7 @@ def slow(*values: object) -> list[object]:
 class Plugin:
     def __init__(self, folder: Path, whole: bool) -> None:
         self.passed = self.cases = 0
-        self.failures: list[tuple[str, Path]] = []
+        self.failures: list[Failure] = []
         self._folder = folder
         self._whole = whole
         self._lab = Lab(folder)
@@ -51,12 +57,19 @@ class Plugin:
         """For a test that runs many cases: each counts as a test."""
         return lambda name, passed: self._cases.append((name, passed))
 
+    def _gist(self) -> str:
+        """Where and how it failed, for when only the run's end is kept."""
+        lines = "\n".join(self._problems).splitlines()
+        places = [line for line in lines if re.match(r"\S*test_\S+:\d", line)]
+        errors = [line for line in lines if line.startswith("E ")] or lines
+        return "".join(f"  {line[:200]}\n" for line in places[:1] + errors[:3])
+
     def _count(self, name: str, passed: bool, remark: str = "") -> None:
         print(f"{'ok  ' if passed else 'FAIL'} {name}{remark}", flush=True)
         if passed:
             self.passed += 1
         else:
-            self.failures.append((name, self._log))
+            self.failures.append(Failure(name, self._log, self._gist()))
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "slow: runs only with a SUITE")
