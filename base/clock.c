@@ -14,6 +14,11 @@ void cm_timer_arm(struct timer_list *timer, u32 delay_ms)
 	mod_timer(timer, jiffies + msecs_to_jiffies(delay_ms));
 }
 
+void cm_timer_reduce(struct timer_list *timer, u32 delay_ms)
+{
+	timer_reduce(timer, jiffies + msecs_to_jiffies(delay_ms));
+}
+
 void cm_timer_stop(struct timer_list *timer)
 {
 	timer_delete(timer);

@@ -25,6 +25,8 @@ static inline u32 cm_never_late(u32 ms)
 }
 
 void cm_timer_arm(struct timer_list *timer, u32 delay_ms);
+/* Leaves a timer that will fire sooner as it is. */
+void cm_timer_reduce(struct timer_list *timer, u32 delay_ms);
 void cm_timer_stop(struct timer_list *timer);
 void cm_timer_shutdown(struct timer_list *timer);
 

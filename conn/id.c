@@ -177,7 +177,7 @@ void cm_id_put(struct cm_id *id)
 	if (!refcount_dec_and_test(&id->refs))
 		return;
 
-	if (id->policy)
+	if (id->policy && id->policy->probe.used)
 		cm_timer_shutdown(&id->policy->probe.timer);
 	cm_timer_shutdown(&id->timer.list);
 	rhashtable_remove_fast(&cm_ids, &id->index.node, cm_id_params);

@@ -14,6 +14,7 @@ bool cm_can_probe(const struct cm_id *id)
 void cm_probe_wait(struct cm_probe *probe, u32 ms)
 {
 	probe->due = cm_now() + ms;
+	probe->used = true;
 	cm_timer_arm(&probe->timer, cm_never_late(ms));
 }
 
@@ -27,7 +28,7 @@ static void cm_probe_next_round(struct cm_id *id, u32 ms)
 	probe->watching = false;
 	if (cm_id_setting(id, CM_KEEPALIVE, 0) && cm_can_probe(id))
 		cm_probe_wait(probe, ms);
-	else
+	else if (probe->used)
 		cm_timer_stop(&probe->timer);
 }
 
@@ -74,6 +75,8 @@ void cm_probe_note(struct cm_id *id, const struct cm_step *step, enum cm_state f
 	__must_hold(&id->lock)
 {
 	lockdep_assert_held(&id->lock);
+	if (!id->policy->probe.used && !cm_id_setting(id, CM_KEEPALIVE, 0))
+		return;
 	if (step->input == CM_GOT_PROOF || step->input == CM_GOT_HOST_CHECK)
 		cm_pulse_answered(cm_alt_for_messages(id)->peer, step->input == CM_GOT_HOST_CHECK);
 	if (step->input == CM_GOT_PROOF)

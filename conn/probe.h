@@ -17,6 +17,7 @@ enum cm_verdict {
 /**
  * struct cm_probe - a connection's probes, which come in rounds
  * @timer: Fires at @due, and may do so earlier.
+ * @used: It has been set. Until then, a rule with no keepalive costs nothing here.
  * @due: When to go on.
  * @began: When the latest round did.
  * @answered: When the peer last confirmed the connection, if @has_answered.
@@ -33,6 +34,7 @@ enum cm_verdict {
  */
 struct cm_probe {
 	struct timer_list timer;
+	bool used;
 	u32 due;
 	u32 began;
 	u32 answered;

@@ -141,7 +141,7 @@ void cm_id_take_settings(struct cm_id *id, const struct cm_settings *settings,
 		return;
 	id->policy->settings = *settings;
 	id->policy->limit = (struct cm_time_limit){};
-	memset_after(&id->policy->probe, 0, timer);
+	memset_after(&id->policy->probe, 0, used);
 }
 
 void cm_id_change_settings(struct cm_id *id, const struct cm_settings *live)

@@ -65,7 +65,10 @@ static void cm_arm(struct cm_id *id)
 	if (due == U32_MAX)
 		return;
 	due = cm_time_left(due, id->timer.started);
-	cm_timer_arm(&id->timer.list, cm_rule_limit(id) ? cm_never_late(due) : due);
+	if (cm_rule_limit(id))
+		cm_timer_reduce(&id->timer.list, cm_never_late(due));
+	else
+		cm_timer_arm(&id->timer.list, due);
 }
 
 static void cm_wait(struct cm_id *id, u32 ms)
@@ -175,6 +178,10 @@ void cm_timer_enter(struct cm_id *id, const struct cm_step *step, enum cm_state 
 			cm_fit_resends(id);
 		cm_retry_start(&id->timer.retry, cm_state_in(from, CM_QUEUED) ? cm_silence(id) : 0);
 		id->timer.started = cm_now();
+		/* A limit needs the timer from the start. Set so, it need not move again. */
+		if (cm_rule_limit(id) && id->av.peer)
+			cm_timer_arm(&id->timer.list,
+				     cm_never_late(cm_rtt_timeout(&id->av.peer->rtt)));
 		cm_arm(id);
 	} else if (cm_state_in(id->state, CM_QUEUED)) {
 		cm_fit_resends(id);

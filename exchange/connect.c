@@ -63,7 +63,7 @@ static int cm_start_request(struct cm_id *id, struct cm_request *request)
 	spin_lock(&id->index.lock);
 	ret = cm_id_reuse(id);
 	if (!ret && settings.given)
-		ret = cm_id_prepare_policy(id, GFP_ATOMIC | __GFP_NOWARN | __GFP_ACCOUNT);
+		ret = cm_id_prepare_policy(id, GFP_ATOMIC | __GFP_NOWARN);
 	if (!ret && request->peer_to_peer)
 		ret = cm_crossing_add(id, cm_av_host(av, &av->attr.grh.dgid), &request->msg);
 	if (!ret) {

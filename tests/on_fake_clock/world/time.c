@@ -44,6 +44,12 @@ void cm_timer_arm(struct timer_list *timer, u32 delay_ms)
 	hlist_add_head(&timer->entry, &fake_timers);
 }
 
+void cm_timer_reduce(struct timer_list *timer, u32 delay_ms)
+{
+	if (!timer_pending(timer) || (s32)(fake_now + delay_ms - timer->expires) < 0)
+		cm_timer_arm(timer, delay_ms);
+}
+
 bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *work)
 {
 	/* The inline half of rhashtable; the other half uses the real queue. */

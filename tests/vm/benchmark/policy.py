@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """What rules and keepalive cost, with the kernel consumer."""
 
+import statistics
+
 from harness import bench, build, cm, roce, tool
 from harness.guest import Guest, GuestError
+from harness.host import say
 from harness.lab import Lab
 
 from .subjects import COUNTING, KERNEL, Figures, chosen
@@ -25,19 +28,26 @@ def guest_with_tool(lab: Lab) -> Guest:
     return guest
 
 
-def rules(lab: Lab) -> Figures:
-    figures: Figures = {}
+def connection_cost(guest: Guest, lines: list[str]) -> float:
     connections = 10_000
-    policies: list[list[str]] = [[], RULES]
-    for lines in policies if chosen(cm.OURS) else []:
-        guest = guest_with_tool(lab)
-        (guest.share / "rules").write_text("\n".join(lines))
-        with bench.loaded(guest, cm.OURS, connections=connections):
-            tool.text(guest, "policy load /run/share/rules")
-            found = bench.run(guest, "listen connect disconnect drain")
-        figures[f"rules_{len(lines)}"] = {cm.OURS: (
-            found["elapsed_ns"] + found["deferred_ns"]) / connections}
-    return figures
+    (guest.share / "rules").write_text("\n".join(lines))
+    with bench.loaded(guest, cm.OURS, connections=connections):
+        tool.text(guest, "policy load /run/share/rules")
+        found = bench.run(guest, "listen connect disconnect drain")
+    cost = (found["elapsed_ns"] + found["deferred_ns"]) / connections
+    say(f"  {len(lines)} rules: {cost:,.0f}")
+    return cost
+
+
+def rules(lab: Lab) -> Figures:
+    """Single runs differ by as much as the rules cost, so they take turns."""
+    if not chosen(cm.OURS):
+        return {}
+    guest = guest_with_tool(lab)
+    runs = [(connection_cost(guest, []), connection_cost(guest, RULES))
+            for _ in range(5)]
+    return {f"rules_{count}": {cm.OURS: statistics.median(costs)}
+            for count, costs in zip((0, len(RULES)), zip(*runs))}
 
 
 def keepalive(lab: Lab) -> Figures:
@@ -50,7 +60,8 @@ def keepalive(lab: Lab) -> Figures:
     with bench.loaded(guest, cm.OURS, connections=100_000):
         roce.use(guest)
         bench.run(guest, "listen connect drain")
-        for subject, rule in (bench.FLOOR, "off"), (cm.OURS, "1m"):
+        # The floor's first run only brings the programs into memory.
+        for subject, rule in *2 * [(bench.FLOOR, "off")], (cm.OURS, "1m"):
             # In one command, since an idle guest's clock leaps.
             busy, reps, busier, more, start, end = map(int, guest.run(f"""
                 ./ibcm policy add keepalive {rule}
