@@ -66,6 +66,7 @@ RETURNS_NULL(__kvmalloc_node_noprof);
 RETURNS_NULL(alloc_workqueue);
 RETURNS_NULL(kmem_cache_alloc_noprof);
 RETURNS_NULL(kmemdup_noprof);
+RETURNS_NULL(kstrdup);
 RETURNS_NULL(pcpu_alloc_noprof);
 
 SABOTAGE(__neigh_create, -ENOBUFS, true);
@@ -86,6 +87,7 @@ RETURNS_ERROR(ida_alloc_range);
 RETURNS_ERROR(rdma_create_ah);
 RETURNS_ERROR(register_chrdev_region);
 RETURNS_ERROR(register_netevent_notifier);
+RETURNS_ERROR(register_pernet_subsys);
 RETURNS_ERROR(rhashtable_init_noprof);
 RETURNS_ERROR(rhltable_init_noprof);
 

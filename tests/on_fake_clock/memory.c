@@ -4,7 +4,7 @@
  * allocation failing each time, and must reach its end by the means that a real
  * consumer has: calling again, and waiting for resends.
  */
-#include "fake_clock.h"
+#include "policy.h"
 
 SUITE(memory, with_defaults);
 
@@ -159,6 +159,49 @@ static void story_of_two_peers(void)
 	hear(crossing, IB_CM_REP_RECEIVED);
 }
 
+static int add_rule(enum cm_setting setting, u32 value)
+{
+	struct cm_policy_rule *rule = kzalloc(sizeof(*rule), GFP_KERNEL);
+
+	if (!rule)
+		return -ENOMEM;
+	rule->settings.given = BIT(setting);
+	rule->settings.value[setting] = value;
+	return cm_policy_add(init_net.net_cookie, rule);
+}
+
+static void story_of_a_rule(void)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTR };
+	int mask;
+
+	PERSIST(add_rule(CM_RNR_TIMER, 7));
+	handshake();
+	must(ib_cm_init_qp_attr(client->id, &attr, &mask));
+	expect_eq(attr.min_rnr_timer, 7);
+	must(ib_cm_init_qp_attr(server->id, &attr, &mask));
+	expect_eq(attr.min_rnr_timer, 7);
+}
+
+static void story_of_a_dead_host(void)
+{
+	handshake();
+	PERSIST(cm_probe_now(to_cm_id(client->id)));
+	expect_within(FOREVER_MS, to_cm_id(client->id)->policy->probe.has_answered);
+	hold(B1, MSG_ANY);
+	PERSIST(add_rule(CM_DEAD_AFTER, IB_CM_MIN_DEAD_MS));
+	PERSIST(cm_rules_changed());
+	hear(client, IB_CM_DREQ_RECEIVED);
+}
+
+static void story_of_a_kill(void)
+{
+	handshake();
+	PERSIST(cm_kill(to_cm_id(client->id)));
+	hear(client, IB_CM_DREQ_RECEIVED);
+	hear(server, IB_CM_DREQ_RECEIVED);
+}
+
 static void story_of_listeners(void)
 {
 	struct ib_cm_private_data_compare compare = { .mask = { 1 } };
@@ -197,6 +240,9 @@ static const struct story {
 	{ "full backlog", story_of_a_full_backlog },
 	{ "full window", story_of_a_full_window },
 	{ "two peers", story_of_two_peers },
+	{ "rule", story_of_a_rule },
+	{ "dead host", story_of_a_dead_host },
+	{ "kill", story_of_a_kill },
 	{ "listeners", story_of_listeners },
 	{ "device", story_of_a_device },
 };

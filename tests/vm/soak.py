@@ -6,8 +6,8 @@ import random
 import sys
 import time
 
-from harness import (build, cm, events, fabric, kernels, leftovers, roce, ucm,
-                     ucm_fuzzer)
+from harness import (build, cm, events, fabric, kernels, leftovers, roce, tool,
+                     ucm, ucm_fuzzer)
 from harness.guest import Guest, Job
 from harness.host import HarnessError, run_folder, say
 from harness.lab import Lab
@@ -23,7 +23,9 @@ TIGHT = {"fast_retry": 0, "max_port_early_resends": 4, "max_port_requests": 4,
          "max_source_requests": 2, "max_port_replies": 4,
          "max_source_replies": 2, "max_early_resends": 2, "max_port_sends": 4,
          "max_port_peers": 2, "max_closing": 1, "max_remembered": 8,
-         "max_peer_timeout_ms": 10, "max_held": 1}
+         "max_peer_timeout_ms": 10, "max_held": 1, "max_port_probes": 2}
+RULES = ("keepalive 1s dead-after 2s", "keepalive 1s", "rnr-timer 10us",
+         "connect-timeout 200ms disconnect-timeout 200ms", "dev ibf0 deny")
 
 
 def show(title: str, counts: dict[str, int], *needed: str) -> None:
@@ -54,10 +56,19 @@ def roce_fault(guest: Guest, dice: random.Random) -> None:
         roce.add_device(guest)
 
 
+def meddle(guest: Guest, dice: random.Random) -> None:
+    """As an operator. Status 1 is for no answer, or nothing to act on."""
+    command = dice.choice([
+        *(f"policy add {rule}" for rule in RULES), "policy flush",
+        "policy flush", "probe", "kill dev rxe0", "kill state established"])
+    guest.run(f"./ibcm {command} >/dev/null || [ $? = 1 ]")
+
+
 def start_churn(guest: Guest, guests: tuple[Guest, ...], seed: int) -> Job:
     addresses = " ".join(address(host) for host in guests
                          for address in (roce.ipv4, roce.ipv6))
     roce.use(guest)
+    tool.install(guest)
     # What the fuzzer asks to have remembered must run out before the end.
     guest.run(f"""
         echo 10000 >{PARAMETERS}/max_peer_timeout_ms
@@ -114,6 +125,7 @@ def soak(lab: Lab, seconds: float, seed: int) -> None:
             say(f"{now - start:5.0f} s: {leftovers.objects(debug)}")
         time.sleep(FAULT_SECONDS)
         try:
+            meddle(debug, dice)
             roce_fault(debug, dice)
         except HarnessError:
             # Whatever hangs, the console's log then shows where.
@@ -126,6 +138,7 @@ def soak(lab: Lab, seconds: float, seed: int) -> None:
                 raise HarnessError(f"{job} ended:\n{job.output}")
 
     fuzzers.stop()
+    tool.text(debug, "policy flush")
     on_fabric = events.tally(debug.run("cat /sys/kernel/debug/ib_soak"))
     debug.run("rmmod ib_soak")
     on_roce = [events.tally(churn.stop("TERM")) for churn in churns]

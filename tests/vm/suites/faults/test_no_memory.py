@@ -114,6 +114,29 @@ def test_a_request_for_user_space(stage, saboteur):
     assert "__xa_alloc" in saboteur.victims
 
 
+@pytest.mark.parametrize("change, numbers", [
+    ("add 2: allow", [1, 2]), ("del 1", []), ("load two", [3, 4])])
+def test_the_rules_change_whole_or_not_at_all(stage, saboteur, change,
+                                              numbers):
+    guest = stage.guest
+    guest.run("""
+        insmod ib_cm.ko
+        echo 1: deny >one
+        printf '3: allow\\n4: allow\\n' >two""")
+    tool.install(guest)
+    tool.text(guest, "policy load one")
+
+    def rules():
+        return [rule["rule"] for rule in tool.records(guest, "policy")]
+
+    for _, complaint in saboteur.fail_each_call(
+            lambda: guest.run(f"./ibcm policy {change}", check=False)):
+        assert "Cannot allocate memory" in complaint
+        assert rules() == [1]
+    assert len(saboteur.victims) >= 4
+    assert rules() == numbers
+
+
 def test_a_monitor_is_told_of_each_lost_event(stage, saboteur):
     guest, host = stage.guest, stage.host()
     guest.run("insmod ib_cm.ko")
