@@ -14,9 +14,7 @@ CFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' ../cm.c)
 LIBRARIES := json-c libibumad libibverbs libmnl librdmacm smartcols
-OBJECTS := control.o filter.o main.o memory.o monitor.o netlink.o options.o \
-	output.o owner.o ping.o ping_mad.o ping_sidr.o policy.o row.o rule.o \
-	settings.o show.o stats.o values.o why.o
+OBJECTS := $(patsubst %.c,%.o,$(sort $(wildcard *.c)))
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter
 
 .PHONY: all clean install uninstall
@@ -26,7 +24,7 @@ all: ibcm
 ibcm: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(LIBRARIES))
 
-%.o: %.c ibcm.h ping.h rule.h ../include/uapi/rdma/ib_cm_netlink.h
+%.o: %.c $(wildcard *.h) ../include/uapi/rdma/ib_cm_netlink.h
 	$(CC) -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' $(WARNINGS) \
 		-I../include/uapi $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 

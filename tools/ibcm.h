@@ -48,7 +48,7 @@ struct options {
 	char **words;
 	bool check;
 	bool first;
-	/* ping */
+	/* ping and check */
 	const char *target;
 	unsigned int count;
 	unsigned int pkey;
@@ -66,6 +66,7 @@ enum status stats(void);
 enum status monitor(void);
 enum status why(void);
 enum status ping(void);
+enum status check(void);
 enum status run_policy(void);
 enum status probe_connections(void);
 enum status kill_connections(void);

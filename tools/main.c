@@ -12,6 +12,7 @@ enum { OPTION_PKEY = UCHAR_MAX + 1, OPTION_LID, OPTION_CHECK, OPTION_FIRST };
 static const char usage[] =
 	"Usage: ibcm [OPTIONS] [COMMAND] [FILTER]...\n"
 	"       ibcm [OPTIONS] ping [dev DEVICE[/PORT]] LID|GID|ADDRESS\n"
+	"       ibcm [OPTIONS] check [dev DEVICE[/PORT]] ADDRESS|NAME|GID[:PORT]\n"
 	"       ibcm [OPTIONS] policy show | add RULE | del NUMBER | flush\n"
 	"       ibcm policy load [--check] [FILE]\n"
 	"Shows what the InfiniBand Connection Manager is doing, and sets its rules.\n"
@@ -23,6 +24,7 @@ static const char usage[] =
 	"  monitor              state changes, resends, rejects and drops, live\n"
 	"  why                  the latest failed connections, and what to check\n"
 	"  ping                 ask a peer's CM for an answer\n"
+	"  check                walk the way of a connection, and find the step that fails\n"
 	"  probe                ask the peers whether connections still stand\n"
 	"  kill                 end the connections that pass a filter\n"
 	"  policy               show or change the rules\n"
@@ -76,6 +78,7 @@ static const struct command {
 	{ "policy", run_policy },
 	{ "probe", probe_connections, "dev, state, peer, service" },
 	{ "kill", kill_connections, "dev, state, peer, service" },
+	{ "check", check, "dev" },
 };
 
 static unsigned int number_argument(const char *what, const char *text,
@@ -187,12 +190,17 @@ static const char **find_filter(const char *word)
 	return strcmp(word, "service") ? NULL : &options.service;
 }
 
+static bool has_target(const struct command *command)
+{
+	return command->run == ping || command->run == check;
+}
+
 static void parse_words(const struct command *command, char **words)
 {
 	for (; *words; words++) {
 		const char **filter = find_filter(*words);
 
-		if (!filter && command->run == ping && !options.target) {
+		if (!filter && has_target(command) && !options.target) {
 			options.target = *words;
 			continue;
 		}
@@ -234,9 +242,10 @@ int main(int argc, char **argv)
 	else
 		options.words = words;
 	split_device();
-	if (command->run != ping &&
-	    (options.count || options.interval || options.timeout || options.pkey || options.lid))
-		errx(STATUS_USAGE, "-c, -i, -W, --pkey and --lid are for ping");
+	if (command->run != ping && (options.count || options.interval))
+		errx(STATUS_USAGE, "-c and -i are for ping");
+	if (!has_target(command) && (options.timeout || options.pkey || options.lid))
+		errx(STATUS_USAGE, "-W, --pkey and --lid are for ping and check");
 	if ((options.check || options.first) && command->run != run_policy)
 		errx(STATUS_USAGE, "--check and --first are for policy load");
 
