@@ -7,6 +7,7 @@
 #include "alt.h"
 #include "qp.h"
 #include "settings.h"
+#include "diag/diag.h"
 
 #define CM_KNOWS_PEER (CM_OWING_REP | CM_AWAITING_RTU | CM_OWING_RTU | CM_CONNECTED)
 
@@ -162,6 +163,8 @@ int cm_qp_attr(struct cm_id *id, struct ib_qp_attr *attr, int *mask)
 		cm_qp_follow_hop(id);
 	spin_lock_irqsave(&id->lock, flags);
 	ret = cm_qp_fill(id, attr, mask);
+	if (ret)
+		cm_report_no_qp_attr(id, attr->qp_state);
 	spin_unlock_irqrestore(&id->lock, flags);
 	return ret;
 }

@@ -256,6 +256,7 @@ int cm_step(struct cm_id *id, struct cm_step *step)
 
 	lockdep_assert_held(&id->lock);
 	step->rule = cm_decide(id->state, step->input);
+	cm_report_decision(id, step);
 	ret = cm_step_admit(id, step) ?: cm_step_apply(id, step);
 	kfree(step->copy);
 	cm_final_reply_free(step->final_reply);

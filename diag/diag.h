@@ -3,6 +3,7 @@
 #ifndef CM_DIAG_H
 #define CM_DIAG_H
 
+#include "icm.h"
 #include "base/state.h"
 
 struct cm_address;
@@ -49,5 +50,18 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason);
 void cm_report_peer_time(struct cm_id *id, u8 code);
 void cm_report_transition(struct cm_id *id, enum cm_state from,
 			  const struct cm_step *step);
+
+/* The step has its rule, which may be to refuse, and has changed nothing yet. */
+static __always_inline void cm_report_decision(const struct cm_id *id, const struct cm_step *step)
+{
+	if (cm_icm_traced())
+		cm_icm_decision(id, step);
+}
+
+static __always_inline void cm_report_no_qp_attr(const struct cm_id *id, enum ib_qp_state state)
+{
+	if (cm_icm_traced())
+		cm_icm_no_qp_attr(id, state);
+}
 
 #endif /* CM_DIAG_H */

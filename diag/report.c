@@ -53,6 +53,8 @@ static void cm_report_message(struct cm_port *port, const struct cm_address *pee
 {
 	this_cpu_inc(port->counters->reasons[reason]);
 	trace_ib_cm_refuse(port, peer, msg, reason);
+	if (cm_icm_traced())
+		cm_icm_refusal(msg, reason);
 	cm_failures_note_message(port, peer, msg, reason, rule);
 	if (cm_monitored())
 		cm_monitor_refusal(port, peer, msg, reason);
