@@ -58,6 +58,8 @@ static void note_probe(json_object *result, struct tally *tally, const char *ans
 		tally->total += ms;
 	}
 	if (!options.json) {
+		if (answer && !strcmp(answer, SIDR_ANSWER))
+			answer = "answered";
 		printf("probe %u: %s\n", tally->sent,
 		       answer ? cell("%.3f ms, %s", ms, answer) : "no answer");
 		fflush(stdout);

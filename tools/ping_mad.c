@@ -13,9 +13,7 @@
 
 #define CM_CLASS_VERSION	2
 #define GSI_QPN			1
-#define PORT_ACTIVE		4
 #define HOP_LIMIT		64
-#define FULL_MEMBER		0x8000
 #define PATH_SL_MASK		0xf
 
 /* The subnet administrator has this GUID as well as its port's. */

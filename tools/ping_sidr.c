@@ -1,56 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Probes with a SIDR_REQ for UDP port 0, which no one can listen on. */
 #include <errno.h>
-#include <poll.h>
-
-#include <rdma/rdma_cma.h>
 
 #include "ping.h"
 
-static struct sockaddr_in peer = { .sin_family = AF_INET };
-static struct rdma_event_channel *channel;
+static struct target peer;
 
-/* Returns the next event's status, or -ETIMEDOUT. */
-static int await_status(void)
+int sidr_probe(const struct target *target, double *sent)
 {
-	struct pollfd ready = { .fd = channel->fd, .events = POLLIN };
-	struct rdma_cm_event *event;
-	int status;
+	struct rdma_cm_id *id;
+	int status = cma_resolve_address(&id, RDMA_PS_UDP, target, 0) ?: cma_resolve_route(id);
 
-	if (!poll(&ready, 1, timeout_ms()))
-		return -ETIMEDOUT;
-	if (rdma_get_cm_event(channel, &event))
-		err(STATUS_FAILED, "cannot read from the RDMA CM");
-	status = event->status;
-	rdma_ack_cm_event(event);
+	if (!status) {
+		*sent = now();
+		status = cma_request(id, 0);
+	}
+	rdma_destroy_id(id);
 	return status;
-}
-
-/* Returns 0 or a negative errno. The caller destroys @id either way. */
-static int resolve(struct rdma_cm_id **id)
-{
-	if (rdma_create_id(channel, id, NULL, RDMA_PS_UDP))
-		err(STATUS_FAILED, "cannot use the RDMA CM");
-	if (rdma_resolve_addr(*id, NULL, (struct sockaddr *)&peer, timeout_ms()))
-		return -errno;
-	return await_status();
 }
 
 static const char *probe(double *sent)
 {
-	struct rdma_conn_param nothing = {};
-	struct rdma_cm_id *id;
-	int status = resolve(&id);
-
-	if (!status)
-		status = rdma_resolve_route(id, timeout_ms()) ? -errno : await_status();
-	if (!status) {
-		*sent = now();
-		status = rdma_connect(id, &nothing) ? -errno : await_status();
-	}
-	rdma_destroy_id(id);
-	/* A SIDR_REP's status is not negative. */
-	return status >= 0 ? "refused" : NULL;
+	return sidr_probe(&peer, sent) >= 0 ? SIDR_ANSWER : NULL;
 }
 
 probe_fn prepare_sidr_probe(const struct target *target, json_object *route)
@@ -59,12 +30,11 @@ probe_fn prepare_sidr_probe(const struct target *target, json_object *route)
 	unsigned int pkey;
 	int status, index;
 
-	memcpy(&peer.sin_addr, &target->gid.s6_addr[12], sizeof(peer.sin_addr));
-	channel = rdma_create_event_channel();
-	if (!channel)
+	peer = *target;
+	if (cma_open())
 		err(STATUS_FAILED, "cannot open the RDMA CM (is rdma_ucm loaded?)");
 
-	status = resolve(&id);
+	status = cma_resolve_address(&id, RDMA_PS_UDP, target, 0);
 	if (status == -ETIMEDOUT)
 		errx(STATUS_NO_ANSWER, "%s does not answer ARP", options.target);
 	if (status)

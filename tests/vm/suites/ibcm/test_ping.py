@@ -81,6 +81,8 @@ def test_roce(guest, debian):
 
     assert ask(roce.ipv6(debian)) == ["ClassPortInfo"]
     assert ask(roce.ipv4(debian)) == ["refused"]
+    text = tool.text(guest, f"{ONCE} {roce.ipv4(debian)}")
+    assert " ms, answered\n" in text and "refused" not in text
     assert "udp:0" not in tool.text(debian, "why")
     with stock(debian):
         assert ask(roce.ipv6(debian)) == ["unsupported"]
