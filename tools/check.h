@@ -80,7 +80,8 @@ void check_device(struct way *way, json_object *step);
 void check_gid(struct way *way, json_object *step);
 
 /* check_port.c */
-bool blame_stopped_qp1(const struct way *way, json_object *step);
+bool has_qp1_stopped(const struct way *way);
+void blame_qp1(const struct way *way, json_object *step);
 void check_port(struct way *way, json_object *step);
 void check_pkey(struct way *way, json_object *step);
 

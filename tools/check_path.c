@@ -83,10 +83,12 @@ void check_path(struct way *way, json_object *step)
 			    text_of(step, "sl"));
 	} else if (status == -EINVAL || status == -ENXIO) {
 		step_fails(step, "no_path",
-			   "the subnet manager has no path to %s in partition 0x%04x",
+			   "the subnet manager gives no path to %s in partition 0x%04x",
 			   gid_text(&way->target.gid), way->pkey);
 		step_advises(step, "On the peer, `ibstat` shows its GUID and its state.");
 		step_advises(step, "Both ports must be in the partition, and one a full member.");
+		/* Its host's MAD layer refuses the query, and ib_sa makes that -EINVAL too. */
+		step_advises(step, "Or the subnet manager has stopped: see `sminfo`.");
 	} else {
 		step_fails(step, "no_subnet_manager", "no subnet manager answers on %s: %s",
 			   port_name(way), strerror(-status));

@@ -7,6 +7,7 @@
  * one that the peer's kernel must refuse, and read the answer from the REJ's code.
  */
 #include <errno.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -18,11 +19,31 @@ enum {
 	REJ_CONSUMER = 28,
 };
 
-static int ask_cm(const struct way *way, double *sent)
+static int ask_cm(const struct way *way, const struct target *target, double *sent)
 {
-	*sent = now();
-	return way->by_gid ? af_ib_request(way, IBV_QPT_UD, rdma_cm_service_id(RDMA_PS_UDP, 0)) :
-			     sidr_probe(&way->target, sent);
+	int status = -ETIMEDOUT;
+
+	for (int try = 0; try < TRIES && status == -ETIMEDOUT; try++) {
+		*sent = now();
+		status = way->by_gid ?
+			 af_ib_request(way, IBV_QPT_UD, rdma_cm_service_id(RDMA_PS_UDP, 0)) :
+			 sidr_probe(target, sent);
+	}
+	return status;
+}
+
+/*
+ * Linux 6.1 shows a stopped QP1 of soft-RoCE as ready. A request to our own
+ * address tells, since it meets no wire and no firewall. Only rxe has a "parent".
+ */
+static bool is_soft_roce_deaf(const struct way *way)
+{
+	const struct target self = { .gid = way->source, .scope = way->interface.index };
+	double sent;
+
+	return !way->infiniband &&
+	       !access(cell("/sys/class/infiniband/%s/parent", way->port.ca_name), F_OK) &&
+	       ask_cm(way, &self, &sent) == -ETIMEDOUT;
 }
 
 static void advise_of_infiniband_silence(const struct way *way, json_object *step)
@@ -57,14 +78,15 @@ static void advise_of_roce_silence(const struct way *way, json_object *step)
 		     "The peer may have no RDMA device on the interface with %s, or another version of RoCE: see `rdma link` there.",
 		     gid_text(&way->target.gid));
 	advise_of_way_back(way, step);
-	step_advises(step,
-		     "On soft-RoCE, a failed send may have stopped the peer's QP1: `rdma resource show qp` there then shows GSI in state ERR.");
+	step_advises(step, "On soft-RoCE, a failed send may have stopped the peer's QP1.");
 }
 
 static void blame_silence(const struct way *way, int status, json_object *step)
 {
-	if (blame_stopped_qp1(way, step))
+	if (has_qp1_stopped(way) || is_soft_roce_deaf(way)) {
+		blame_qp1(way, step);
 		return;
+	}
 	if (status != -ETIMEDOUT) {
 		step_fails(step, "send_failed", "the request could not be sent: %s",
 			   strerror(-status));
@@ -77,17 +99,16 @@ static void blame_silence(const struct way *way, int status, json_object *step)
 		advise_of_infiniband_silence(way, step);
 	else
 		advise_of_roce_silence(way, step);
-	step_advises(step, "On the peer, `ibcm check %s` tests its side.", gid_text(&way->source));
+	step_advises(step, "On the peer, `ibcm check %s` tests its side.",
+		     gid_text(&way->source));
 }
 
 void check_cm(struct way *way, json_object *step)
 {
-	int status = -ETIMEDOUT;
-	double sent, ms;
+	double sent;
+	int status = ask_cm(way, &way->target, &sent);
+	double ms = (now() - sent) * 1000;
 
-	for (int try = 0; try < TRIES && status == -ETIMEDOUT; try++)
-		status = ask_cm(way, &sent);
-	ms = (now() - sent) * 1000;
 	if (status < 0) {
 		blame_silence(way, status, step);
 		return;

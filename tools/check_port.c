@@ -17,7 +17,7 @@ static void read_qp_state(const struct nlmsghdr *message, void *state)
 			*(int *)state = mnl_attr_get_u8(attr);
 }
 
-static bool has_qp1_stopped(const struct way *way)
+bool has_qp1_stopped(const struct way *way)
 {
 	struct mnl_socket *socket = way->verbs ? netlink_open(NETLINK_RDMA) : NULL;
 	union {
@@ -40,12 +40,10 @@ static bool has_qp1_stopped(const struct way *way)
 	return state == IBV_QPS_ERR;
 }
 
-bool blame_stopped_qp1(const struct way *way, json_object *step)
+void blame_qp1(const struct way *way, json_object *step)
 {
 	const char *device = shell_word(way->port.ca_name);
 
-	if (!has_qp1_stopped(way))
-		return false;
 	step_fails(step, "qp1_stopped", "QP1 of %s has stopped, so its CM is deaf and silent",
 		   port_name(way));
 	step_advises(step,
@@ -54,7 +52,6 @@ bool blame_stopped_qp1(const struct way *way, json_object *step)
 		     "Mend that, then run `rdma link delete %s` and `rdma link add %s type rxe netdev INTERFACE`. That ends its connections.",
 		     device, device);
 	step_advises(step, "For an adapter, reload its driver.");
-	return true;
 }
 
 static void blame_port(const struct way *way, json_object *step)
@@ -94,7 +91,9 @@ void check_port(struct way *way, json_object *step)
 		set_number(step, "lid", port->base_lid);
 	if (port->state != PORT_ACTIVE)
 		blame_port(way, step);
-	else if (!blame_stopped_qp1(way, step))
+	else if (has_qp1_stopped(way))
+		blame_qp1(way, step);
+	else
 		step_passes(step, "%s is active%s", port_name(way),
 			    way->infiniband ? cell(", with LID %u", port->base_lid) : "");
 }

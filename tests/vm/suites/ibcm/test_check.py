@@ -198,7 +198,7 @@ def test_without_modules(guest, debian):
     fails(debian, roce.ipv4(guest), "modules", "no_cm", "modprobe rdma_ucm")
     fails(guest, roce.ipv4(debian), "cm", "no_answer", "modprobe rdma_cm",
           "UDP 4791", "no RDMA device", "QP1",
-          "ip route get 192.0.2.1 from 192.0.2.2", wait="-W 1")
+          "ip route get 192.0.2.1 from 192.0.2.2", wait="-W 2")
     use_ours(debian)
 
 
@@ -271,8 +271,10 @@ def test_an_interface_too_small_for_roce(debian):
         fails(debian, "198.51.100.2", "mtu", "interface_mtu", "at least 352")
 
 
-def test_a_stopped_qp1(guest):
-    peer = "2001:db8:1::2"
+@pytest.mark.parametrize("end, step", [(0, "port"), (1, "cm")])
+def test_a_stopped_qp1(pair, end, step):
+    """Linux 6.1 does not show the QP's state, so only a request tells."""
+    guest, peer = pair[end], "2001:db8:1::2"
     firewall = f"to {peer} ipproto udp prohibit"
     with second_interface(guest), changed(guest, f"""
             ip address add 2001:db8:1::1/64 dev d1 nodad
@@ -282,11 +284,10 @@ def test_a_stopped_qp1(guest):
             do sleep 0.1; done
             """, f"rdma link delete rxe1; ip -6 rule delete {firewall}"):
         # Its own request is the send that fails.
-        report = tool.records(guest, f"check -W 2 {peer}", 1)
-        assert "GSI state ERR" in guest.run(
-            "rdma resource show qp link rxe1/1")
+        report = tool.records(guest, f"check {BRIEFLY} {peer}", 1)
         has(report["steps"][-1], step="cm", cause="qp1_stopped")
-        fails(guest, peer, "port", "qp1_stopped", "rdma link delete rxe1")
+        fails(guest, peer, step, "qp1_stopped", "rdma link delete rxe1",
+              wait=BRIEFLY)
 
 
 def test_live_connections_stand(guest, debian, port):
