@@ -22,7 +22,7 @@ PYTHON := /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 
 .PHONY: modules check-host install-modules install uninstall deb clean
-.PHONY: packages demo check test bench fuzz soak compare lint help
+.PHONY: packages demo check test bench fuzz soak compare lint netlink help
 
 modules:
 	@test -e "$(KDIR)/Makefile" || { \
@@ -117,6 +117,9 @@ compare: packages
 lint: packages
 	@$(PYTHON) tests/vm/lint.py $(LINTERS)
 
+netlink:
+	$(PYTHON) Documentation/netlink/generate.py
+
 help:
 	@echo "make [KDIR=folder]     build the modules, for the running kernel by default"
 	@echo "make lib               build libibcm"
@@ -148,6 +151,7 @@ help:
 	@echo "  SHRINK=0             do not shrink those that fail"
 	@echo "make lint              run the linters and type checkers"
 	@echo "  LINTERS='a b'        only these"
+	@echo "make netlink           write the header and ibcm's table from ib_cm.yaml"
 	@echo "make clean             remove what was built, and the tests' logs"
 
 .PHONY: lib install-lib uninstall-lib clean-lib

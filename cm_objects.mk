@@ -12,8 +12,9 @@ CM_OBJECTS := cm_device.o cm_ext.o \
 		peer.o port.o pulse.o reply.o route.o rx.o seen.o send.o) \
 	$(addprefix base/,limits.o match.o names.o policy.o retry.o rules.o \
 		state.o window.o work.o) \
-	$(addprefix diag/,failures.o icm.o monitor.o netlink.o netlink_control.o \
-		netlink_ids.o netlink_ports.o netlink_rules.o report.o snapshot.o)
+	$(addprefix diag/,capture.o failures.o history.o icm.o monitor.o netlink.o \
+		netlink_control.o netlink_ids.o netlink_ports.o netlink_rules.o relay.o \
+		report.o snapshot.o)
 
 # $(1) is the top of the source tree.
 cm_flags = -I$(1) -I$(1)/include -idirafter $(1)/compat/include \

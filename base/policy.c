@@ -109,7 +109,8 @@ static struct cm_rules *cm_rules_with(const struct cm_rules *old, struct cm_poli
 	struct cm_rules *rules;
 
 	if (!rule->number)
-		rule->number = IB_CM_NEXT_RULE(count ? old->list[count - 1]->number : 0);
+		rule->number = roundup(count ? old->list[count - 1]->number + 1 : 1,
+				       IB_CM_RULE_STEP);
 	if (count == IB_CM_MAX_RULES)
 		return ERR_PTR(-ENOSPC);
 	if (rule->number > IB_CM_MAX_RULE_NUMBER)

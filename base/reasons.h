@@ -74,6 +74,7 @@ enum cm_reason_kind {
 	R(LENGTH, length, ODDITY, 0)							\
 	R(VLAN, vlan, ODDITY, 0)							\
 	R(NEW_LID, new_lid, ODDITY, 0)							\
+	R(MTU_ABOVE_PORT, mtu_above_port, ODDITY, 0)					\
 	R(PEER_GONE, peer_gone, ENDING, 0)						\
 	R(PEER_SILENT, peer_silent, ENDING, 0)						\
 	R(KILLED, killed, ENDING, IB_CM_REJ_TIMEOUT)

@@ -75,6 +75,20 @@ struct cm_id_timeouts {
 };
 
 /**
+ * struct cm_id_story - how the latest exchange has gone; for diag/, which alone writes it
+ * @began_us: When its request was made or came, in monotonic time.
+ * @explained: Its failure is on record already.
+ * @resends: The messages that its timer has sent again, up to U8_MAX.
+ * @handshake_us: How long it took to be established, or 0.
+ * @caller: The process that made or answered the request; 0 for a kernel thread.
+ */
+struct cm_id_story {
+	u64 began_us:55, explained:1, resends:8;
+	u32 handshake_us;
+	pid_t caller;
+};
+
+/**
  * struct cm_id - one end of a connection, a listener, or a SIDR exchange
  * @public: What the consumer sees.
  * @dev: Held.
@@ -97,6 +111,7 @@ struct cm_id_timeouts {
  * @backlog: For a received REQ, stands for the backlog that it goes to.
  * @queued: For our own request, its place in the peer's outbox while it waits.
  * @number: After that, its number in the peer's window.
+ * @story: For the records of failures and of ended connections.
  * @timer: Resends, gives up, and ends timewait.
  * @qp: For ib_cm_init_qp_attr().
  * @timeouts: For @timer, and for our messages.
@@ -145,6 +160,7 @@ struct cm_id {
 		struct cm_queued *queued;
 		u32 number;
 	};
+	struct cm_id_story story;
 	struct cm_id_timer timer;
 	struct cm_id_qp qp;
 	struct cm_id_timeouts timeouts;

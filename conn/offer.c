@@ -8,12 +8,10 @@
 #include <rdma/rdma_cm.h>
 
 #include "held.h"
+#include "ip_header.h"
 #include "offer.h"
 #include "step.h"
 #include "diag/diag.h"
-
-/* Where rdma_cm's header has the address that the client asked for */
-#define CM_IP_HEADER_DESTINATION 20
 
 /*
  * Stands for the backlog that a REQ is bound for: one id serves many rdma_cm listeners.
@@ -22,7 +20,7 @@
 static u32 cm_backlog_key(const struct cm_id *id, const struct cm_event *event)
 {
 	const struct cm_peer *peer = id->av.peer;
-	const u8 *header = event->public.private_data;
+	const struct cm_ip_header *header = event->public.private_data;
 	u64 service_id = be64_to_cpu(id->public.service_id);
 	struct {
 		union ib_gid local;
@@ -39,8 +37,7 @@ static u32 cm_backlog_key(const struct cm_id *id, const struct cm_event *event)
 		/* On InfiniBand the port and partition choose the interface. */
 		backlog.space = peer->port->num << 16 | id->av.pkey;
 		if ((service_id & RDMA_IB_IP_PS_MASK) == RDMA_IB_IP_PS_TCP)
-			memcpy(&backlog.local, header + CM_IP_HEADER_DESTINATION,
-			       sizeof(backlog.local));
+			memcpy(&backlog.local, &header->destination, sizeof(backlog.local));
 	}
 	return jhash2((u32 *)&backlog, sizeof(backlog) / sizeof(u32), 0);
 }
@@ -112,6 +109,13 @@ static bool cm_offer_hold(struct cm_id *id, struct cm_event *event)
 	return true;
 }
 
+/* rdma_cm gives an id another handler before it tells one of its own listeners. */
+static bool cm_offer_reached_no_user(const struct cm_id *id, const struct cm_event *event)
+{
+	return event->listener->shared && cm_state_in(id->state, CM_UNANSWERED) &&
+	       id->public.cm_handler == event->listener->id->public.cm_handler;
+}
+
 /**
  * cm_offer - call a request's handler, if it and its listener are still there
  * @id: The request's id.
@@ -132,9 +136,12 @@ bool cm_offer(struct cm_id *id, struct cm_event *event, int *error)
 		return true;
 	}
 	*error = id->public.cm_handler(&id->public, &event->public);
-	if (*error == -ENOMEM) {
+	if (*error) {
 		spin_lock_irq(&id->lock);
-		held = cm_offer_hold(id, event);
+		if (*error == -ENOMEM)
+			held = cm_offer_hold(id, event);
+		else if (cm_offer_reached_no_user(id, event))
+			cm_report_turned_away(id, event->public.private_data, *error);
 		spin_unlock_irq(&id->lock);
 	}
 	/* Only now, or the next request would not find the line. */

@@ -1,19 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Finds which of the operator's settings apply to a request or a connection. */
 #include "encode.h"
+#include "ip_header.h"
 #include "settings.h"
 
 /* With dead-after alone, a host is asked this often within that time. */
 #define CM_PROBES_PER_DEAD_AFTER 3
-
-/* rdma_cm's header, at the start of a request's private data */
-struct cm_ip_header {
-	u8 version;
-	u8 ip_version;
-	__be16 port;
-	struct in6_addr source;
-	struct in6_addr destination;
-};
 
 static u64 cm_request_service(const struct ib_mad *request)
 {
@@ -22,20 +14,11 @@ static u64 cm_request_service(const struct ib_mad *request)
 }
 
 /* The peer's IP address, if rdma_cm's header has one; else zeros */
-static union ib_gid cm_header_address(const struct ib_mad *request, bool received)
+static union ib_gid cm_request_peer_ip(const struct ib_mad *request, bool received)
 {
-	const struct cm_ip_header *header =
-		cm_field_bytes(cm_msg_private_data(cm_msg_type(request)), request);
-	const struct in6_addr *address = received ? &header->source : &header->destination;
-	union ib_gid gid = {};
-
-	if (!cm_is_rdma_cm_service(cm_request_service(request)) || header->version)
-		return gid;
-	if (header->ip_version >> 4 == 4)
-		ipv6_addr_set_v4mapped(address->s6_addr32[3], (struct in6_addr *)&gid);
-	else if (header->ip_version >> 4 == 6)
-		memcpy(&gid, address, sizeof(gid));
-	return gid;
+	return cm_header_address(cm_request_service(request),
+				 cm_field_bytes(cm_msg_private_data(cm_msg_type(request)), request),
+				 received);
 }
 
 static void cm_traits_add(struct cm_traits *traits, const void *address)
@@ -98,7 +81,7 @@ u32 cm_request_settings(const struct cm_av *av, const struct ib_mad *request, bo
 	if (!av->peer->port->roce) {
 		cm_traits_add(&traits, received && cm_msg_type(request) == CM_MSG_REQ ?
 			      CM_BYTES(REQ_PRIMARY_LOCAL_PORT_GID, request) : &av->attr.grh.dgid);
-		ip = cm_header_address(request, received);
+		ip = cm_request_peer_ip(request, received);
 		cm_traits_add(&traits, &ip);
 	}
 	if (traits.service_id != CM_HOST_CHECK_SERVICE)
@@ -136,7 +119,7 @@ void cm_id_take_settings(struct cm_id *id, const struct cm_settings *settings,
 {
 	lockdep_assert_held(&id->lock);
 	id->peer_ip = id->av.peer->port->roce ? (union ib_gid){} :
-						cm_header_address(request, id->passive);
+						cm_request_peer_ip(request, id->passive);
 	if (!id->policy)
 		return;
 	id->policy->settings = *settings;

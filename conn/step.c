@@ -50,8 +50,10 @@ static int cm_repeat(struct cm_id *id, const struct cm_step *step)
 		cm_encode_default(msg, id, rule);
 		cm_encode_header(msg, id, rule);
 	}
-	if (!step->rx)
+	if (!step->rx) {
+		cm_report_resend(id);
 		return cm_transmit(id, step, msg, CM_SEND_AGAIN | step->send_flags);
+	}
 	cm_reply_again(step->rx, &id->av, msg);
 	return 0;
 }

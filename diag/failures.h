@@ -7,10 +7,8 @@
 
 #define CM_FAILURE_SLOTS 512
 
-struct cm_snapshot;
-
-/* The inputs that cm_failures_note_step() needs to hear of */
-static inline bool cm_input_can_fail(enum cm_input input)
+/* The steps that cm_failures_note_step() needs to hear of */
+static inline bool cm_step_can_fail(enum cm_state from, enum cm_input input)
 {
 	switch (input) {
 	case CM_GOT_REJ:
@@ -18,25 +16,27 @@ static inline bool cm_input_can_fail(enum cm_input input)
 	case CM_GOT_SIDR_REP:
 	case CM_CALL_REJ:
 	case CM_CALL_SIDR_REP:
-	case CM_CALL_DESTROY:
 	case CM_PEER_FORGOT:
 	case CM_GIVE_UP:
 	case CM_GOT_GONE:
 	case CM_PEER_SILENT:
 	case CM_KILL:
 		return true;
+	case CM_CALL_DESTROY:
+		return !cm_state_in(from, CM_ENDED | CM_CONNECTED | CM_OWING_DREP);
 	default:
 		return false;
 	}
 }
 
-void cm_failures_note_step(struct cm_id *id, enum cm_state from,
-			   const struct cm_step *step);
-void cm_failures_note_id(struct cm_id *id, const char *reason,
-			 enum cm_msg_type type, const struct ib_mad *refusal);
+/* All but the first are under the id's lock. */
 void cm_failures_note_message(struct cm_port *port, const struct cm_address *peer,
 			      const struct ib_mad *msg, enum cm_reason reason, u32 rule);
+void cm_failures_note_step(struct cm_id *id, enum cm_state from,
+			   const struct cm_step *step);
+void cm_failures_note_request(struct cm_id *id, enum cm_reason reason);
+void cm_failures_note_mtu(struct cm_id *id, enum ib_mtu port_mtu);
 
-void cm_failures_read(unsigned int slot, struct cm_snapshot *snap);
+int cm_failures_put(struct sk_buff *skb, unsigned int slot, u64 net_cookie, bool admin);
 
 #endif /* CM_FAILURES_H */

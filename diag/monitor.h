@@ -21,7 +21,4 @@ void cm_monitor_resend(struct cm_peer *peer, const struct ib_mad *msg);
 void cm_monitor_refusal(struct cm_port *port, const struct cm_address *peer,
 			const struct ib_mad *msg, enum cm_reason reason);
 
-void cm_monitor_enable(void);
-void cm_monitor_stop(void);
-
 #endif /* CM_MONITOR_H */

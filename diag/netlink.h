@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The generic netlink family; <rdma/ib_cm_netlink.h> describes it. */
+/* The generic netlink family; Documentation/netlink/ib_cm.yaml describes it. */
 #ifndef CM_NETLINK_H
 #define CM_NETLINK_H
 
@@ -11,6 +11,7 @@
 enum cm_netlink_group {
 	CM_NETLINK_MONITOR,
 	CM_NETLINK_ADMIN,
+	CM_NETLINK_CAPTURE,
 };
 
 extern struct genl_family cm_netlink_family;
@@ -43,7 +44,7 @@ int cm_netlink_add_rule(struct sk_buff *skb, struct genl_info *info);
 int cm_netlink_delete_rule(struct sk_buff *skb, struct genl_info *info);
 int cm_netlink_set_rules(struct sk_buff *skb, struct genl_info *info);
 int cm_netlink_set_policy_error(struct sk_buff *skb, struct genl_info *info);
-int cm_netlink_put_policy_error(struct sk_buff *skb, u64 net_cookie);
+int cm_netlink_put_policy_error(struct sk_buff *skb, unsigned int slot, u64 net_cookie, bool admin);
 
 /* diag/netlink_control.c */
 int cm_netlink_kill(struct sk_buff *skb, struct genl_info *info);

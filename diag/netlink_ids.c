@@ -4,7 +4,6 @@
  * to copy it, and pauses often, so the message path does not wait for a reader.
  */
 #include <linux/kallsyms.h>
-#include <linux/pid_namespace.h>
 #include <linux/rhashtable.h>
 
 #include "netlink.h"
@@ -39,15 +38,12 @@ struct cm_walk {
 	char symbol[KSYM_SYMBOL_LEN];
 };
 
-/* The PID as the reader knows it, unless a later process has taken it over. */
+/* The PID as the reader knows it */
 static pid_t cm_creator_of(const struct cm_id *id)
 {
-	struct task_struct *task = pid_task(find_pid_ns(id->creator, &init_pid_ns),
-					    PIDTYPE_TGID);
+	struct task_struct *task = cm_snapshot_task(id, id->creator);
 
-	if (!task || task->start_time > (id->created + 2ULL) * NSEC_PER_SEC)
-		return 0;
-	return task_tgid_vnr(task);
+	return task ? task_tgid_vnr(task) : 0;
 }
 
 /*
@@ -144,7 +140,8 @@ static int cm_walk_put(struct sk_buff *skb, struct netlink_callback *cb,
 	if (!header)
 		return -EMSGSIZE;
 	genl_dump_check_consistent(cb, header);
-	ret = cm_snapshot_put(skb, &walk->snap, admin);
+	ret = cm_snapshot_put(skb, &walk->snap, admin) ?:
+	      cm_put_u64(skb, IB_CM_NLA_COOKIE, siphash_1u32(walk->snap.local_id, &cm_secret));
 	if (!ret && module)
 		ret = nla_put_string(skb, IB_CM_NLA_MODULE, module);
 	if (!ret && walk->creator)

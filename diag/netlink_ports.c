@@ -73,6 +73,20 @@ static int cm_put_counters(struct sk_buff *skb, struct cm_port *port)
 	return 0;
 }
 
+static int cm_put_handshakes(struct sk_buff *skb, struct cm_port *port)
+{
+	char bound[sizeof("4294967295")];
+
+	for (unsigned int bucket = 0; bucket < CM_HANDSHAKE_BUCKETS; bucket++) {
+		snprintf(bound, sizeof(bound), "%u", CM_HANDSHAKE_BOUND_US(bucket));
+		if (cm_put_figure(skb, "handshakes", bucket < CM_HANDSHAKE_BUCKETS - 1 ? bound : "inf",
+				  cm_count_handshakes(port, bucket), 0))
+			return -EMSGSIZE;
+	}
+	return nla_put_u64_64bit(skb, IB_CM_NLA_HANDSHAKE_TOTAL_US, cm_count_handshake_us(port),
+				 IB_CM_NLA_PAD);
+}
+
 static void cm_add_peers_use(struct cm_use *use, struct cm_port *port)
 {
 	struct cm_park_queue *queue;
@@ -125,13 +139,13 @@ static int cm_put_limits(struct sk_buff *skb, struct cm_port *port, u64 net_cook
 
 /* Under RCU: the table of peers goes a grace period after the device is removed. */
 static int cm_put_port(struct sk_buff *skb, struct netlink_callback *cb,
-		       struct cm_port *port)
+		       struct cm_port *port, bool stopped)
 {
 	struct cm_snapshot snap;
 	void *header;
 
 	lockdep_assert(rcu_read_lock_held());
-	if (!cm_snapshot_port(&snap, port, NULL) ||
+	if (!cm_snapshot_port(&snap, port) ||
 	    snap.net_cookie != cm_netlink_net_cookie(cb))
 		return 0;
 	header = cm_netlink_begin(skb, cb);
@@ -139,8 +153,11 @@ static int cm_put_port(struct sk_buff *skb, struct netlink_callback *cb,
 		return -EMSGSIZE;
 	return cm_netlink_end(skb, header, cm_snapshot_put(skb, &snap, false) ?:
 					   cm_put_counters(skb, port) ?:
+					   cm_put_handshakes(skb, port) ?:
 					   cm_put_limits(skb, port, snap.net_cookie) ?:
-					   cm_netlink_put_policy_error(skb, snap.net_cookie));
+					   cm_put_u32(skb, IB_CM_NLA_STUCK_MS,
+						      cm_drain_stuck_ms(port)) ?:
+					   stopped ? nla_put_flag(skb, IB_CM_NLA_STOPPED) : 0);
 }
 
 int cm_netlink_start_stats(struct netlink_callback *cb)
@@ -155,14 +172,16 @@ int cm_netlink_dump_stats(struct sk_buff *skb, struct netlink_callback *cb)
 	long *done = &cb->args[0];
 	struct cm_port *port;
 	long index = 0;
+	bool stopped;
 	int ret = 0;
 
 	mutex_lock(&cm_ports_mutex);
 	list_for_each_entry(port, &cm_ports, link) {
 		if (index++ < *done)
 			continue;
+		stopped = cm_port_has_stopped(port);
 		rcu_read_lock();
-		ret = cm_put_port(skb, cb, port);
+		ret = cm_put_port(skb, cb, port, stopped);
 		rcu_read_unlock();
 		if (ret)
 			break;

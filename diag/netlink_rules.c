@@ -201,13 +201,19 @@ int cm_netlink_set_policy_error(struct sk_buff *skb, struct genl_info *info)
 	return ret;
 }
 
-/* Under RCU */
-int cm_netlink_put_policy_error(struct sk_buff *skb, u64 net_cookie)
+/* Returns -ENOENT if there is none. */
+int cm_netlink_put_policy_error(struct sk_buff *skb, unsigned int slot, u64 net_cookie, bool admin)
 {
-	const struct cm_policy *policy = cm_policy_find(net_cookie);
-	const char *error = policy ? rcu_dereference(policy->error) : NULL;
+	const struct cm_policy *policy;
+	const char *error;
+	int ret;
 
-	return error ? nla_put_string(skb, IB_CM_NLA_POLICY_ERROR, error) : 0;
+	rcu_read_lock();
+	policy = cm_policy_find(net_cookie);
+	error = policy ? rcu_dereference(policy->error) : NULL;
+	ret = error ? nla_put_string(skb, IB_CM_NLA_POLICY_ERROR, error) : -ENOENT;
+	rcu_read_unlock();
+	return ret;
 }
 
 static int cm_put_rule(struct sk_buff *skb, const struct cm_policy_rule *rule)

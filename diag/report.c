@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Passes each report to the counters, the tracepoints, the log and the monitors. */
+#include <rdma/ib_addr.h>
+
 #include "diag.h"
 #include "failures.h"
+#include "history.h"
 #include "monitor.h"
 #include "netlink.h"
 #include "snapshot.h"
@@ -12,6 +15,8 @@
 struct cm_counters {
 	unsigned long messages[CM_COUNTER_GROUPS][CM_MSG_TYPES];
 	unsigned long reasons[CM_REASON_COUNT];
+	unsigned long handshakes[CM_HANDSHAKE_BUCKETS];
+	u64 handshake_us;
 };
 
 void cm_report_sent(struct cm_peer *peer, const struct ib_mad *msg, bool again)
@@ -29,7 +34,6 @@ void cm_report_sent(struct cm_peer *peer, const struct ib_mad *msg, bool again)
 		cm_monitor_resend(peer, msg);
 }
 
-/* Here and below, @peer is NULL if it is not known. */
 void cm_report_received(struct cm_port *port, const struct cm_address *peer,
 			const struct ib_mad *msg)
 {
@@ -85,10 +89,15 @@ void cm_report_limit(struct cm_id *id, enum cm_reason reason)
 	CM_SET(ANY_LOCAL_COMM_ID, &msg, be32_to_cpu(id->public.remote_id));
 	cm_report_refusal(id->av.peer->port, &id->av.peer->address, &msg, reason);
 	if (reason == CM_REASON_BACKLOG_FULL || reason == CM_REASON_HELD_LIMIT ||
-	    reason == CM_REASON_REQUEST_EXPIRED)
-		cm_failures_note_id(id, cm_reasons[reason].name,
-				    id->state == CM_SIDR_REQ_RCVD ? CM_MSG_SIDR_REQ : CM_MSG_REQ,
-				    NULL);
+	    reason == CM_REASON_REQUEST_EXPIRED || reason == CM_REASON_NO_LOCAL_ADDRESS)
+		cm_failures_note_request(id, reason);
+}
+
+void cm_report_resend(struct cm_id *id)
+	__must_hold(&id->lock)
+{
+	lockdep_assert_held(&id->lock);
+	id->story.resends += id->story.resends < U8_MAX;
 }
 
 /* Counts a time code from the peer, if we grant less than it asks for. */
@@ -100,6 +109,28 @@ void cm_report_peer_time(struct cm_id *id, u8 code)
 		cm_report_limit(id, CM_REASON_PEER_TIMEOUT_LIMIT);
 }
 
+/* Under RCU. Nothing refuses such a request, and its connection fails at the first long packet. */
+static void cm_report_request_mtu(struct cm_id *id)
+{
+	const struct ib_gid_attr *entry = id->av.attr.grh.sgid_attr;
+	struct net_device *ndev = entry ? rcu_dereference(entry->ndev) : NULL;
+	struct cm_port *port = id->av.peer->port;
+	enum ib_mtu mtu = ndev ? iboe_get_mtu(READ_ONCE(ndev->mtu)) : READ_ONCE(port->mtu);
+
+	if (mtu && id->qp.mtu > mtu) {
+		cm_report_oddity(port, CM_REASON_MTU_ABOVE_PORT);
+		cm_failures_note_mtu(id, mtu);
+	}
+}
+
+static void cm_count_handshake(struct cm_port *port, u32 us)
+{
+	unsigned int bucket = DIV_ROUND_UP(fls((us - 1) / CM_HANDSHAKE_BOUND_US(0)), 2);
+
+	this_cpu_inc(port->counters->handshakes[min(bucket, CM_HANDSHAKE_BUCKETS - 1U)]);
+	this_cpu_add(port->counters->handshake_us, us);
+}
+
 void cm_report_transition(struct cm_id *id, enum cm_state from,
 			  const struct cm_step *step)
 	__must_hold(&id->lock)
@@ -108,7 +139,12 @@ void cm_report_transition(struct cm_id *id, enum cm_state from,
 	trace_ib_cm_transition(id, from, step->input);
 	if (step->rule->reason && cm_reasons[step->rule->reason].kind == CM_ENDING && id->av.peer)
 		this_cpu_inc(id->av.peer->port->counters->reasons[step->rule->reason]);
-	if (cm_input_can_fail(step->input))
+	cm_story_note_step(id, from, step);
+	if (step->input == CM_GOT_REQ || step->input == CM_GOT_REQ_CROSSED)
+		cm_report_request_mtu(id);
+	if (id->state == CM_ESTABLISHED && id->av.peer)
+		cm_count_handshake(id->av.peer->port, id->story.handshake_us);
+	if (cm_step_can_fail(from, step->input))
 		cm_failures_note_step(id, from, step);
 	if (cm_monitored())
 		cm_monitor_step(id, from, step);
@@ -133,6 +169,21 @@ unsigned long cm_count_messages(struct cm_port *port, enum cm_counter_group grou
 unsigned long cm_count_reason(struct cm_port *port, enum cm_reason reason)
 {
 	return cm_counter_sum(&port->counters->reasons[reason]);
+}
+
+unsigned long cm_count_handshakes(struct cm_port *port, unsigned int bucket)
+{
+	return cm_counter_sum(&port->counters->handshakes[bucket]);
+}
+
+u64 cm_count_handshake_us(struct cm_port *port)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(port->counters, cpu)->handshake_us);
+	return sum;
 }
 
 int cm_counters_start(struct cm_port *port)

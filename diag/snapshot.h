@@ -32,7 +32,10 @@
  * @input: What led from the one to the other.
  * @code_text: @code in words.
  * @local_gid: Our GID or IP address.
+ * @interface: On RoCE, the one with that address.
  * @peer_ip: The peer's address in rdma_cm's header.
+ * @process: The name of @pid.
+ * @pid: The process that made or answered the request, in the first namespace.
  * @settings: What the rules give it.
  * @last_answer: The ms since a probe showed that it stands, at least 1.
  * @local_id: Our communication ID.
@@ -70,7 +73,10 @@ struct cm_snapshot {
 	const char *input;
 	const char *code_text;
 	union ib_gid local_gid;
+	char interface[IFNAMSIZ];
 	union ib_gid peer_ip;
+	char process[TASK_COMM_LEN];
+	pid_t pid;
 	struct cm_settings settings;
 	u32 last_answer;
 	u32 local_id;
@@ -87,17 +93,23 @@ struct cm_snapshot {
 /* Under RCU. Each returns the snapshot's namespace, or NULL if the device is gone. */
 struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,
 			       const struct ib_gid_attr *sgid_attr);
-struct net *cm_snapshot_port(struct cm_snapshot *snap, struct cm_port *port,
-			     const struct cm_address *address);
+struct net *cm_snapshot_port(struct cm_snapshot *snap, struct cm_port *port);
 struct net *cm_snapshot_id(struct cm_snapshot *snap, struct cm_id *id);
 struct net *cm_snapshot_message(struct cm_snapshot *snap, struct cm_port *port,
 				const struct cm_address *peer, const struct ib_mad *msg);
 
+struct task_struct *cm_snapshot_task(const struct cm_id *id, pid_t pid);
+void cm_snapshot_add_caller(struct cm_snapshot *snap, const struct cm_id *id);
 void cm_snapshot_add_message(struct cm_snapshot *snap, const struct ib_mad *msg);
 void cm_snapshot_add_refusal(struct cm_snapshot *snap, const struct ib_mad *msg);
 
 #define CM_SETTING_ATTRIBUTE(setting) (IB_CM_NLA_CONNECT_TIMEOUT + (setting))
 
+/* These four leave out what is zero. */
+int cm_put_text(struct sk_buff *skb, int type, const char *text);
+int cm_put_u32(struct sk_buff *skb, int type, u32 value);
+int cm_put_u64(struct sk_buff *skb, int type, u64 value);
+int cm_put_gid(struct sk_buff *skb, int type, const union ib_gid *gid);
 int cm_put_settings(struct sk_buff *skb, const struct cm_settings *settings);
 int cm_snapshot_put(struct sk_buff *skb, const struct cm_snapshot *snap, bool admin);
 

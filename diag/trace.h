@@ -50,13 +50,13 @@ DECLARE_EVENT_CLASS(ib_cm_message,
 	),
 	TP_fast_assign(
 		strscpy_pad(__entry->device, port->dev->ib->name, IB_DEVICE_NAME_MAX);
-		memcpy(__entry->gid, peer ? &peer->gid : &zgid, sizeof(zgid));
+		memcpy(__entry->gid, &peer->gid, sizeof(peer->gid));
 		__entry->tid = be64_to_cpu(msg->mad_hdr.tid);
 		__entry->service_id =
 			cm_msg_type(msg) == CM_MSG_REQ ? CM_GET(REQ_SERVICE_ID, msg) :
 			cm_msg_type(msg) == CM_MSG_SIDR_REQ ? CM_GET(SIDR_REQ_SERVICE_ID, msg) : 0;
 		__entry->port = port->num;
-		__entry->lid = peer ? peer->lid : 0;
+		__entry->lid = peer->lid;
 		__entry->sender_id = CM_GET(ANY_LOCAL_COMM_ID, msg);
 		__entry->receiver_id = cm_msg_receiver_id(msg);
 		__entry->attribute = be16_to_cpu(msg->mad_hdr.attr_id);

@@ -25,8 +25,11 @@ static bool cm_is_looped(const struct cm_port *port, const struct cm_address *ad
 void cm_drain_posted(struct cm_peer *peer, const struct ib_mad *msg)
 {
 	struct cm_drain *drain = &peer->port->drain;
+	s64 number = atomic64_inc_return(&drain->posted);
 
-	atomic64_set(&peer->last_posted, atomic64_inc_return(&drain->posted));
+	atomic64_set(&peer->last_posted, number);
+	if (number == atomic64_read(&drain->completed) + 1)
+		WRITE_ONCE(drain->moved, jiffies);
 	/* The answer to a Get goes to whoever asked, and not to us. */
 	if (cm_is_looped(peer->port, &peer->address) && cm_msg_type(msg))
 		atomic64_inc(&drain->looped);
@@ -42,7 +45,18 @@ static void cm_drain_count(struct cm_drain *drain, atomic64_t *count)
 
 void cm_drain_completed(struct cm_port *port)
 {
+	WRITE_ONCE(port->drain.moved, jiffies);
 	cm_drain_count(&port->drain, &port->drain.completed);
+}
+
+/* For how long the adapter has had sends and has completed none; 0 unless that is long */
+u32 cm_drain_stuck_ms(const struct cm_port *port)
+{
+	const struct cm_drain *drain = &port->drain;
+	s64 waiting = atomic64_read(&drain->posted) - atomic64_read(&drain->completed);
+	u32 ms = jiffies_to_msecs(jiffies - READ_ONCE(drain->moved));
+
+	return waiting > 0 && ms > CM_DRAIN_STUCK_MS ? ms : 0;
 }
 
 void cm_drain_received(struct cm_port *port, const struct cm_address *from)

@@ -25,6 +25,16 @@ void cm_device_leave(struct cm_device *dev)
 	up_read(&dev->calls);
 }
 
+/* On RoCE the MTU is the interface's, and no event tells of a change. */
+static void cm_port_learn_mtu(struct cm_port *port)
+{
+	struct ib_port_attr attr;
+
+	if (!port->roce)
+		WRITE_ONCE(port->mtu, ib_query_port(port->dev->ib, port->num, &attr) ? 0 :
+				      attr.active_mtu);
+}
+
 /* Packets may come before this returns. */
 int cm_port_start(struct cm_port *port, const struct cm_port_ops *ops)
 {
@@ -36,6 +46,7 @@ int cm_port_start(struct cm_port *port, const struct cm_port_ops *ops)
 	int ret;
 
 	port->ops = ops;
+	cm_port_learn_mtu(port);
 	spin_lock_init(&port->probe_turns.lock);
 	cm_handles_start(port);
 	ret = cm_peers_start(port);
@@ -66,9 +77,25 @@ void cm_port_stop(struct cm_port *port)
 	cm_handles_stop(port);
 }
 
-/* Its state, its LID or one of its tables has changed. */
+/* Its state, its LID or one of its tables has changed. This sleeps. */
 void cm_port_changed(struct cm_port *port)
 {
 	atomic_inc(&port->pkey_epoch);
 	cm_handles_outdate();
+	cm_port_learn_mtu(port);
+}
+
+/*
+ * A failed send puts rxe's QP1 in the error state, from which ib_mad has no way back.
+ * An adapter's goes on, and asking it would cost a firmware command. The rxe of 6.1
+ * does not show that state, and only fails each later send. This sleeps.
+ */
+bool cm_port_has_stopped(struct cm_port *port)
+{
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr = {};
+
+	return port->rxe && (READ_ONCE(port->send_failed) ||
+			     (!ib_query_qp(port->agent->qp, &attr, IB_QP_STATE, &init) &&
+			      attr.qp_state == IB_QPS_ERR));
 }

@@ -40,6 +40,7 @@ struct cm_port_ops {
  * @overdue: The number of the completion that cm_drain() last gave up on.
  * @looped: Those posted to our own address, on rxe.
  * @returned: Those of them that have arrived, or are given up for lost.
+ * @moved: When a send last completed, or was posted with none ahead of it.
  * @waiters: The threads in cm_drain().
  */
 struct cm_drain {
@@ -48,6 +49,7 @@ struct cm_drain {
 	atomic64_t overdue;
 	atomic64_t looped;
 	atomic64_t returned;
+	unsigned long moved;
 	atomic_t waiters;
 };
 
@@ -77,6 +79,8 @@ struct cm_probe_turns {
  * @roce: Its link layer is Ethernet.
  * @rxe: It is soft-RoCE, which routes each packet itself.
  * @mlx4: Its messages may pass a proxy, which forgets an id 30 s after any DREQ.
+ * @send_failed: Its latest send has.
+ * @mtu: On InfiniBand its active MTU, as an enum ib_mtu; 0 if that is unknown.
  * @purge: The next sweep is to forget every idle peer.
  * @hi_tid: The upper half of our transaction IDs.
  * @pkey_epoch: Counts the changes of the P_Key table.
@@ -107,6 +111,8 @@ struct cm_port {
 	bool roce;
 	bool rxe;
 	bool mlx4;
+	bool send_failed;
+	u8 mtu;
 	unsigned int purge;
 	u32 hi_tid;
 	atomic_t pkey_epoch;
@@ -173,6 +179,7 @@ struct cm_device {
 int cm_port_start(struct cm_port *port, const struct cm_port_ops *ops);
 void cm_port_stop(struct cm_port *port);
 void cm_port_changed(struct cm_port *port);
+bool cm_port_has_stopped(struct cm_port *port);
 
 void cm_device_put(struct cm_device *dev);
 int cm_device_enter(struct cm_device *dev);

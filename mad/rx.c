@@ -148,6 +148,8 @@ static void cm_rx_handle(struct cm_port *port, struct ib_mad_recv_wc *wc, bool w
 	reason = cm_rx_check(&rx);
 	if (!waited)
 		cm_report_received(port, &rx.source, rx.msg);
+	if (cm_captured() && !waited)
+		cm_capture_received(&rx, reason == CM_REASON_SHORT_PACKET);
 	if (reason)
 		cm_refuse(&rx, reason);
 	else if (rx.type)

@@ -17,6 +17,9 @@
 /* The use of a send buffer's context */
 enum { CM_BUF_HANDLE, CM_BUF_FLAGS };
 
+/* Above its flags, a buffer keeps its P_Key index for captures. */
+#define CM_BUF_PKEY_SHIFT 16
+
 struct cm_parked_send {
 	struct cm_parked parked;
 	struct ib_mad_send_buf *buf;
@@ -25,7 +28,21 @@ struct cm_parked_send {
 
 static unsigned int cm_buf_flags(const struct ib_mad_send_buf *buf)
 {
-	return (unsigned long)buf->context[CM_BUF_FLAGS];
+	return lower_16_bits((unsigned long)buf->context[CM_BUF_FLAGS]);
+}
+
+/* The peer itself may have gone by now. */
+static void cm_report_failed_send(struct cm_port *port, const struct ib_mad_send_buf *buf)
+{
+	const struct cm_handle *handle = buf->context[CM_BUF_HANDLE];
+	const struct ib_global_route *grh = &handle->attr.grh;
+	struct cm_address peer = { .gid = grh->dgid, .has_grh = !!grh->sgid_attr };
+
+	if (grh->sgid_attr)
+		cm_address_set_local(&peer, grh->sgid_attr);
+	else
+		peer.lid = rdma_ah_get_dlid(&handle->attr);
+	cm_report_refusal(port, &peer, buf->mad, CM_REASON_SEND_FAILED);
 }
 
 static void cm_send_free(struct cm_port *port, struct ib_mad_send_buf *buf)
@@ -40,8 +57,9 @@ void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	struct ib_mad_send_buf *buf = wc->send_buf;
 	struct cm_port *port = agent->context;
 
+	WRITE_ONCE(port->send_failed, wc->status != IB_WC_SUCCESS);
 	if (wc->status != IB_WC_SUCCESS)
-		cm_report_refusal(port, NULL, buf->mad, CM_REASON_SEND_FAILED);
+		cm_report_failed_send(port, buf);
 	port->ops->send_done(buf->mad, cm_buf_flags(buf), buf->context[CM_BUF_HANDLE], wc->status);
 	cm_drain_completed(port);
 	cm_send_free(port, buf);
@@ -162,6 +180,9 @@ static int cm_post(struct cm_peer *peer, struct ib_mad_send_buf *buf,
 	buf->context[CM_BUF_HANDLE] = handle;
 	/* Once posted, the buffer may be freed at any moment. */
 	cm_report_sent(peer, buf->mad, cm_buf_flags(buf) & CM_SEND_AGAIN);
+	if (cm_captured())
+		cm_capture_sent(peer, buf->mad, handle->attr.sl,
+				(unsigned long)buf->context[CM_BUF_FLAGS] >> CM_BUF_PKEY_SHIFT);
 	cm_drain_posted(peer, buf->mad);
 	ret = ib_post_send_mad(buf, NULL);
 	if (ret)
@@ -297,7 +318,8 @@ static int cm_send_admitted(struct cm_av *av, u32 qpn, const struct ib_mad *msg,
 		return PTR_ERR(buf);
 	}
 	memcpy(buf->mad, msg, sizeof(*msg));
-	buf->context[CM_BUF_FLAGS] = (void *)(unsigned long)flags;
+	buf->context[CM_BUF_FLAGS] = (void *)((unsigned long)av->pkey_index << CM_BUF_PKEY_SHIFT |
+					      flags);
 
 	/* The path may have migrated since the handle was made. */
 	if (handle && handle->peer == peer && !cm_parked_sends(peer)) {

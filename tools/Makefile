@@ -1,19 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# The ibcm command, with its man page, its bash completion, and what has it load
-# /etc/ibcm/policy.conf together with the module.
+# The ibcm command, with its man page, its bash completion, its units and alerts, and
+# what has it load /etc/ibcm/policy.conf together with the module.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+DATADIR ?= $(PREFIX)/share/ibcm
 # modprobe and initramfs-tools do not look under /usr/local.
 MODPROBEDIR ?= /lib/modprobe.d
 HOOKDIR ?= /etc/initramfs-tools/hooks
 CFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' ../cm.c)
-LIBRARIES := json-c libibumad libibverbs libmnl librdmacm smartcols
+LIBRARIES := json-c libibumad libibverbs libmnl libpcap librdmacm smartcols
 OBJECTS := $(patsubst %.c,%.o,$(sort $(wildcard *.c)))
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter
 
@@ -34,6 +36,9 @@ configure = sed 's|@BINDIR@|$(BINDIR)|' $1 | install -D -m $3 /dev/stdin "$(DEST
 install: all
 	$(call configure,ibcm.modprobe,$(MODPROBEDIR)/ibcm.conf,644)
 	$(call configure,ibcm.initramfs,$(HOOKDIR)/ibcm,755)
+	$(call configure,ibcm-metrics.service,$(UNITDIR)/ibcm-metrics.service,644)
+	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" ibcm-metrics.timer
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)" ibcm-alerts.yml
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" ibcm
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man8" ibcm.8
 	install -D -m 644 ibcm.bash "$(DESTDIR)$(COMPLETIONDIR)/ibcm"
@@ -41,7 +46,8 @@ install: all
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/ibcm" "$(DESTDIR)$(MANDIR)/man8/ibcm.8" \
 		"$(DESTDIR)$(COMPLETIONDIR)/ibcm" "$(DESTDIR)$(MODPROBEDIR)/ibcm.conf" \
-		"$(DESTDIR)$(HOOKDIR)/ibcm"
+		"$(DESTDIR)$(HOOKDIR)/ibcm" "$(DESTDIR)$(DATADIR)/ibcm-alerts.yml" \
+		"$(DESTDIR)$(UNITDIR)/ibcm-metrics.service" "$(DESTDIR)$(UNITDIR)/ibcm-metrics.timer"
 
 clean:
 	rm -f ibcm $(OBJECTS)

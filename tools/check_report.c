@@ -81,14 +81,7 @@ void step_print(json_object *step)
 /* A name as a cell that is safe to print, and to paste into a shell. */
 const char *shell_word(const char *text)
 {
-	const char *safe = escaped(text), *quote;
-	bool plain = true;
-
-	for (const char *letter = safe; *letter; letter++)
-		plain &= isalnum(*letter) || strchr("._-", *letter);
-	while ((quote = strchr(safe, '\'')))
-		safe = cell("%.*s\\x27%s", (int)(quote - safe), safe, quote + 1);
-	return plain ? safe : cell("'%s'", safe);
+	return quoted(escaped(text));
 }
 
 const char *address_cell(const struct in6_addr *address)

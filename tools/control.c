@@ -7,7 +7,7 @@
 
 #define POLL_US 50000
 
-/* By communication ID, since a dump may give one twice */
+/* By communication ID */
 static void collect(json_object *row, void *rows)
 {
 	if (!field(row, "local_id"))
@@ -51,8 +51,8 @@ enum status kill_connections(void)
 	json_object *rows;
 	bool any = false;
 
-	if (!options.device && !options.state && !options.peer && !options.service)
-		errx(STATUS_USAGE, "kill needs a filter: dev, state, peer or service");
+	if (!options.filters)
+		errx(STATUS_USAGE, "kill needs a filter, such as peer or service");
 	rows = matching_connections();
 	json_object_object_foreachC(rows, each) {
 		errno = act(IB_CM_NL_KILL, each.key);

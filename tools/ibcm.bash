@@ -5,13 +5,15 @@
 
 _ibcm() {
 	local word command action choices
+	local common="dev peer service port pid owner qpn since"
 
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		case $word in
 		add | del | flush | load | show)
 			[[ $command != policy ]] || action=${action:-$word}
 			;;&
-		show | listeners | stats | monitor | why | ping | policy | probe | kill)
+		show | listeners | stats | monitor | why | ping | policy | probe | kill | \
+			check | history | capture | metrics)
 			command=${command:-$word}
 			;;
 		esac
@@ -19,6 +21,12 @@ _ibcm() {
 
 	case $3 in
 	dev) choices=$(command ls /sys/class/infiniband 2>/dev/null) ;;
+	-w | --write) compopt -o default ;;
+	cause)
+		[[ $command != history ]] ||
+			choices="disconnected destroyed rejected peer_forgot peer_gone
+				peer_silent killed"
+		;;
 	state)
 		choices="established timewait closing req_sent req_rcvd rep_sent
 			rep_rcvd dreq_sent dreq_rcvd sidr_req_sent sidr_req_rcvd
@@ -27,7 +35,8 @@ _ibcm() {
 			sidr_req_queued cut cut_dreq_sent cut_timewait"
 		;;
 	*-timeout | keepalive | dead-after | rnr-timer | priority) ;;
-	peer | service | -[ciW] | --count | --interval | --pkey | --lid) ;;
+	peer | service | port | pid | owner | qpn | since) ;;
+	-[ciW] | --count | --interval | --pkey | --lid) ;;
 	*)
 		case $command$action in
 		policy) choices="show add del flush load" ;;
@@ -40,12 +49,19 @@ _ibcm() {
 			[[ $2 == -* ]] || { compopt -o default; choices=; }
 			;;
 		policy*) ;;
-		show | monitor | probe | kill) choices="dev state peer service" ;;
-		listeners) choices="dev service" ;;
+		show | probe | kill) choices="$common state" ;;
+		monitor) choices="dev state peer service port qpn" ;;
+		listeners) choices="dev service port pid owner" ;;
 		stats) choices="dev" ;;
-		why) choices="dev peer service" ;;
+		why | history) choices="$common cause" ;;
+		capture) choices="dev peer service port --write --count" ;;
+		metrics) choices="dev --write" ;;
+		check) choices="dev --timeout --pkey --lid" ;;
 		ping) choices="dev --count --interval --timeout --pkey --lid" ;;
-		*) choices="show listeners stats monitor why ping policy probe kill" ;;
+		*)
+			choices="show listeners stats monitor why ping policy probe kill check
+				history capture metrics"
+			;;
 		esac
 		[[ $2 != -* ]] || choices+=" --json --pretty --details --help --version"
 		;;

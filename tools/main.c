@@ -23,6 +23,9 @@ static const char usage[] =
 	"  stats                counters, and limits with their use\n"
 	"  monitor              state changes, resends, rejects and drops, live\n"
 	"  why                  the latest failed connections, and what to check\n"
+	"  history              the connections that have ended lately\n"
+	"  capture -w FILE      write the CM's messages as a pcap\n"
+	"  metrics [-w FILE]    the counters, for Prometheus\n"
 	"  ping                 ask a peer's CM for an answer\n"
 	"  check                walk the way of a connection, and find the step that fails\n"
 	"  probe                ask the peers whether connections still stand\n"
@@ -30,10 +33,15 @@ static const char usage[] =
 	"  policy               show or change the rules\n"
 	"\n"
 	"Filters:\n"
-	"  dev DEVICE[/PORT]    such as mlx5_0/1\n"
-	"  state STATE          such as established\n"
-	"  peer PEER            an IP address or GID, with or without /LENGTH; or a LID\n"
+	"  dev DEVICE[/PORT]    such as mlx5_0/1; or a network interface\n"
+	"  state STATE          such as established, or est\n"
+	"  peer PEER            an IP address or GID, with or without /LENGTH; a LID; or a name\n"
 	"  service SERVICE      a service ID, a port, or one such as tcp:4420\n"
+	"  port PORT            a TCP or UDP port\n"
+	"  pid PID, owner NAME  the process, or its or a module's name\n"
+	"  qpn QPN              our QP\n"
+	"  since TIME           such as 10m, 14:30 or 2026-03-01\n"
+	"  cause CAUSE          as why or history prints it\n"
 	"\n"
 	"A rule is [priority NUMBER], any of dev, peer and service, and some settings:\n"
 	"  deny | allow         for incoming requests\n"
@@ -53,32 +61,52 @@ static const char usage[] =
 	"Options of policy load:\n"
 	"      --check          only read the file\n"
 	"      --first          do nothing if the rules have been set since ib_cm was loaded\n"
-	"Options of ping:\n"
-	"  -c, --count N        probes to send (3)\n"
+	"Options of capture and metrics:\n"
+	"  -w, --write FILE     the file to write\n"
+	"Options of ping; check takes the last three:\n"
+	"  -c, --count N        probes to send (3); for capture, messages to write\n"
 	"  -i, --interval SECS  the pause between them (1)\n"
 	"  -W, --timeout SECS   the wait for each answer (2)\n"
 	"      --pkey P_KEY     the partition (0xffff)\n"
 	"      --lid LID        reach the GID through this LID, without a path query\n"
 	"\n"
-	"Exit status: 0 success, 1 no answer or no such connection, 2 wrong usage,\n"
-	"3 another CM or none is loaded, 4 any other failure. See ibcm(8).\n";
+	"Exit status: 0 success, 1 no answer, a failed check or no such connection,\n"
+	"2 wrong usage, 3 another CM or none is loaded, 4 any other failure. See ibcm(8).\n";
+
+#define CONNECTION_FILTERS "dev, state, peer, service, port, pid, owner, qpn, since"
+#define RECORD_FILTERS "dev, peer, service, port, pid, owner, qpn, since, cause"
 
 static const struct command {
 	const char *name;
 	enum status (*run)(void);
 	const char *filters;
+	/* Its device may have gone, or be yet to come. */
+	bool any_device;
 } commands[] = {
-	{ "show", show, "dev, state, peer, service" },
-	{ "listeners", listeners, "dev, service" },
+	{ "show", show, CONNECTION_FILTERS },
+	{ "listeners", listeners, "dev, service, port, pid, owner" },
 	{ "stats", stats, "dev" },
-	{ "monitor", monitor, "dev, state, peer, service" },
-	{ "why", why, "dev, peer, service" },
+	{ "monitor", monitor, "dev, state, peer, service, port, qpn", true },
+	{ "why", why, RECORD_FILTERS, true },
 	{ "ping", ping, "dev" },
 	/* A shortened word takes the first that fits, so new commands go last. */
 	{ "policy", run_policy },
-	{ "probe", probe_connections, "dev, state, peer, service" },
-	{ "kill", kill_connections, "dev, state, peer, service" },
+	{ "probe", probe_connections, CONNECTION_FILTERS },
+	{ "kill", kill_connections, CONNECTION_FILTERS },
 	{ "check", check, "dev" },
+	{ "history", history, RECORD_FILTERS, true },
+	{ "capture", capture_packets, "dev, peer, service, port", true },
+	{ "metrics", metrics, "dev" },
+};
+
+static const struct filter {
+	const char *name;
+	const char **value;
+} filters[] = {
+	{ "dev", &options.device }, { "state", &options.state }, { "peer", &options.peer },
+	{ "service", &options.service }, { "port", &options.service_port }, { "pid", &options.pid },
+	{ "owner", &options.owner }, { "qpn", &options.qpn }, { "since", &options.since },
+	{ "cause", &options.cause },
 };
 
 static unsigned int number_argument(const char *what, const char *text,
@@ -114,6 +142,7 @@ static void parse_options(int argc, char **argv)
 		{ "count", required_argument, NULL, 'c' },
 		{ "interval", required_argument, NULL, 'i' },
 		{ "timeout", required_argument, NULL, 'W' },
+		{ "write", required_argument, NULL, 'w' },
 		{ "pkey", required_argument, NULL, OPTION_PKEY },
 		{ "lid", required_argument, NULL, OPTION_LID },
 		{ "check", no_argument, NULL, OPTION_CHECK },
@@ -122,7 +151,7 @@ static void parse_options(int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "jpdhVc:i:W:", known, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "jpdhVc:i:W:w:", known, NULL)) != -1) {
 		switch (option) {
 		case 'p':
 			options.pretty = true;
@@ -148,6 +177,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'W':
 			options.timeout = seconds_argument("the timeout", optarg);
+			break;
+		case 'w':
+			options.file = optarg;
 			break;
 		case OPTION_PKEY:
 			options.pkey = number_argument("the P_Key", optarg, UINT16_MAX);
@@ -179,15 +211,12 @@ static const struct command *find_command(const char *word)
 	return NULL;
 }
 
-static const char **find_filter(const char *word)
+static const struct filter *find_filter(const char *word)
 {
-	if (!strcmp(word, "dev"))
-		return &options.device;
-	if (!strcmp(word, "state"))
-		return &options.state;
-	if (!strcmp(word, "peer"))
-		return &options.peer;
-	return strcmp(word, "service") ? NULL : &options.service;
+	for (size_t i = 0; i < COUNT(filters); i++)
+		if (!strcasecmp(word, filters[i].name))
+			return &filters[i];
+	return NULL;
 }
 
 static bool has_target(const struct command *command)
@@ -198,18 +227,19 @@ static bool has_target(const struct command *command)
 static void parse_words(const struct command *command, char **words)
 {
 	for (; *words; words++) {
-		const char **filter = find_filter(*words);
+		const struct filter *filter = find_filter(*words);
 
 		if (!filter && has_target(command) && !options.target) {
 			options.target = *words;
 			continue;
 		}
-		if (!filter || !strstr(command->filters, *words))
+		if (!filter || !strstr(command->filters, filter->name))
 			errx(STATUS_USAGE, "%s does not take \"%s\"; it takes %s",
-			     command->name, *words, command->filters);
-		if (*filter || !words[1])
+			     command->name, escaped(*words), command->filters);
+		if (*filter->value || !words[1])
 			errx(STATUS_USAGE, "\"%s\" takes one value", *words);
-		*filter = *++words;
+		*filter->value = *++words;
+		options.filters++;
 	}
 }
 
@@ -221,6 +251,35 @@ static void split_device(void)
 		*slash = '\0';
 		options.port = number_argument("the port", slash + 1, UINT16_MAX);
 	}
+}
+
+static void check_options(const struct command *command)
+{
+	bool captures = command->run == capture_packets;
+	bool writes = captures || command->run == metrics;
+
+	if (command->run != ping && (options.interval || (options.count && !captures)))
+		errx(STATUS_USAGE, "-i is for ping, and -c for ping and capture");
+	if (!has_target(command) && (options.timeout || options.pkey || options.lid))
+		errx(STATUS_USAGE, "-W, --pkey and --lid are for ping and check");
+	if ((options.check || options.first) && command->run != run_policy)
+		errx(STATUS_USAGE, "--check and --first are for policy load");
+	if (options.file && !writes)
+		errx(STATUS_USAGE, "-w is for capture and metrics");
+	if (options.json && writes)
+		errx(STATUS_USAGE, "%s has no JSON", command->name);
+}
+
+static void prepare_device(const struct command *command)
+{
+	const char *problem = options.device ? find_device() : NULL;
+
+	/* For a check that is a step which fails. */
+	if (!problem || command->run == check)
+		return;
+	if (!command->any_device)
+		errx(STATUS_FAILED, "%s", problem);
+	warnx("%s", problem);
 }
 
 int main(int argc, char **argv)
@@ -242,14 +301,9 @@ int main(int argc, char **argv)
 	else
 		options.words = words;
 	split_device();
-	if (command->run != ping && (options.count || options.interval))
-		errx(STATUS_USAGE, "-c and -i are for ping");
-	if (!has_target(command) && (options.timeout || options.pkey || options.lid))
-		errx(STATUS_USAGE, "-W, --pkey and --lid are for ping and check");
-	if ((options.check || options.first) && command->run != run_policy)
-		errx(STATUS_USAGE, "--check and --first are for policy load");
-
+	check_options(command);
 	filter_prepare();
+	prepare_device(command);
 	status = command->run();
 	if (fflush(stdout) || ferror(stdout))
 		err(STATUS_FAILED, "cannot write");

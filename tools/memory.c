@@ -39,3 +39,16 @@ const char *escaped(const char *text)
 		end += sprintf(end, isprint(*byte) && *byte != '\\' ? "%c" : "\\x%02x", *byte);
 	return cell("%.*s", (int)(end - safe), safe);
 }
+
+/* A text from escaped(), as one word of a shell's. $'...' reads each \xNN back. */
+const char *quoted(const char *safe)
+{
+	const char *special;
+	bool plain = true;
+
+	for (const char *letter = safe; *letter; letter++)
+		plain &= isalnum(*letter) || strchr("_.:%/-", *letter);
+	while ((special = strpbrk(safe, "'`")))
+		safe = cell("%.*s\\x%02x%s", (int)(special - safe), safe, *special, special + 1);
+	return plain ? safe : cell("$'%s'", safe);
+}

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* ibcm monitor. */
+#include <errno.h>
+
 #include "ibcm.h"
 
 static void print_field(const char *label, const char *text)
@@ -10,6 +12,8 @@ static void print_field(const char *label, const char *text)
 
 static void print_event(json_object *event, void *unused)
 {
+	if (!filter_passes(event))
+		return;
 	if (options.json) {
 		json_line(event);
 		return;
@@ -44,7 +48,19 @@ static void print_missed(void)
 
 enum status monitor(void)
 {
-	netlink_monitor(print_event, print_missed);
+	struct mnl_socket *events = netlink_subscribe(false);
+	enum news news;
+
+	errno = netlink_start(IB_CM_NL_START_MONITOR, NULL, NULL);
+	if (errno)
+		err(STATUS_FAILED, "cannot start the CM's events");
+	warnx("monitoring; Ctrl-C ends it");
+	while ((news = netlink_next(events, print_event, NULL)) != NEWS_UNLOADED) {
+		if (news == NEWS_MISSED)
+			print_missed();
+		if (fflush(stdout))
+			err(STATUS_FAILED, "cannot write");
+	}
 	warnx("the CM has been unloaded");
 	return STATUS_OTHER_CM;
 }

@@ -1,71 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Talks to the CM's generic netlink family. */
 #include <errno.h>
+#include <search.h>
 #include <unistd.h>
 
 #include <linux/genetlink.h>
 
 #include "ibcm.h"
 
-#define BUFFER_SIZE		32768
-#define MONITOR_BUFFER_SIZE	(4 << 20)
+#define EVENTS_BUFFER_SIZE (4 << 20)
 
 struct family {
 	struct mnl_socket *socket;
 	uint16_t id;
 	uint32_t monitor_group;
 	uint32_t admin_group;
+	uint32_t capture_group;
 };
 
 struct reader {
 	row_fn each;
 	void *context;
-	bool interrupted;
+	bool filtered;
+	void *cookies;
 };
 
 static union {
 	struct nlmsghdr first;
-	char bytes[BUFFER_SIZE];
+	char bytes[NETLINK_BUFFER_SIZE];
 } buffer;
-
-/* Returns NULL if the kernel lacks the protocol. */
-struct mnl_socket *netlink_open(int protocol)
-{
-	struct mnl_socket *socket = mnl_socket_open(protocol);
-
-	if (socket && mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID))
-		err(STATUS_FAILED, "cannot bind a netlink socket");
-	return socket;
-}
-
-/*
- * Sends a request, and passes on the answers up to the last. Returns 0 or an
- * errno. mnl_cb_run() will not do: it abandons a dump that was interrupted.
- */
-int netlink_ask(struct mnl_socket *socket, struct nlmsghdr *request,
-		message_fn each, void *context)
-{
-	struct nlmsghdr *answers = need(malloc(BUFFER_SIZE));
-	int error = -1;
-
-	request->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
-	if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
-		error = errno;
-	while (error < 0) {
-		int length = mnl_socket_recvfrom(socket, answers, BUFFER_SIZE);
-
-		if (length < 0)
-			error = errno;
-		for (struct nlmsghdr *message = answers; mnl_nlmsg_ok(message, length);
-		     message = mnl_nlmsg_next(message, &length))
-			if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
-				error = -*(int *)mnl_nlmsg_get_payload(message);
-			else
-				each(message, context);
-	}
-	free(answers);
-	return error;
-}
 
 static struct nlmsghdr *begin_request(void *memory, uint16_t family, uint8_t command,
 				      uint16_t flags)
@@ -95,6 +58,8 @@ static void read_group(struct family *family, const struct nlattr *group)
 		family->monitor_group = id;
 	else if (!strcmp(name, IB_CM_NL_GROUP_ADMIN))
 		family->admin_group = id;
+	else if (!strcmp(name, IB_CM_NL_GROUP_CAPTURE))
+		family->capture_group = id;
 }
 
 static void read_family(const struct nlmsghdr *message, void *context)
@@ -111,7 +76,8 @@ static void read_family(const struct nlmsghdr *message, void *context)
 	}
 }
 
-static struct family find_family(void)
+/* Its id is 0 if our CM is not loaded. */
+static struct family look_for_family(void)
 {
 	struct nlmsghdr *request = begin_request(&buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0);
 	struct family family = { .socket = netlink_open(NETLINK_GENERIC) };
@@ -120,15 +86,51 @@ static struct family find_family(void)
 		err(STATUS_FAILED, "cannot open a netlink socket");
 	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, IB_CM_NL_FAMILY);
 	errno = netlink_ask(family.socket, request, read_family, &family);
-	if (!errno)
-		return family;
-	if (errno != ENOENT)
+	if (errno && errno != ENOENT)
 		err(STATUS_FAILED, "cannot look for the CM");
+	return family;
+}
+
+static struct family find_family(void)
+{
+	struct family family = look_for_family();
+
+	if (family.id)
+		return family;
 	if (access("/sys/module/ib_cm", F_OK))
 		errx(STATUS_OTHER_CM, "no CM is loaded; try: modprobe ib_cm");
 	errx(STATUS_OTHER_CM,
-	     "the kernel's own (stock) ib_cm is loaded, and only ping works with it;\n"
+	     "the kernel's own (stock) ib_cm is loaded, and only ping and check work with it;\n"
 	     "`modinfo -n ib_cm` names the one that the next boot will load");
+}
+
+bool netlink_has_family(void)
+{
+	struct family family = look_for_family();
+
+	mnl_socket_close(family.socket);
+	return family.id;
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(uint64_t));
+}
+
+/* The kernel starts again if it resizes its table, so an id may come twice. */
+static bool is_repeat(struct reader *reader, json_object *row)
+{
+	uint64_t *cookie;
+
+	if (!field(row, "cookie"))
+		return false;
+	cookie = need(malloc(sizeof(*cookie)));
+	*cookie = number_of(row, "cookie");
+	json_object_object_del(row, "cookie");
+	if (*(uint64_t **)need(tsearch(cookie, &reader->cookies, by_value)) == cookie)
+		return false;
+	free(cookie);
+	return true;
 }
 
 static void read_row(const struct nlmsghdr *message, void *context)
@@ -136,25 +138,36 @@ static void read_row(const struct nlmsghdr *message, void *context)
 	json_object *row = row_from(message);
 	struct reader *reader = context;
 
-	reader->interrupted |= message->nlmsg_flags & NLM_F_DUMP_INTR;
-	if (filter_passes(row))
+	if ((!reader->filtered || filter_passes(row)) && !is_repeat(reader, row))
 		reader->each(row, reader->context);
 	json_object_put(row);
 }
 
-/* Calls @each for the rows that pass the filters. */
-void netlink_dump(enum ib_cm_nl_command command, row_fn each, void *context)
+static void dump(enum ib_cm_nl_command command, struct reader reader)
 {
-	struct reader reader = { .each = each, .context = context };
 	struct family family = find_family();
 
 	errno = netlink_ask(family.socket, begin_request(&buffer, family.id, command, NLM_F_DUMP),
 			    read_row, &reader);
 	if (errno)
 		err(STATUS_FAILED, "cannot read from the CM");
-	if (reader.interrupted)
-		warnx("the table changed while it was read; some entries may appear twice");
+	tdestroy(reader.cookies, free);
 	mnl_socket_close(family.socket);
+}
+
+/* Calls @each for the rows that pass the filters. */
+void netlink_dump(enum ib_cm_nl_command command, row_fn each, void *context)
+{
+	dump(command, (struct reader){ each, context, .filtered = true });
+}
+
+/* Returns an array of every row, for commands that add to a row before they filter it. */
+json_object *netlink_rows(enum ib_cm_nl_command command)
+{
+	json_object *rows = need(json_object_new_array());
+
+	dump(command, (struct reader){ append_row, rows });
+	return rows;
 }
 
 /* Only the host's administrator may exceed the limits in net.core. */
@@ -177,7 +190,7 @@ struct nlmsghdr *netlink_request(enum ib_cm_nl_command command, size_t room)
 		/* Or a refusal would bring the whole request back. */
 		mnl_socket_setsockopt(commanded.socket, NETLINK_CAP_ACK, &on, sizeof(on));
 	}
-	if (size > BUFFER_SIZE)
+	if (size > NETLINK_BUFFER_SIZE)
 		enlarge(commanded.socket, SO_SNDBUFFORCE, SO_SNDBUF, size);
 	return begin_request(need(calloc(1, size)), commanded.id, command, 0);
 }
@@ -196,22 +209,35 @@ static int join(struct mnl_socket *socket, uint32_t group)
 	return mnl_socket_setsockopt(socket, NETLINK_ADD_MEMBERSHIP, &group, sizeof(group));
 }
 
-static struct mnl_socket *subscribe(const struct family *family)
+static struct family subscribed;
+
+/* Returns the socket for netlink_next(). START_MONITOR or START_CAPTURE must follow. */
+struct mnl_socket *netlink_subscribe(bool packets)
 {
 	struct mnl_socket *events = netlink_open(NETLINK_GENERIC);
 
+	subscribed = find_family();
 	/* The controller's own group says when the family goes. */
 	if (!events || join(events, GENL_ID_CTRL) ||
-	    (join(events, family->admin_group) && join(events, family->monitor_group)))
-		err(STATUS_FAILED, "cannot listen for the CM's events");
-	enlarge(events, SO_RCVBUFFORCE, SO_RCVBUF, MONITOR_BUFFER_SIZE);
-
-	errno = netlink_ask(family->socket,
-			    begin_request(&buffer, family->id, IB_CM_NL_START_MONITOR, 0),
-			    NULL, NULL);
-	if (errno)
-		err(STATUS_FAILED, "cannot start the CM's events");
+	    (packets ? join(events, subscribed.capture_group) :
+	     join(events, subscribed.admin_group) && join(events, subscribed.monitor_group)))
+		err(STATUS_FAILED, "cannot listen for the CM's %s",
+		    packets && errno == EPERM ? "packets, which needs CAP_NET_ADMIN" : "events");
+	enlarge(events, SO_RCVBUFFORCE, SO_RCVBUF, EVENTS_BUFFER_SIZE);
 	return events;
+}
+
+void netlink_unsubscribe(struct mnl_socket *events)
+{
+	mnl_socket_setsockopt(events, NETLINK_DROP_MEMBERSHIP, &subscribed.capture_group,
+			      sizeof(subscribed.capture_group));
+}
+
+/* Passes any reply to @each. Returns 0 or an errno. */
+int netlink_start(enum ib_cm_nl_command command, row_fn each, void *context)
+{
+	return netlink_ask(subscribed.socket, begin_request(&buffer, subscribed.id, command, 0),
+			   read_row, &(struct reader){ each, context });
 }
 
 static bool announces_removal(const struct nlmsghdr *message, uint16_t id)
@@ -225,26 +251,16 @@ static bool announces_removal(const struct nlmsghdr *message, uint16_t id)
 	return named.id == id;
 }
 
-/* Returns when the CM is unloaded. */
-void netlink_monitor(row_fn each, void (*missed)(void))
+/* Waits for a message, and passes it to @each if it is an event. */
+enum news netlink_next(struct mnl_socket *events, row_fn each, void *context)
 {
-	struct reader reader = { .each = each };
-	struct family family = find_family();
-	struct mnl_socket *events = subscribe(&family);
-
-	warnx("monitoring; Ctrl-C ends it");
-	for (;;) {
-		/* Each event is a datagram of its own. */
-		if (mnl_socket_recvfrom(events, &buffer, sizeof(buffer)) < 0) {
-			if (errno != ENOBUFS)
-				err(STATUS_FAILED, "cannot read the CM's events");
-			missed();
-		} else if (buffer.first.nlmsg_type == family.id) {
-			read_row(&buffer.first, &reader);
-		} else if (announces_removal(&buffer.first, family.id)) {
-			return;
-		}
-		if (fflush(stdout))
-			err(STATUS_FAILED, "cannot write");
+	/* Each is a datagram of its own. */
+	if (mnl_socket_recvfrom(events, &buffer, sizeof(buffer)) < 0) {
+		if (errno != ENOBUFS)
+			err(STATUS_FAILED, "cannot read the CM's events");
+		return NEWS_MISSED;
 	}
+	if (buffer.first.nlmsg_type == subscribed.id)
+		read_row(&buffer.first, &(struct reader){ each, context });
+	return announces_removal(&buffer.first, subscribed.id) ? NEWS_UNLOADED : NEWS_READ;
 }

@@ -25,6 +25,43 @@ const char *peer_cell(json_object *row)
 	return cell("LID %s", text_of(row, "peer_lid"));
 }
 
+const char *owner_cell(json_object *row)
+{
+	const char *module = text_of(row, "kernel_user") ?: text_of(row, "module");
+
+	if (field(row, "pid"))
+		return cell("%s(%s)", text_of(row, "process") ?: "", text_of(row, "pid"));
+	if (field(row, "process"))
+		return text_of(row, "process");
+	return module ? cell("[%s]", module) : NULL;
+}
+
+const char *duration_text(uint64_t seconds)
+{
+	unsigned int minutes = seconds / 60, hours = minutes / 60;
+
+	if (hours >= 24)
+		return cell("%ud%02uh", hours / 24, hours % 24);
+	if (hours)
+		return cell("%uh%02um", hours, minutes % 60);
+	return minutes ? cell("%um%02ds", minutes, (int)(seconds % 60)) : cell("%ds", (int)seconds);
+}
+
+/* With three digits, below a minute */
+const char *short_time_text(uint64_t us)
+{
+	if (us >= 59950000)
+		return duration_text((us + 50000) / 1000000);
+	if (us >= 999500)
+		return cell("%.3gs", us / 1e6);
+	return cell("%.3gms", us / 1e3);
+}
+
+const char *age_cell(json_object *row)
+{
+	return duration_text(number_of(row, "age"));
+}
+
 /* A row's settings, with @equals after each name and @between between them */
 const char *settings_text(json_object *row, char equals, char between)
 {
@@ -41,12 +78,9 @@ const char *settings_text(json_object *row, char equals, char between)
 /* The row's time in the local zone, as strftime() would @format it */
 const char *time_cell(json_object *row, const char *format)
 {
-	struct tm utc = {};
-	time_t seconds;
+	time_t seconds = time_of(row).tv_sec;
 	char text[32];
 
-	strptime(text_of(row, "time"), "%FT%T", &utc);
-	seconds = timegm(&utc);
 	strftime(text, sizeof(text), format, localtime(&seconds));
 	return cell("%s", text);
 }

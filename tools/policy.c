@@ -127,7 +127,7 @@ static const char *read_line(struct file *file, char *line, size_t length)
 	error = file->count == IB_CM_MAX_RULES ? change_error(ENOSPC) : rule_parse(&rule, words);
 	if (error)
 		return error;
-	rule.number = rule.number ?: IB_CM_NEXT_RULE(last);
+	rule.number = rule.number ?: (last / IB_CM_RULE_STEP + 1) * IB_CM_RULE_STEP;
 	if (rule.number > IB_CM_MAX_RULE_NUMBER)
 		return change_error(EOVERFLOW);
 	tell_roundings(&rule, cell("line %zu: ", file->line));

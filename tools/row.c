@@ -8,64 +8,32 @@
 
 #include "ibcm.h"
 
-#define NS_PER_SECOND 1000000000
-
 /* 64-bit identifiers are strings: many JSON readers would round a number. */
 enum kind {
-	TEXT, U32, U64, FLAG, BOOLEAN, HEX16, HEX32, HEX64, BYTES, GID, SERVICE, TIME, RNR_CODE,
-	ACK_CODE, FIGURE,
+	TEXT, U32, U64, FLAG, HEX32, HEX64, BYTES, GID, NEST,
+	BOOLEAN, HEX16, SERVICE, TIME, RNR_CODE, ACK_CODE,
 };
 
-static const struct {
+struct attribute {
 	const char *name;
 	enum kind kind;
-} attributes[] = {
+};
+
+static const struct attribute attributes[] = {
+#include "attributes.h"
+};
+
+/* The fields that are named or written otherwise than their attributes */
+static const struct attribute exceptions[COUNT(attributes)] = {
 	[IB_CM_NLA_TIME] = { "time", TIME },
-	[IB_CM_NLA_EVENT] = { "event", TEXT },
-	[IB_CM_NLA_DEVICE] = { "device", TEXT },
-	[IB_CM_NLA_PORT] = { "port", U32 },
-	[IB_CM_NLA_LINK] = { "link", TEXT },
-	[IB_CM_NLA_OLD_STATE] = { "old_state", TEXT },
-	[IB_CM_NLA_STATE] = { "state", TEXT },
-	[IB_CM_NLA_INPUT] = { "input", TEXT },
-	[IB_CM_NLA_ROLE] = { "role", TEXT },
 	[IB_CM_NLA_LOCAL_GID] = { "local", GID },
 	[IB_CM_NLA_PEER_GID] = { "peer", GID },
-	[IB_CM_NLA_PEER_LID] = { "peer_lid", U32 },
 	[IB_CM_NLA_SERVICE_ID] = { "service_id", SERVICE },
-	[IB_CM_NLA_SERVICE_MASK] = { "service_mask", HEX64 },
 	[IB_CM_NLA_LOCAL_QPN] = { "qpn", U32 },
-	[IB_CM_NLA_PEER_QPN] = { "peer_qpn", U32 },
 	[IB_CM_NLA_PKEY] = { "pkey", HEX16 },
-	[IB_CM_NLA_SL] = { "sl", U32 },
-	[IB_CM_NLA_MTU] = { "mtu", U32 },
-	[IB_CM_NLA_ALTERNATE_LID] = { "alternate_lid", U32 },
-	[IB_CM_NLA_AGE] = { "age", U32 },
-	[IB_CM_NLA_RETRIES] = { "retries", U32 },
-	[IB_CM_NLA_MODULE] = { "module", TEXT },
-	[IB_CM_NLA_CREATOR] = { "creator", U32 },
-	[IB_CM_NLA_LOCAL_ID] = { "local_id", HEX32 },
-	[IB_CM_NLA_PEER_ID] = { "peer_id", HEX32 },
-	[IB_CM_NLA_COMPARES] = { "compares", FLAG },
-	[IB_CM_NLA_COMPARE_DATA] = { "compare_data", BYTES },
-	[IB_CM_NLA_COMPARE_MASK] = { "compare_mask", BYTES },
-	[IB_CM_NLA_MESSAGE] = { "message", TEXT },
-	[IB_CM_NLA_REASON] = { "reason", TEXT },
-	[IB_CM_NLA_CODE] = { "code", U32 },
-	[IB_CM_NLA_CODE_TEXT] = { "code_text", TEXT },
-	[IB_CM_NLA_COUNT] = { "count", U64 },
-	[IB_CM_NLA_COUNTER] = { "counter", FIGURE },
-	[IB_CM_NLA_LIMIT] = { "limits", FIGURE },
-	[IB_CM_NLA_GROUP] = { "group", TEXT },
-	[IB_CM_NLA_NAME] = { "name", TEXT },
+	[IB_CM_NLA_LIMIT] = { "limits", NEST },
 	[IB_CM_NLA_VALUE] = { "used", U64 },
-	[IB_CM_NLA_MAXIMUM] = { "maximum", U64 },
-	[IB_CM_NLA_PEER_IP] = { "peer_ip", GID },
-	[IB_CM_NLA_LAST_ANSWER] = { "last_answer_ms", U32 },
-	[IB_CM_NLA_POLICY_ERROR] = { "policy_error", TEXT },
-	[IB_CM_NLA_HITS] = { "hits", U64 },
 	[IB_CM_NLA_RULE_NUMBER] = { "rule", U32 },
-	[IB_CM_NLA_PEER_PREFIX] = { "peer_prefix", U32 },
 	[IB_CM_NLA_CONNECT_TIMEOUT] = { "connect_timeout_ms", U32 },
 	[IB_CM_NLA_DISCONNECT_TIMEOUT] = { "disconnect_timeout_ms", U32 },
 	[IB_CM_NLA_KEEPALIVE] = { "keepalive_ms", U32 },
@@ -139,18 +107,45 @@ static void set_bytes(json_object *row, const char *name, const struct nlattr *a
 
 	for (size_t i = 0; i < length; i++)
 		sprintf(hex + 2 * i, "%02x", bytes[i]);
-	set_text(row, name, hex);
+	set_formatted(row, name, "%s", hex);
 	free(hex);
 }
 
 /* RFC 3339, in UTC, so that the texts sort as the times do. */
-static void set_time(json_object *row, const char *name, uint64_t ns)
+void set_time(json_object *row, const char *name, uint64_t ns)
 {
 	time_t seconds = ns / NS_PER_SECOND;
 	char text[32];
 
 	strftime(text, sizeof(text), "%FT%T", gmtime(&seconds));
 	set_formatted(row, name, "%s.%06uZ", text, (unsigned int)(ns % NS_PER_SECOND / 1000));
+}
+
+/* The row's time, to the microsecond */
+struct timeval time_of(json_object *row)
+{
+	struct tm utc = {};
+	const char *fraction = strptime(text_of(row, "time"), "%FT%T.", &utc);
+
+	return (struct timeval){ timegm(&utc), strtol(fraction, NULL, 10) };
+}
+
+double seconds_of(json_object *row)
+{
+	struct timeval time = time_of(row);
+
+	return time.tv_sec + time.tv_usec / 1e6;
+}
+
+/* Reads back a field in hex, up to @size bytes of it. Returns their number. */
+size_t bytes_of(json_object *row, const char *name, uint8_t *bytes, size_t size)
+{
+	const char *hex = text_of(row, name) ?: "";
+	size_t count = 0;
+
+	for (; *hex && count < size; hex += 2)
+		bytes[count++] = strtoul((char[]){ hex[0], hex[1], '\0' }, NULL, 16);
+	return count;
 }
 
 static void add_attribute(json_object *row, const struct nlattr *attr);
@@ -177,11 +172,14 @@ static void add_figure(json_object *row, const char *name, const struct nlattr *
 static void add_attribute(json_object *row, const struct nlattr *attr)
 {
 	unsigned int type = mnl_attr_get_type(attr);
-	const char *name = type < COUNT(attributes) ? attributes[type].name : NULL;
+	const struct attribute *known;
+	const char *name;
 
-	if (!name)
+	if (type >= COUNT(attributes) || !attributes[type].name)
 		return;
-	switch (attributes[type].kind) {
+	known = exceptions[type].name ? &exceptions[type] : &attributes[type];
+	name = known->name;
+	switch (known->kind) {
 	case TEXT:
 		set_text(row, name, mnl_attr_get_str(attr));
 		break;
@@ -225,10 +223,36 @@ static void add_attribute(json_object *row, const struct nlattr *attr)
 	case TIME:
 		set_time(row, name, mnl_attr_get_u64(attr));
 		break;
-	case FIGURE:
+	case NEST:
 		add_figure(row, name, attr);
 		break;
 	}
+}
+
+/* Adds @row to an array, which then shares it. */
+void append_row(json_object *row, void *rows)
+{
+	if (json_object_array_add(rows, json_object_get(row)))
+		need(NULL);
+}
+
+json_object *copy_row(json_object *row)
+{
+	json_object *copy = NULL;
+
+	json_object_deep_copy(row, &copy, NULL);
+	return need(copy);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return strcmp(text_of(*(json_object *const *)a, "time"),
+		      text_of(*(json_object *const *)b, "time"));
+}
+
+void sort_by_time(json_object *rows)
+{
+	json_object_array_sort(rows, by_time);
 }
 
 json_object *row_from(const struct nlmsghdr *message)

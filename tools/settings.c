@@ -13,6 +13,7 @@ static const struct {
 } units[] = {
 	{ "h", 3600 * SECOND }, { "m", 60 * SECOND }, { "s", SECOND }, { "ms", MS }, { "us", US },
 	{ "min", 60 * SECOND }, { "sec", SECOND }, { "msec", MS }, { "usec", US },
+	{ "d", 24 * 3600 * SECOND },
 };
 
 /* The codes go up by halves and thirds in turn, from 10 us. Code 0 follows code 31. */
@@ -57,7 +58,8 @@ const char *setting_text(const struct setting *setting, uint32_t value)
 		    units[unit].name);
 }
 
-static bool parse_time(const char *text, double *ns)
+/* A number with its unit */
+bool parse_time(const char *text, double *ns)
 {
 	size_t digits = strspn(text, "0123456789.");
 	char *end;

@@ -1,24 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* ibcm show and ibcm listeners. */
+/* ibcm show. */
 #include "ibcm.h"
-
-#define EXACT_MASK "0xffffffffffffffff"
-
-static const char *duration_text(unsigned int seconds)
-{
-	unsigned int minutes = seconds / 60, hours = minutes / 60;
-
-	if (hours >= 24)
-		return cell("%ud%02uh", hours / 24, hours % 24);
-	if (hours)
-		return cell("%uh%02um", hours, minutes % 60);
-	return minutes ? cell("%um%02us", minutes, seconds % 60) : cell("%us", seconds);
-}
-
-static const char *age_cell(json_object *row)
-{
-	return duration_text(number_of(row, "age"));
-}
 
 static const char *answered_cell(json_object *row)
 {
@@ -47,45 +29,10 @@ static const char *path_cell(json_object *row)
 		    labelled(row, "mtu", "mtu"));
 }
 
-static const char *owner_cell(json_object *row)
-{
-	const char *module = text_of(row, "kernel_user") ?: text_of(row, "module");
-
-	if (field(row, "pid"))
-		return cell("%s(%s)", text_of(row, "process") ?: "", text_of(row, "pid"));
-	return module ? cell("[%s]", module) : NULL;
-}
-
-static const char *mask_cell(json_object *row)
-{
-	return text_is(row, "service_mask", EXACT_MASK) ? "exact" :
-	       text_of(row, "service_mask");
-}
-
-/* Data and mask in hex, without the bytes at the end that do not count */
-static const char *compare_cell(json_object *row)
-{
-	const char *mask = text_of(row, "compare_mask");
-	int length;
-
-	if (!mask)
-		return field(row, "compares") ? "hidden" : NULL;
-	for (length = strlen(mask); length && !strncmp(mask + length - 2, "00", 2);)
-		length -= 2;
-	return cell("%.*s/%.*s", length, text_of(row, "compare_data"), length, mask);
-}
-
 static void add_row(json_object *row, void *table)
 {
 	add_owner(row);
 	table_add(table, row);
-}
-
-static enum status list(enum ib_cm_nl_command command, struct table table)
-{
-	netlink_dump(command, add_row, &table);
-	table_print(&table);
-	return STATUS_OK;
 }
 
 struct table connection_table(bool with_verdict)
@@ -114,20 +61,9 @@ struct table connection_table(bool with_verdict)
 
 enum status show(void)
 {
-	return list(IB_CM_NL_GET_CONNECTIONS, connection_table(false));
-}
+	struct table table = connection_table(false);
 
-enum status listeners(void)
-{
-	static const struct column columns[] = {
-		{ "DEVICE", "device" },
-		{ "SERVICE", "service" },
-		{ "MASK", .format = mask_cell },
-		{ "COMPARE", .format = compare_cell },
-		{ "ID", "local_id", .detail = true },
-		{ "AGE", .format = age_cell },
-		{ "OWNER", .format = owner_cell },
-	};
-
-	return list(IB_CM_NL_GET_LISTENERS, (struct table){ columns, COUNT(columns) });
+	netlink_dump(IB_CM_NL_GET_CONNECTIONS, add_row, &table);
+	table_print(&table);
+	return STATUS_OK;
 }

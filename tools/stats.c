@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* ibcm stats. */
-#include "ibcm.h"
+#include "why.h"
 
 static const char *const message_groups[] = { "sent", "resent", "received", "duplicates" };
 
@@ -61,17 +61,11 @@ static void print_limits(json_object *limits)
 	table_print(&table);
 }
 
-static void print_port(json_object *port, void *context)
+static void print_port(json_object *port)
 {
-	unsigned int *printed = context;
-
-	if (options.json) {
-		json_list_add(port);
-		return;
-	}
-	if (!*printed && field(port, "policy_error"))
-		printf("The policy was not loaded: %s\n\n", text_of(port, "policy_error"));
-	printf("%s%s (%s)\n\n", (*printed)++ ? "\n" : "", port_cell(port), text_of(port, "link"));
+	printf("%s (%s)\n\n", port_cell(port), text_of(port, "link"));
+	if (field(port, "cause"))
+		printf("%s\n%s\n\n", text_of(port, "explanation"), text_of(port, "check"));
 	print_messages(port);
 	print_reasons(field(port, "rejects"), "REJECTS");
 	print_reasons(field(port, "drops"), "DROPS");
@@ -82,10 +76,31 @@ static void print_port(json_object *port, void *context)
 
 enum status stats(void)
 {
-	unsigned int printed = 0;
+	json_object *errors = netlink_rows(IB_CM_NL_GET_POLICY_ERROR);
+	json_object *error = field(json_object_array_get_idx(errors, 0), "policy_error");
+	json_object *port, *ports = need(json_object_new_array());
+	bool printed = error;
 
-	netlink_dump(IB_CM_NL_GET_STATS, print_port, &printed);
+	netlink_dump(IB_CM_NL_GET_STATS, append_row, ports);
+	if (error && !(options.json && json_object_array_length(ports)))
+		fprintf(options.json ? stderr : stdout, "The policy was not loaded: %s\n",
+			json_object_get_string(error));
+	for_each_row(port, ports) {
+		if (error)
+			json_object_object_add(port, "policy_error", json_object_get(error));
+		explain_port(port);
+		if (options.json) {
+			json_list_add(port);
+			continue;
+		}
+		if (printed)
+			putchar('\n');
+		print_port(port);
+		printed = true;
+	}
 	if (options.json)
 		json_list_end();
+	json_object_put(ports);
+	json_object_put(errors);
 	return STATUS_OK;
 }

@@ -159,7 +159,7 @@ static void story_of_two_peers(void)
 	hear(crossing, IB_CM_REP_RECEIVED);
 }
 
-static int add_rule(enum cm_setting setting, u32 value)
+static int set_rule(enum cm_setting setting, u32 value)
 {
 	struct cm_policy_rule *rule = kzalloc(sizeof(*rule), GFP_KERNEL);
 
@@ -175,7 +175,7 @@ static void story_of_a_rule(void)
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTR };
 	int mask;
 
-	PERSIST(add_rule(CM_RNR_TIMER, 7));
+	PERSIST(set_rule(CM_RNR_TIMER, 7));
 	handshake();
 	must(ib_cm_init_qp_attr(client->id, &attr, &mask));
 	expect_eq(attr.min_rnr_timer, 7);
@@ -189,7 +189,7 @@ static void story_of_a_dead_host(void)
 	PERSIST(cm_probe_now(to_cm_id(client->id)));
 	expect_within(FOREVER_MS, to_cm_id(client->id)->policy->probe.has_answered);
 	hold(B1, MSG_ANY);
-	PERSIST(add_rule(CM_DEAD_AFTER, IB_CM_MIN_DEAD_MS));
+	PERSIST(set_rule(CM_DEAD_AFTER, IB_CM_MIN_DEAD_MS));
 	PERSIST(cm_rules_changed());
 	hear(client, IB_CM_DREQ_RECEIVED);
 }

@@ -18,6 +18,8 @@
 
 static struct ib_cm_device *cm;
 static unsigned int requested, established;
+/* For each REQ or REJ */
+static uint8_t data[UINT8_MAX], data_length;
 
 static uint64_t number(const char *name, uint64_t otherwise)
 {
@@ -52,6 +54,8 @@ static void request(void)
 		.service_id = htobe64(number("service", 0) + requested * number("stride", 0)),
 		.qp_num = number("qpn", 0) + requested,
 		.qp_type = IBV_QPT_RC,
+		.private_data = data,
+		.private_data_len = data_length,
 		.remote_cm_response_timeout = number("timeout", 24),
 		.local_cm_response_timeout = 24,
 		.max_cm_retries = number("retries", 0),
@@ -73,7 +77,7 @@ static void answer(struct ib_cm_id *id, uint32_t peer_qpn)
 	struct ib_cm_rep_param rep = { .qp_num = peer_qpn + 0x100000 };
 
 	if (number("reject", 0))
-		MUST(!ib_cm_send_rej(id, number("reject", 0), NULL, 0, NULL, 0));
+		MUST(!ib_cm_send_rej(id, number("reject", 0), NULL, 0, data, data_length));
 	else if (number("destroy", 0))
 		MUST(!ib_cm_destroy_id(id));
 	else if (!number("hold", 0))
@@ -108,6 +112,8 @@ int main(int argc, char **argv)
 	static struct ibv_context verbs = { .device = &device };
 
 	MUST(argc == 3);
+	for (const char *hex = getenv("data") ?: ""; *hex; hex += 2)
+		MUST(sscanf(hex, "%2hhx", &data[data_length++]) == 1);
 	setlinebuf(stdout);
 	snprintf(device.name, sizeof(device.name), "%s", argv[1]);
 	cm = ib_cm_open_device(&verbs);

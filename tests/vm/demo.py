@@ -76,13 +76,21 @@ def watch_a_connection(client: Guest, server: Guest) -> None:
         end.stop()
 
 
-def explain_a_failure(client: Guest, server: Guest) -> None:
-    heading("ibcm says why a connection failed")
-    show(client, f"rping -c -a {roce.ipv4(server)} -p {PORT + 2}", check=False)
-    for guest in (client, server):
-        show(guest, f"ibcm why service {PORT + 2}")
-    client.run("modprobe ib_umad")
-    show(client, f"ibcm ping -i 0.1 -W 30 {roce.ipv6(server)}")
+def find_a_fault(client: Guest, server: Guest) -> None:
+    heading("A server is running, and yet its client is refused")
+    port = PORT + 2
+    rping = f"rping -s -a {roce.ipv6(server)} -p {port}"
+    print(f"{server}$ {rping} &")
+    listener = server.start(f"exec {rping}")
+    roce.wait_for_listener(server, port)
+    show(client, f"rping -c -a {roce.ipv4(server)} -p {port}", check=False)
+    heading("The way there is good, and the server's host knows the cause")
+    show(client, f"ibcm check -W 30 {roce.ipv4(server)}:{port}")
+    show(server, f"ibcm why port {port}")
+    heading("At the right address it works, and the history has it")
+    show(client, f"rping -c -v -C 1 -a {roce.ipv6(server)} -p {port}")
+    listener.wait()
+    show(server, f"ibcm history port {port}")
 
 
 def show_exchange(client: Guest) -> None:
@@ -125,7 +133,7 @@ def demo(lab: Lab) -> None:
     show_exchange(client)
     share_a_service_id(client, server)
     watch_a_connection(client, server)
-    explain_a_failure(client, server)
+    find_a_fault(client, server)
     lab.check()
     print(f"\nWireshark opens the whole capture: {client.pcap}")
 

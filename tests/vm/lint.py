@@ -2,6 +2,7 @@
 """Runs the linters on every file, and the type checkers on the sources."""
 
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -50,7 +51,7 @@ def spdx() -> str:
 
 
 def checkpatch() -> str:
-    script = kernels.checkpatch()
+    script = kernels.scripts() / "scripts/checkpatch.pl"
     sources = files("*.c", "*.h")
     user = [name for name in sources if name.startswith(USER_SPACE)]
     traces = files("*trace.h")
@@ -124,10 +125,17 @@ def locks() -> str:
         if f"lockdep_assert_held({lock})" not in body)
 
 
+def netlink() -> str:
+    made = runpy.run_path(str(ROOT / "Documentation/netlink/generate.py"))
+    return "".join(f"{path.relative_to(ROOT)} is stale: run make netlink\n"
+                   for path, text in made["files"]().items()
+                   if path.read_text() != text)
+
+
 LINTERS: dict[str, Callable[[], str]] = {
     linter.__name__: linter
-    for linter in (spdx, shellcheck, flake8, mypy, rst, locks, checkpatch,
-                   layout, sparse)}
+    for linter in (spdx, shellcheck, flake8, mypy, rst, locks, netlink,
+                   checkpatch, layout, sparse)}
 
 
 def main(names: Sequence[str]) -> str | None:

@@ -57,6 +57,17 @@ void ib_unregister_event_handler(struct ib_event_handler *handler)
 {
 }
 
+int ib_query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
+{
+	*attr = (struct ib_port_attr){ .active_mtu = IB_MTU_4096 };
+	return 0;
+}
+
+int ib_query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_qp_init_attr *init)
+{
+	return -EOPNOTSUPP;
+}
+
 int ib_modify_port(struct ib_device *ib, u32 port, int mask,
 		   struct ib_port_modify *change)
 {

@@ -2,6 +2,7 @@
 """A running guest: its jobs and its console."""
 
 import itertools
+import os
 import re
 import select
 import signal
@@ -19,7 +20,7 @@ from .kernels import Kernel
 T = TypeVar("T")
 
 # Only a failing test waits this long, so it allows for a very slow machine.
-TIMEOUT = 180.0
+TIMEOUT = float(os.environ.get("IBCM_TIMEOUT") or 180)
 POLL_SECONDS = 0.05
 KERNEL_REPORT = re.compile(
     r"WARNING:|BUG:|\bBUG \S+ \(|kernel BUG|Oops|UBSAN:|ODEBUG:|Call Trace:|"

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import re
 import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -166,14 +167,23 @@ def _source_version() -> str:
         "apt-cache", "show", "--no-all-versions", SOURCE_PACKAGE), re.M)[0])
 
 
-def checkpatch() -> Path:
-    """The kernel's script, which only its source package has."""
+def scripts() -> Path:
+    """checkpatch and the netlink tools, which only the source package has."""
     def fill(folder: Path) -> None:
         _unpack_source(folder, folder, *(
-            f"{SOURCE_PACKAGE}/scripts/{name}" for name in
-            ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch")))
-    return (cached(f"checkpatch-{_source_version()}", fill) /
-            "scripts/checkpatch.pl")
+            f"{SOURCE_PACKAGE}/{name}" for name in (
+                "scripts/checkpatch.pl", "scripts/spelling.txt",
+                "scripts/const_structs.checkpatch", "tools/net/ynl",
+                "Documentation/netlink")))
+    return cached(f"scripts-{_source_version()}", fill)
+
+
+def ynl() -> list[str]:
+    """The kernel's netlink client, told of our family and of its schema."""
+    return [sys.executable, str(scripts() / "tools/net/ynl/cli.py"),
+            "--spec", str(ROOT / "Documentation/netlink/ib_cm.yaml"),
+            "--schema",
+            str(scripts() / "Documentation/netlink/genetlink-legacy.yaml")]
 
 
 def _debug() -> Kernel:

@@ -20,9 +20,13 @@ def netdev(guest: Guest) -> str:
 
 
 def add_device(guest: Guest) -> None:
-    """Add rxe0, and wait until both addresses are in its GID table."""
-    guest.run(f"""
-        rdma link add rxe0 type rxe netdev {netdev(guest)}
+    guest.run(f"rdma link add rxe0 type rxe netdev {netdev(guest)}")
+    wait_for_addresses(guest)
+
+
+def wait_for_addresses(guest: Guest) -> None:
+    """Until both are in rxe0's GID table."""
+    guest.run("""
         gids=/sys/class/infiniband/rxe0/ports/1/gids
         for prefix in 0000:ffff:c000 2001:0db8; do
             until grep -qs $prefix $gids/[0-7]; do sleep 0.1; done

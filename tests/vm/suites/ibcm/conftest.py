@@ -24,3 +24,8 @@ def debian(pair):
 @pytest.fixture
 def service():
     return stage.new_service()
+
+
+@pytest.fixture
+def port():
+    return stage.new_port()

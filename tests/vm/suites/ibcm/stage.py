@@ -3,6 +3,7 @@
 
 import contextlib
 import itertools
+import re
 
 from harness import build, cm, fabric, roce, tool, ucm
 
@@ -10,6 +11,7 @@ WITHOUT_ADMIN = "setpriv --bounding-set=-net_admin"
 # Port 1 of the fabric's first two adapters, and a LID that no port has
 A_LID, B_LID, NOBODY = 0x100, 0x200, 0x999
 _services = itertools.count(0x5000_0001)
+_ports = itertools.count(21000)
 _qpns = itertools.count(1000, 1000)
 
 
@@ -51,6 +53,36 @@ def new_service():
     return next(_services)
 
 
+def new_port():
+    return next(_ports)
+
+
+@contextlib.contextmanager
+def changed(guest, command, undo):
+    guest.run(command)
+    yield
+    guest.run(undo)
+
+
+def firewall(guest, hook):
+    """Drops RoCE's packets on their way in ("input") or out ("output")."""
+    return changed(guest, f"""
+        modprobe nf_tables
+        nft 'add table inet test
+             add chain inet test roce {{ type filter hook {hook} priority 0; }}
+             add rule inet test roce udp dport 4791 drop'""",
+                   "nft delete table inet test")
+
+
+def ends(guest, address, port, options="", prefix=""):
+    """tests/programs/rdma_ends. Without -c it listens."""
+    job = guest.start(f"exec {prefix} {build.program('rdma_ends')} {options} "
+                      f"{address} {port}")
+    if "-c" not in options:
+        job.wait_for("^READY")
+    return job
+
+
 def act(guest, device, role, prefix_command="", **part):
     settings = " ".join(f"{name}={value}" for name, value in part.items())
     job = guest.start(f"exec {prefix_command} env {settings} "
@@ -77,6 +109,26 @@ def connect_by_roce(guest, service, source, destination, **part):
     return act(guest, "rxe0", "connect", service=service,
                source=f"::ffff:{source}", destination=f"::ffff:{destination}",
                **part)
+
+
+def explained(guest, service, **words):
+    """Wait for these causes; each one's text must have its words."""
+    def all_there():
+        found = {failure["cause"]: failure for failure in
+                 tool.records(guest, f"why service {service}")}
+        return words.keys() <= found.keys() and found
+    found = guest.wait_until(all_there, f"the causes {list(words)}")
+    text = tool.text(guest, f"why service {service:#x}")
+    for failure in found.values():
+        assert failure["cause"].startswith("port_") or (
+            "service" in failure and {"peer", "peer_lid"} & failure.keys())
+    for cause, expected in words.items():
+        failure = found[cause]
+        assert expected in failure["explanation"]
+        assert re.search(rf"  {cause}  .*\n"
+                         rf"    {re.escape(failure['explanation'])}\n"
+                         rf"    Check: {re.escape(failure['check'])}\n", text)
+    return found
 
 
 def has(record, **fields):

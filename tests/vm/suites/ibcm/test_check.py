@@ -3,7 +3,6 @@
 
 import contextlib
 import ipaddress
-import itertools
 import re
 
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from harness import build, cm, fabric, roce, tool
 from harness.plugin import slow
 
-from .stage import B_LID, NOBODY, has, stock, use_ours
+from .stage import B_LID, NOBODY, changed, has, stock, use_ours
 
 PATIENTLY = "-W 60"
 BRIEFLY = "-W 0.3"
@@ -20,12 +19,6 @@ BY_ROCE = ["modules", "route", "device", "port", "gid", "neighbour", "mtu",
            "cm", "listener"]
 BY_GID = ["modules", "device", "port", "gid", "pkey", "path", "mtu", "cm",
           "listener"]
-_ports = itertools.count(7400)
-
-
-@pytest.fixture
-def port():
-    return next(_ports)
 
 
 def passes(guest, target, prefix=""):
@@ -48,13 +41,6 @@ def fails(guest, target, step, cause, *words, wait=PATIENTLY, prefix=""):
     assert text.endswith(f"{ending}\n")
     assert [word for word in words if word not in ending] == []
     return last
-
-
-@contextlib.contextmanager
-def changed(guest, change, undo):
-    guest.run(change)
-    yield
-    guest.run(undo)
 
 
 def second_interface(guest):
@@ -132,6 +118,7 @@ def test_the_server_sees_nothing(guest, debian, port, stock_ends):
         for end in guest, debian:
             if cm.loaded(end) == cm.OURS:
                 assert tool.records(end, f"show service {port}") == []
+                assert tool.records(end, f"why service {port}") == []
         assert "cma_event" not in server.output
         guest.run(f"rping -c -V -C 3 -a {roce.ipv4(debian)} -p {port}")
         server.wait(check=False)

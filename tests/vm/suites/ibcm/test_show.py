@@ -198,11 +198,8 @@ def test_many_connections_and_a_stalled_reader(debian, service):
     connect_by_roce(debian, service, *here, count=count, retries=15)
     listener.wait_for("established", timeout=timeout)
 
-    def all_once():
-        ends = tool.records(debian, show, timeout=timeout)
-        return len(ends) == len({end["local_id"] for end in ends}) == MANY_ENDS
-    # The kernel may still be growing its table, and then some come twice.
-    debian.wait_until(all_once, "every end, once", timeout)
+    ends = tool.records(debian, show, timeout=timeout)
+    assert len(ends) == len({end["local_id"] for end in ends}) == MANY_ENDS
 
     # The table comes in blocks, under one line of titles.
     titles, *rows = tool.text(debian, show, timeout=timeout).splitlines()
@@ -218,7 +215,7 @@ def test_many_connections_and_a_stalled_reader(debian, service):
 
 
 def test_the_table_grows_under_a_reader(guest, service):
-    """It is warned, and misses none of those that were there all along."""
+    """It gets each of those that were there all along, once."""
     count = 250
     listener = listen(guest, service, count=count)
     connect(guest, service, count=count)
@@ -237,9 +234,9 @@ def test_the_table_grows_under_a_reader(guest, service):
     connect(guest, service + 0x1000, count=1300, qpn=0x80000)
     listener.wait_for("established")
     guest.run("touch grown")
-    assert "the table changed while it was read" in reader.wait()
+    reader.wait()
     ends = json.loads(guest.run("cat ends"))
-    assert len({end["local_id"] for end in ends}) == 2 * count
+    assert len(ends) == len({end["local_id"] for end in ends}) == 2 * count
 
 
 def test_with_stock_or_no_cm(debian):
@@ -252,5 +249,7 @@ def test_with_stock_or_no_cm(debian):
 def test_every_state_can_be_asked_for():
     states = re.findall(r"^\tS\((\w+),", (ROOT / "base/state.h").read_text(),
                         re.M)
-    assert states == re.findall(
-        r'"(\w+)",', (ROOT / "tools/filter.c").read_text().split("};")[0])
+    tool_text = "".join((ROOT / "tools" / name).read_text()
+                        for name in ("filter.c", "ibcm.h"))
+    assert sorted(states) == sorted(re.findall(r'"([A-Z_]{3,})"[,\n]',
+                                               tool_text))

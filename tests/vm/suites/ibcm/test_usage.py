@@ -20,6 +20,14 @@ from harness.host import ROOT, output
     ("show dev", '"dev" takes one value'),
     ("show dev rxe0/x", "the port must be a number"),
     ("stats peer 1", "it takes dev"),
+    ("show state re", "could be REQ_SENT REP_RCVD"),
+    ("show port http", "port takes a number up to 65535"),
+    ("why since yesterday", "since takes a time"),
+    ("why cause none", 'no cause "none"'),
+    ("h cause no_answer", "it has disconnected"),
+    ("capture", "needs -w FILE"),
+    ("show -w file", "is for capture and metrics"),
+    ("-j metrics", "has no JSON"),
     ("show --pkey 1", "are for ping"),
     ("p", "needs a LID"),
     ("policy drop", "policy takes show, add"),
@@ -47,9 +55,10 @@ def test_the_man_page_has_every_option():
 
 
 @pytest.mark.parametrize("line, choices", [
-    ("s", "show stats"), ("-j why s", "service"), ("ping --pk", "--pkey"),
+    ("s", "show stats"), ("-j why s", "service since"), ("ping --pk", "--pkey"),
     ("show state time", "timewait"),
     ("p", "ping policy probe"), ("policy s", "show"), ("kill pe", "peer"),
+    ("c", "check capture"), ("history cause peer_g", "peer_gone"),
     ("policy add deny k", "keepalive"), ("policy add keepalive d", "")])
 def test_completion(line, choices):
     assert output("bash", "-c", """

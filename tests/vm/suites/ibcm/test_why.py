@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Each cause that `ibcm why` knows is provoked, and named in both forms."""
 
+import errno
 import re
 import struct
 
@@ -9,28 +10,12 @@ import pytest
 from harness import build, fabric, roce, tool
 from harness.host import ROOT
 
-from .stage import (A_LID, B_LID, NOBODY, connect, connect_by_roce, has,
-                    listen, parameter)
+from .stage import (A_LID, B_LID, NOBODY, WITHOUT_ADMIN, connect,
+                    connect_by_roce, ends, explained, has, listen, parameter)
 
 RELIABLE_DATAGRAM = 2
+TCP = 0x0106_0000
 UDADDY_SERVICE = 0x0111_0000 + 7174
-
-
-def explained(guest, service, **words):
-    """Wait for these causes; each one's text must have its words."""
-    def all_there():
-        found = {failure["cause"]: failure for failure in
-                 tool.records(guest, f"why service {service}")}
-        return words.keys() <= found.keys() and found
-    found = guest.wait_until(all_there, f"the causes {list(words)}")
-    text = tool.text(guest, f"why service {service:#x}")
-    for cause, expected in words.items():
-        failure = found[cause]
-        assert expected in failure["explanation"]
-        assert re.search(rf"  {cause}  .*\n"
-                         rf"    {re.escape(failure['explanation'])}\n"
-                         rf"    Check: {re.escape(failure['check'])}\n", text)
-    return found
 
 
 def send_req(guest, service, pkey, transport=0):
@@ -59,6 +44,18 @@ def test_a_listener_says_that_there_is_none(guest, service):
     listen(guest, service, reject=8)
     connect(guest, service)
     explained(guest, service, no_listener="listens for it on ibf1")
+
+
+def test_rdma_cm_has_no_interface_for_it(guest, port):
+    """The fabric has no IPoIB, as a host whose interface lacks the address."""
+    ends(guest, "0.0.0.0", port)
+    addresses = "".join(f"{0xc0000200 + host:032x}" for host in (31, 32))
+    connect(guest, TCP + port, data=f"00400000{addresses}")
+    found = explained(guest, port, no_interface="came for 192.0.2.32 in")
+    has(found["no_interface"], peer_ip="192.0.2.31", errno=errno.ENODEV)
+
+    connect(guest, TCP + port, data="ff")
+    explained(guest, port, turned_away="no program heard of it")
 
 
 def test_no_listener_for_a_datagram_service(debian):
@@ -163,11 +160,30 @@ def test_consumer_rejects(guest, service):
               peer_rejected="26 (invalid path MTU)")
 
 
+@pytest.mark.parametrize("data, shown, words", [
+    ("001b5b324a60", "001b5b324a60", "data is 001b5b324a60."),
+    ("00000400", "000004", "If this is NVMe-oF, it says that the host's send"),
+    ("00000a00", "00000a", "said no. The refusal's data is 00000a."),
+    ("ff" * 148, "ff" * 148, "ff" * 148)], ids=["hex", "NVMe", "near", "all"])
+def test_the_data_of_a_refusal(guest, service, data, shown, words):
+    listen(guest, service, reject=28, data=data)
+    connect(guest, service)
+    found = explained(guest, service, peer_consumer_rejected=words,
+                      consumer_rejected=shown)
+    has(found["peer_consumer_rejected"], data=shown)
+    for hidden in tool.records(guest, f"why service {service}",
+                               prefix=WITHOUT_ADMIN):
+        has(hidden, data=None, data_text=None, has_data=True)
+        assert "root may see" in hidden["explanation"]
+
+
 def test_consumer_drops_the_request(guest, service):
     listen(guest, service, destroy=1)
     connect(guest, service)
-    explained(guest, service, id_destroyed="this host dropped",
-              peer_consumer_rejected="on the peer said no")
+    found = explained(guest, service, id_destroyed="program actor(",
+                      peer_consumer_rejected="on the peer said no")
+    assert tool.records(guest, f"why pid {found['id_destroyed']['pid']} "
+                        "owner ACTOR") == [found["id_destroyed"]]
 
 
 def test_client_gives_up(guest, service):
@@ -211,22 +227,39 @@ def test_any_other_reason(guest, service):
     explained(guest, service, refused="bad_transport")
 
 
+def test_a_rep_for_no_connection(guest):
+    header = struct.pack(">4B4xQH6x", 1, 7, 2, 3, 1, 0x13)
+    (guest.share / "rep").write_bytes((header + b"1234").ljust(256, b"\0"))
+    guest.run(f"{build.program('umad_peer')} ibf0 {B_LID} </run/share/rep")
+    failure, = guest.wait_until(lambda: tool.records(
+        guest, "why dev ibf1 cause no-connection"), "the entry")
+    has(failure, cause="no_connection", peer_lid=A_LID, message="REP")
+
+
+def test_a_request_for_the_service_0_has_its_service(guest):
+    send_req(guest, 0, 0xffff)
+    explained(guest, 0, no_listener="0x0000000000000000")
+
+
 def test_a_good_connection_leaves_nothing(guest, service):
     listener = listen(guest, service)
     client = connect(guest, service)
     listener.wait_for("established")
     client.stop()
     assert tool.records(guest, f"why service {service}") == []
+    assert "`ibcm check ADDRESS:PORT`" in tool.text(guest,
+                                                    f"why service {service}")
 
 
 def test_every_cause_is_tested_and_every_reason_documented():
-    causes = re.findall(r'^\t(?:{ )?"(\w+)",$',
-                        (ROOT / "tools/why.c").read_text(), re.M)
-    assert len(causes) > 20
-    tests = (ROOT / "tests/vm/suites/ibcm/test_why.py").read_text()
+    causes = set(re.findall(r'^\t{ "(\w+)",$',
+                            (ROOT / "tools/causes.c").read_text(), re.M))
+    assert len(causes) > 30
+    tests = "".join(file.read_text() for file in
+                    (ROOT / "tests/vm/suites/ibcm").glob("test_*.py"))
     page = (ROOT / "Documentation/troubleshooting.rst").read_text()
     for cause in causes:
-        assert re.search(rf"\b{cause}=", tests)
+        assert re.search(rf'\b{cause}="|cause="{cause}"', tests)
         assert f"``{cause}``" in page
     manual = (ROOT / "tools/ibcm.8").read_text()
     reasons = re.findall(r"\tR\(\w+, (\w+),",

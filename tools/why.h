@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The parts of ibcm why. */
+#ifndef WHY_H
+#define WHY_H
+
+#include "ibcm.h"
+
+/* causes.c: these add "cause", "explanation" and "check". */
+void explain(json_object *failure);
+bool explain_port(json_object *port);
+void check_cause(const char *typed);
+
+/* sentence.c */
+void set_sentence(json_object *row, const char *name, const char *pattern);
+
+/* evidence.c */
+void add_refusal_text(json_object *failure);
+void add_listening(json_object *failure);
+
+/* loops.c */
+void add_loops(json_object *failures);
+
+#endif /* WHY_H */
