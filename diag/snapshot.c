@@ -75,6 +75,7 @@ static struct net *cm_snapshot_connection(struct cm_snapshot *snap, struct cm_id
 	snap->mtu = id->qp.mtu;
 	snap->local_qpn = id->qp.local_qpn;
 	snap->peer_qpn = id->qp.remote_qpn;
+	snap->is_check = id->qp.local_qpn == 1 || id->qp.remote_qpn == 1;
 	snap->retries = id->timer.retry.retries;
 	snap->peer_ip = id->peer_ip;
 	if (!id->policy)

@@ -23,6 +23,7 @@
  * @code: The reason in a REJ, or the status in a SIDR_REP.
  * @pkey: The partition.
  * @rule: The number of the rule that denied it.
+ * @is_check: It names QP 1, as `ibcm check` does, and so repeats no real failure.
  * @time: When it happened, in ns of real time.
  * @count: How often it has.
  * @event: Its kind, for monitors.
@@ -63,7 +64,8 @@ struct cm_snapshot {
 	const char *reason;
 	u32 code;
 	u32 pkey;
-	u64 rule;
+	u32 rule;
+	u32 is_check;
 	u64 time;
 	u64 count;
 	const char *event;

@@ -15,6 +15,8 @@
 #define CM_ROUND_TRIES		16
 #define CM_IGNORED_REPS		8
 #define CM_ROUND_DREQS		3
+/* mlx4's proxy does for 30 s after a DREQ. A round that waits for its turns can take longer. */
+#define CM_PROXY_REMEMBERS_MS	20000
 /* The longest time between probes within a round, or while dead-after runs */
 #define CM_PROBE_SLOW_MS	1000
 
@@ -31,7 +33,8 @@ static void cm_send_probe(struct cm_id *id, enum cm_input input, unsigned int fl
 static bool cm_dreq_is_due(const struct cm_probe *probe, const struct cm_port *port)
 {
 	return probe->ignored == CM_IGNORED_REPS &&
-	       !(port->mlx4 && probe->had_dreq && !probe->dreqs);
+	       (!port->mlx4 || !probe->had_dreq ||
+		(probe->dreqs && cm_now() - probe->began < CM_PROXY_REMEMBERS_MS));
 }
 
 static void cm_ask(struct cm_id *id, struct cm_peer *peer, const struct cm_host_view *host)
@@ -57,6 +60,9 @@ static void cm_ask(struct cm_id *id, struct cm_peer *peer, const struct cm_host_
 	}
 	if (check)
 		cm_send_probe(id, CM_CHECK_HOST, flags);
+	/* If our own port sends nothing, the host has not been asked. */
+	if (READ_ONCE(peer->port->send_failed) || cm_drain_waiting_ms(peer->port) >= CM_SILENT_MS)
+		cm_pulse_heard(peer);
 }
 
 /* Returns false if the probe has to wait, which is then seen to. */

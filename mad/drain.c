@@ -8,6 +8,7 @@
  *   then, the message is lost and QP1 stops for good.
  */
 #include "drain.h"
+#include "base/clock.h"
 #include "base/work.h"
 #include "cm_msgs.h"
 
@@ -29,7 +30,7 @@ void cm_drain_posted(struct cm_peer *peer, const struct ib_mad *msg)
 
 	atomic64_set(&peer->last_posted, number);
 	if (number == atomic64_read(&drain->completed) + 1)
-		WRITE_ONCE(drain->moved, jiffies);
+		WRITE_ONCE(drain->moved, cm_now());
 	/* The answer to a Get goes to whoever asked, and not to us. */
 	if (cm_is_looped(peer->port, &peer->address) && cm_msg_type(msg))
 		atomic64_inc(&drain->looped);
@@ -45,18 +46,26 @@ static void cm_drain_count(struct cm_drain *drain, atomic64_t *count)
 
 void cm_drain_completed(struct cm_port *port)
 {
-	WRITE_ONCE(port->drain.moved, jiffies);
+	WRITE_ONCE(port->drain.moved, cm_now());
 	cm_drain_count(&port->drain, &port->drain.completed);
 }
 
-/* For how long the adapter has had sends and has completed none; 0 unless that is long */
-u32 cm_drain_stuck_ms(const struct cm_port *port)
+/* For how long the adapter has had sends, and has completed none */
+u32 cm_drain_waiting_ms(const struct cm_port *port)
 {
 	const struct cm_drain *drain = &port->drain;
-	s64 waiting = atomic64_read(&drain->posted) - atomic64_read(&drain->completed);
-	u32 ms = jiffies_to_msecs(jiffies - READ_ONCE(drain->moved));
+	u32 moved = READ_ONCE(drain->moved);
 
-	return waiting > 0 && ms > CM_DRAIN_STUCK_MS ? ms : 0;
+	return atomic64_read(&drain->posted) > atomic64_read(&drain->completed) ?
+	       cm_now() - moved : 0;
+}
+
+/* The same, but 0 unless that is longer than any ordinary stall */
+u32 cm_drain_stuck_ms(const struct cm_port *port)
+{
+	u32 ms = cm_drain_waiting_ms(port);
+
+	return ms > CM_DRAIN_STUCK_MS ? ms : 0;
 }
 
 void cm_drain_received(struct cm_port *port, const struct cm_address *from)

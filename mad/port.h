@@ -49,7 +49,7 @@ struct cm_drain {
 	atomic64_t overdue;
 	atomic64_t looped;
 	atomic64_t returned;
-	unsigned long moved;
+	u32 moved;
 	atomic_t waiters;
 };
 

@@ -56,9 +56,15 @@ void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
 	struct ib_mad_send_buf *buf = wc->send_buf;
 	struct cm_port *port = agent->context;
+	bool failed = wc->status != IB_WC_SUCCESS;
 
-	WRITE_ONCE(port->send_failed, wc->status != IB_WC_SUCCESS);
-	if (wc->status != IB_WC_SUCCESS)
+	/* Every CPU reads the port, so it is written only on a change. */
+	if (READ_ONCE(port->send_failed) != failed)
+		WRITE_ONCE(port->send_failed, failed);
+	/* No connection fails for a probe, so that is only counted. */
+	if (failed && cm_buf_flags(buf) & CM_SEND_UNASKED)
+		cm_report_oddity(port, CM_REASON_SEND_FAILED);
+	else if (failed)
 		cm_report_failed_send(port, buf);
 	port->ops->send_done(buf->mad, cm_buf_flags(buf), buf->context[CM_BUF_HANDLE], wc->status);
 	cm_drain_completed(port);

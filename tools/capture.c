@@ -241,6 +241,7 @@ enum status capture_packets(void)
 	static struct capture capture;
 	uint64_t missed_before, missed;
 	struct mnl_socket *socket;
+	struct stat file;
 	pcap_t *format;
 	bool loaded;
 	int signals;
@@ -259,6 +260,10 @@ enum status capture_packets(void)
 	capture.file = pcap_dump_open(format, options.file);
 	if (!capture.file)
 		errx(STATUS_FAILED, "%s", escaped(pcap_geterr(format)));
+	/* The file may have been there before. */
+	if (strcmp(options.file, "-") && !stat(options.file, &file) && S_ISREG(file.st_mode) &&
+	    fchmod(fileno(pcap_dump_file(capture.file)), S_IRUSR | S_IWUSR))
+		err(STATUS_FAILED, "cannot make %s private", escaped(options.file));
 	flush(&capture);
 	warnx("capturing; Ctrl-C ends it");
 

@@ -27,7 +27,7 @@ uint64_t file_number(const char *path)
 	return strtoull(file_text(path), NULL, 0);
 }
 
-static bool is_device(const char *name)
+bool is_device(const char *name)
 {
 	return *name && !access(cell(DEVICES "/%s/ports", name), F_OK);
 }

@@ -183,6 +183,7 @@ const char *setting_text(const struct setting *setting, uint32_t value);
 /* device.c */
 const char *file_text(const char *path);
 uint64_t file_number(const char *path);
+bool is_device(const char *name);
 void warn_of_missing_device(const char *name);
 const char *find_device(void);
 

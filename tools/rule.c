@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* One rule. Those that parse return what is wrong, or NULL. */
 #include <ctype.h>
+#include <net/if.h>
 
 #include "rule.h"
 
@@ -33,6 +34,10 @@ static const char *parse_device(struct rule *rule, const char *text)
 	    strcmp(text, escaped(text)))
 		return cell("\"%s\" cannot be a device's name", escaped(text));
 	memcpy(rule->device, text, length);
+	/* A filter would take it, but such a rule would match nothing. */
+	if (if_nametoindex(rule->device) && !is_device(rule->device))
+		return cell("%s is a network interface, and a rule takes an RDMA device; see `rdma link`",
+			    rule->device);
 	rule->port = port;
 	return NULL;
 }
@@ -45,20 +50,20 @@ static const char *repeated(const char *word)
 static const char *parse_pair(struct rule *rule, const char *word, const char *value)
 {
 	const struct setting *setting = settings;
-	bool is_device = !strcasecmp(word, "dev"), is_peer = !strcasecmp(word, "peer");
+	bool is_dev = !strcasecmp(word, "dev"), is_peer = !strcasecmp(word, "peer");
 	bool is_service = !strcasecmp(word, "service"), is_number = !strcasecmp(word, "priority");
 
 	while (setting < settings + TIME_SETTINGS && strcasecmp(word, setting->name))
 		setting++;
 	if (setting == settings + TIME_SETTINGS &&
-	    !is_device && !is_peer && !is_service && !is_number)
+	    !is_dev && !is_peer && !is_service && !is_number)
 		return cell("a rule has no word \"%s\"; see ibcm --help", escaped(word));
 	if (!value)
 		return cell("\"%s\" needs a value", word);
 
 	if (is_number)
 		return rule->number ? repeated(word) : rule_parse_number(value, &rule->number);
-	if (is_device)
+	if (is_dev)
 		return *rule->device ? repeated(word) : parse_device(rule, value);
 	if (is_peer)
 		return rule->peer.has_gid || rule->peer.lid ? repeated(word) :

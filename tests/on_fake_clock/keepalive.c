@@ -230,6 +230,29 @@ TEST(through_an_mlx4_only_one_round_has_dreqs)
 	expect_eq(sent("dreq"), 3);
 }
 
+TEST(through_an_mlx4_a_round_that_drags_on_has_one_dreq)
+{
+	struct connection *c = kept_alive();
+
+	cm_port_of(A1)->mlx4 = true;
+	hold(B1, MSG_RTU);
+	expect_within(DEAD_MS, sent("dreq"));
+	set_parameter("max_port_probes", 0);
+	pass_ms(30000);
+	set_parameter("max_port_probes", 100);
+	expect_standing(c, DEAD_MS);
+	expect_eq(sent("dreq"), 1);
+}
+
+TEST(a_port_whose_sends_fail_ends_no_connection)
+{
+	struct connection *c = kept_alive();
+
+	fail_sends(A1, IB_WC_WR_FLUSH_ERR);
+	expect_standing(c, 3 * DEAD_MS);
+	expect_true(counter(A1, "cm_drops/send_failed"));
+}
+
 TEST(silence_on_one_path_ends_no_connection_that_has_another)
 {
 	struct connection *c = kept_alive();

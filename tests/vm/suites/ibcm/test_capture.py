@@ -13,6 +13,7 @@ KIND = "infiniband.mad.attributeid"
 
 
 def start(guest, filters=""):
+    guest.run("install -m 644 /dev/null /run/share/cm.pcap")
     job = guest.start(f"exec ./ibcm capture -w /run/share/cm.pcap {filters}")
     job.wait_for("capturing")
     return job
@@ -70,8 +71,7 @@ def test_what_is_missed_is_counted(debian, service):
         return sum(count for name, count in cm.counters(debian).items()
                    if re.match("cm_[rt]x_msgs", name))
 
-    debian.wait_until(lambda: not tool.records(debian, "show state closing"),
-                      "earlier tests' DREQs to end")
+    earliest = messages()
     job = start(debian)
     job.signal("STOP")
     before = messages()
@@ -79,9 +79,12 @@ def test_what_is_missed_is_counted(debian, service):
     connect_by_roce(debian, service, *[roce.ipv4(debian)] * 2, count=1200,
                     retries=15)
     listener.wait_for("established")
+    during = messages() - before
     job.signal("INT")
     written, missed = tally(job, "CONT")
-    assert written and missed and written + missed == messages() - before
+    # Copies may pass at either end of the capture.
+    assert written and missed
+    assert during <= written + missed <= messages() - earliest
     assert len(capture.messages(debian.share / "cm.pcap", KIND)) == written
 
 

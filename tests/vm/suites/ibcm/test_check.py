@@ -10,7 +10,8 @@ import pytest
 from harness import build, cm, fabric, roce, tool
 from harness.plugin import slow
 
-from .stage import B_LID, NOBODY, changed, has, stock, use_ours
+from .stage import (B_LID, NOBODY, changed, connect, explained, has, stock,
+                    use_ours)
 
 PATIENTLY = "-W 60"
 BRIEFLY = "-W 0.3"
@@ -79,12 +80,6 @@ def test_a_good_way(guest, debian, port):
         "cm         ok       the peer's CM answered in N ms",
         f"listener   ok       something listens on tcp:{port}"]
     assert "The server's program saw nothing" in text
-
-    # Both records can tell this request from a real one.
-    [there] = tool.records(debian, f"why service {port}")
-    has(there, reason="bad_path", message="REQ", pkey="0x7fff")
-    [here] = tool.records(guest, f"why service {port}")
-    has(here, reason="peer_rejected", code=12, pkey="0x7fff", qpn=1)
 
     steps = passes(guest, roce.ipv6(debian))
     assert list(steps) == BY_ROCE
@@ -320,6 +315,9 @@ def test_denied(guest, debian, port):
 def test_a_listener_on_infiniband(guest, port, which):
     target = f"--lid {B_LID} [{guest.gids[1]}]:{port}"
     with stock(guest) if which == cm.STOCK else contextlib.nullcontext():
+        if which == cm.OURS:
+            connect(guest, 0x0106_0000 + port)
+            real = explained(guest, port, peer_no_listener="has no listener")
         fails(guest, target, "listener", "no_listener")
         server = guest.start(f"exec {build.program('rdma_ends')} :: {port}")
         roce.wait_for_listener(guest, port)
@@ -330,9 +328,9 @@ def test_a_listener_on_infiniband(guest, port, which):
         has(steps["gid"], gid=str(ipaddress.ip_address(guest.gids[0])))
         has(steps["listener"], result="ok", code=28, seen_by_server=False)
         if which == cm.OURS:
-            [there] = [entry for entry in tool.records(
-                guest, f"why dev ibf1 service {port}") if "role" in entry]
-            has(there, role="passive", peer_qpn=1)
+            # It neither adds to the record, nor hides a real failure there.
+            assert [entry for entry in tool.records(guest, f"why port {port}")
+                    if "role" in entry] == [real["peer_no_listener"]]
             assert tool.records(guest, f"show service {port}") == []
         assert server.stop() == before
 

@@ -19,8 +19,13 @@ def ended(guest, filters, count):
 
 
 def test_a_disconnect_is_recorded_while_the_ids_live(guest, debian, port):
-    server = ends(debian, "0.0.0.0", port, "-d 300")
+    server = ends(debian, "0.0.0.0", port, "-w")
     client = ends(guest, roce.ipv4(debian), port, "-c 1 -q 75")
+    # Only a copy of the REQ draws the MRA.
+    guest.wait_until(lambda: tool.records(
+        guest, f"show port {port} state mra_req_rcvd"), "an MRA")
+    guest.run("sleep 0.3")
+    server.signal("USR2")
     server.wait_for("^ESTABLISHED")
     guest.run("sleep 0.5")
     assert tool.records(guest, f"history port {port}") == []

@@ -59,6 +59,7 @@ def test_the_first_format_loads(debian, text):
     ("peer 192.0.2.0/33 deny", "must be from 0 to 32"),
     ("peer node7 deny", "not an IP address"),
     ("service http deny", "not a service ID"),
+    ("dev lo deny", "is a network interface"),
     ("dev rxe0/0 deny", "must be a number from 1"),
     ("\x1b[2Jdrop", r'no word "\x1b[2Jdrop"'),
     ("10: allow", "line 1 has the number 10 too"),
