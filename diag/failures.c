@@ -4,6 +4,8 @@
  * only raises its count, so one client that keeps retrying cannot push out the
  * rest; and each set has its own lock, so a flood meets no global one.
  */
+#include <rdma/opa_addr.h>
+
 #include "diag.h"
 #include "failures.h"
 #include "snapshot.h"
@@ -19,8 +21,9 @@
 /**
  * struct cm_failure - an entry
  * @snap: The id or message.
- * @asked_for: Our address in rdma_cm's header, if that turned the request away.
- * @error: What it returned, as a positive errno.
+ * @asked_for: Our address in rdma_cm's header, if that turned the request away; or on
+ *	InfiniBand, the GID that a refused REQ was meant for.
+ * @error: What rdma_cm returned, as a positive errno.
  * @port_mtu: The port's, in bytes, if the request's is greater.
  * @heard: What the peer had sent when we stopped waiting: "mra", "other" or NULL.
  * @data: A REJ's private data.
@@ -43,10 +46,12 @@ static spinlock_t cm_failure_locks[CM_FAILURE_SETS] = {
 	[0 ... CM_FAILURE_SETS - 1] = __SPIN_LOCK_UNLOCKED(cm_failure_locks)
 };
 
+/* A server has a QPN once it has answered, and that makes it another failure. */
 static bool cm_failure_repeats(const struct cm_failure *a, const struct cm_failure *b)
 {
 	return !memcmp(&a->snap, &b->snap, CM_FAILURE_KEY_SIZE) && a->error == b->error &&
 	       a->heard == b->heard && cm_gid_equal(&a->asked_for, &b->asked_for) &&
+	       !a->snap.local_qpn == !b->snap.local_qpn &&
 	       !memcmp(a->data, b->data, CM_REASON_BYTES);
 }
 
@@ -201,6 +206,8 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 	case CM_GOT_REJ:
 	case CM_GOT_REJ_STALE:
 	case CM_GOT_SIDR_REP:
+		if (awaited == CM_MSG_REP)
+			failure.waited_ms = cm_now() - id->timer.started;
 		cm_failures_note_answer(&failure, id, "peer_rejected", step->rx->msg);
 		break;
 	case CM_CALL_REJ:
@@ -232,6 +239,17 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 	}
 }
 
+/* A LID that has passed to another port brings that port the old one's requests. */
+static void cm_failure_add_gid(struct cm_failure *failure, const struct ib_mad *req)
+{
+	union ib_gid gid;
+
+	memcpy(&gid, CM_BYTES(REQ_PRIMARY_REMOTE_PORT_GID, req), sizeof(gid));
+	/* That kind only carries a LID, and is in no table. */
+	if (!ib_is_opa_gid(&gid))
+		failure->asked_for = gid;
+}
+
 /* Notes a refused or unsent message, if a connection depends on it. */
 void cm_failures_note_message(struct cm_port *port, const struct cm_address *peer,
 			      const struct ib_mad *msg, enum cm_reason reason, u32 rule)
@@ -247,6 +265,9 @@ void cm_failures_note_message(struct cm_port *port, const struct cm_address *pee
 		return;
 
 	memset_after(&failure, 0, snap);
+	if (type == CM_MSG_REQ && !port->roce &&
+	    (reason == CM_REASON_NO_LISTENER || reason == CM_REASON_BAD_PATH))
+		cm_failure_add_gid(&failure, msg);
 	rcu_read_lock();
 	if (cm_snapshot_message(snap, port, peer, msg)) {
 		snap->reason = cm_reasons[reason].name;

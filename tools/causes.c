@@ -29,7 +29,12 @@ static bool has_ip_header(json_object *failure)
 
 static bool is_iser(json_object *failure)
 {
-	return text_is(failure, "service", "tcp:3260") && !has_data(failure);
+	return has_port(failure, ISER_PORT) && !has_data(failure);
+}
+
+static bool is_nfs(json_object *failure)
+{
+	return has_port(failure, NFS_PORT);
 }
 
 static bool is_about_rep(json_object *failure)
@@ -63,13 +68,35 @@ static bool is_roce(json_object *failure)
 	return text_is(failure, "link", "roce");
 }
 
-#define SILENCE									\
-	"`ibcm check {$address}` tests the way there. If the peer's CM answers that, the "	\
-	"listener's backlog is full or its handler is stuck: see `ibcm why` on the peer. If not, "
-#define SILENCE_ON_ROCE SILENCE							\
-	"a firewall may drop UDP 4791, or the peer has no RDMA device there, no CM or no way back."
-#define SILENCE_ON_INFINIBAND SILENCE						\
-	"the peer is down, has no CM, has a new LID, or is not in partition {pkey}."
+static bool is_infiniband(json_object *failure)
+{
+	return text_is(failure, "link", "infiniband");
+}
+
+static bool has_no_lid(json_object *failure)
+{
+	return is_infiniband(failure) && !field(failure, "peer_lid");
+}
+
+/* A server names its QP in the REP. */
+static bool had_answered(json_object *failure)
+{
+	return !is_active(failure) && field(failure, "qpn");
+}
+
+static bool had_not_answered(json_object *failure)
+{
+	return !is_active(failure) && !field(failure, "qpn");
+}
+
+#define SILENCE(causes) \
+	"Run {check}. If it fails: " causes " If it passes, see `ibcm why` on the peer: its backlog may be full."
+#define SILENCE_ON_ROCE \
+	SILENCE("a firewall drops UDP 4791, we have a wrong MAC, or the peer is down or has no RDMA device, CM or way back.")
+#define SILENCE_ON_INFINIBAND \
+	SILENCE("the peer is down, has no CM, or is not in partition {pkey}.") " Or it no longer has LID {peer_lid}."
+#define OLD_LID \
+	"The client's path is out of date: this port has the LID that the other had, or the subnet's prefix has changed."
 
 /* The first cause applies whose conditions all hold. sentence.c says what the braces mean. */
 static const struct cause {
@@ -88,13 +115,24 @@ static const struct cause {
 	bool lists_listeners;
 } causes[] = {
 	{ "no_listener",
+	  "A request for {service} was meant for the GID {asked_for}, which this port does not have.",
+	  OLD_LID, .when = is_for_another_gid },
+	{ "no_listener",
+	  "A request came for {service}, the port of NFS over RDMA, but nothing listens for it on {device}.",
+	  "Does /proc/fs/nfsd/portlist have \"rdma 20049\"? If not, set rdma=y in /etc/nfs.conf, and restart the NFS server.",
+	  .when = is_nfs, .lists_listeners = true },
+	{ "no_listener",
 	  "A request came for {service}, but nothing listens for it on {device}.",
 	  "Is the server running, and bound to an address of {device}? See `ibcm listeners`.",
 	  .lists_listeners = true },
 	{ .reason = "consumer_rejected", .rej = REJ_SERVICE_ID, .sidr = SIDR_UNSUPPORTED },
 	{ "peer_no_listener",
 	  "The peer has no listener for {service} on the device that the request reached.",
-	  "Are the port and the address right? Run `ibcm listeners` on the peer.",
+	  "Is the server running on that adapter? See `ibcm why` on the peer. If that has nothing, LID {peer_lid} is now another host's.",
+	  "peer_rejected", is_infiniband, .rej = REJ_SERVICE_ID, .sidr = SIDR_UNSUPPORTED },
+	{ "peer_no_listener",
+	  "The peer has no listener for {service} on the device that the request reached.",
+	  "Is the server running, with RDMA, at that address and port? See `ibcm why` on the peer.",
 	  "peer_rejected", .rej = REJ_SERVICE_ID, .sidr = SIDR_UNSUPPORTED },
 
 	/* rdma_cm has refused it, and no program has heard of it. */
@@ -116,16 +154,20 @@ static const struct cause {
 
 	/* Silence */
 	{ "no_answer",
+	  "No answer to the {message}, whose path has no LID for the peer.",
+	  "InfiniBand needs one. Was the path written for RoCE, or before a subnet manager had set the peer up?",
+	  .when = has_no_lid },
+	{ "no_answer",
 	  "The peer asked for time with an MRA, and then gave no answer to the {message} within {waited}.",
-	  "The network works. Whatever uses {service} on the peer is stuck, or the peer has gone since.",
+	  "The network works. Whatever uses {service} on the peer is slow or stuck, or the peer has gone since.",
 	  .when = heard_mra },
 	{ "no_answer",
 	  "No answer to the DREQ after {tries}, so the connection was ended without one.",
-	  "The peer has gone, or cannot be reached: `ibcm check {$address}`. A rule with disconnect-timeout shortens this wait.",
+	  "The peer has gone, or cannot be reached: {check}. A rule with disconnect-timeout shortens this wait.",
 	  .when = is_about_dreq },
 	{ "no_answer",
 	  "A request came, but there was no answer to the REP after {tries}.",
-	  "The client has gone, or what we send does not reach it: `ibcm check {$address}`.",
+	  "The client has gone, our REP does not reach it, or its RTU does not reach us: {check}. In the last case it takes itself for connected.",
 	  .when = is_about_rep },
 	{ "no_answer",
 	  "No answer to the {message} after {tries}, although the peer sent other messages meanwhile.",
@@ -153,10 +195,18 @@ static const struct cause {
 	  .when = heard_other },
 	{ "withdrawn",
 	  "{User} gave up after {tries}, before an answer came.",
-	  "The server may be slow, or the request may never have arrived. `ibcm check {$address}` tells which." },
+	  "The server may be slow, or the request may never have arrived. {check} tells which." },
+	{ "peer_gave_up",
+	  "The peer stopped waiting, {waited} after we had answered it.",
+	  "Unless that is only a moment, our answers do not reach it: {check}, and see its firewall.",
+	  "peer_rejected", had_answered, .rej = REJ_TIMEOUT },
+	{ "peer_gave_up",
+	  "The peer stopped waiting, and the server here had not answered it.",
+	  "The network works. The server is slow or stuck, or the client's timeout is short.",
+	  "peer_rejected", had_not_answered, .rej = REJ_TIMEOUT, .lists_listeners = true },
 	{ "peer_gave_up",
 	  "The peer stopped waiting for our answer.",
-	  "Is the server here slow to accept? If not, our answers are lost: `ibcm check {$address}`.",
+	  "Is the client here slow to set up its QP? If not, our answers are lost: {check}.",
 	  "peer_rejected", .rej = REJ_TIMEOUT },
 	{ "no_connection",
 	  "A REP came for a connection that this host does not have.",
@@ -200,8 +250,15 @@ static const struct cause {
 	  "This is usual after this host restarts. The peer is now ending that connection: try again.",
 	  "peer_rejected", .rej = REJ_STALE },
 	{ "bad_path",
+	  "The request's path cannot be used on {device}: it is to the GID {asked_for}, which this port does not have.",
+	  OLD_LID, .when = is_for_another_gid },
+	{ "bad_path",
 	  "The request's path cannot be used on {device}.",
 	  "Is its GID for this end in /sys/class/infiniband/{$device}/ports/*/gids?" },
+	{ "peer_bad_path",
+	  "The peer refused the request's GID or its partition, {pkey}.",
+	  "Is LID {peer_lid} still that GID's? If so, `ibcm why` on the peer tells which.",
+	  "peer_rejected", is_infiniband, .rej = REJ_GID },
 	{ "peer_bad_path",
 	  "The peer refused the request's GID or its partition, {pkey}.",
 	  "Run `ibcm why` on the peer, and check its GID and P_Key tables.",
@@ -227,7 +284,7 @@ static const struct cause {
 	  "Has the peer restarted?" },
 	{ "peer_silent",
 	  "The connection was ended, because the peer answered no probe within dead-after.",
-	  "Does the peer pass `ibcm check {$address}`? If the network was down, raise dead-after." },
+	  "Does the peer pass {check}? If the network was down, raise dead-after." },
 	{ "killed",
 	  "The connection was ended with `ibcm kill`.",
 	  "Nothing is wrong with the peer or the network." },
@@ -247,8 +304,12 @@ static const struct cause {
 	  "{User} said no, with code {code}.",
 	  "The CM did not decide this. See the log of whatever uses {service}." },
 	{ "id_destroyed",
+	  "{User} dropped the connection after the server had accepted it.",
+	  "Did it exit, or fail to set up its QP? See its log.",
+	  .when = is_active },
+	{ "id_destroyed",
 	  "{User} dropped the connection before it was made.",
-	  "Did it exit, or fail to make a QP? See the log of whatever uses {service}." },
+	  "Did it exit, or fail to make a QP or to register memory? See its log, and its `ulimit -l`." },
 	{ "peer_consumer_rejected",
 	  "The program or module on the peer said no.",
 	  "The network and both CMs work. See the log of whatever uses {service} on the peer.",
@@ -258,8 +319,8 @@ static const struct cause {
 	  "Is its portal enabled, and for this address? `ibcm why` on the peer tells a refusal from a wrong address.",
 	  "peer_rejected", is_iser, .rej = REJ_CONSUMER },
 	{ "peer_consumer_rejected",
-	  "The program or module on the peer said no, or dropped the connection; or it listens for {service} only at another address, or the peer has no route back through that interface.",
-	  "The network and both CMs work. `ibcm why` on the peer tells these apart; with the stock CM there, see `rdma resource show cm_id` and the server's log.",
+	  "The program or module on the peer said no, or exited. Or it listens only at another address, or has no route back.",
+	  "`ibcm why` on the peer tells which. With the stock CM there, see `rdma resource show cm_id` and the server's log.",
 	  "peer_rejected", is_active, .rej = REJ_CONSUMER, .sidr = SIDR_REJECT },
 	{ "peer_consumer_rejected",
 	  "The client on the peer said no, or dropped the connection before it was made.",
@@ -271,6 +332,12 @@ static const struct cause {
 	{ "connection_loop",
 	  "A connection was made and ended {count} times in a row, and none lasted over {lived}. It is {ender} that ends them.",
 	  "Unless short connections are meant, see the log of whatever uses {service} on {ender}. `ibcm history service {$service}` lists them." },
+	{ "closed_at_once",
+	  "An NVMe host closed its only queue after {lived}. Unless that was a discovery, the target has no such NQN or does not allow this host.",
+	  "The network and both CMs work. The kernel's log on either host tells which." },
+	{ "device_gone",
+	  "{device} has been removed or renamed. This was the last connection that this host ended on it.",
+	  "Removing a device ends its connections. See the kernel's log for this time, and `rdma link`." },
 	{ "port_stopped",
 	  "A failed send has stopped QP1 of {device}, so this port neither hears nor sends CM messages. Its connections carry on, but none can be made or ended.",
 	  "Only making the device anew mends that, and it ends those connections: `rdma link delete {$device}; rdma link add {$device} type rxe netdev {$interface}`. The send had no route or carrier, or a firewall refused it." },
@@ -309,6 +376,8 @@ void explain(json_object *failure)
 	set_sentence(failure, "check", cause->check);
 	if (cause->lists_listeners)
 		add_listening(failure);
+	if (text_is(failure, "reason", "no_answer") || text_is(failure, "reason", "withdrawn"))
+		add_own_faults(failure);
 	add_refusal_text(failure);
 }
 

@@ -31,6 +31,9 @@ struct way {
 	struct in6_addr source;
 	struct in6_addr next_hop;
 	bool is_local;
+	/* The next hop's link address, or NULL; and whether somebody has typed it in */
+	const char *link_address;
+	bool is_permanent;
 	struct {
 		unsigned int index;
 		char name[IF_NAMESIZE];

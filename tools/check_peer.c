@@ -52,8 +52,10 @@ static void advise_of_infiniband_silence(const struct way *way, json_object *ste
 		step_advises(step,
 			     "The LID and the GID may not be one active port's: see `ibstat` there.");
 	step_advises(step,
-		     "The peer may not be in partition 0x%04x%s: see /sys/class/infiniband/*/ports/*/pkeys there.",
-		     way->pkey, way->pkey & FULL_MEMBER ? "" : ", or a limited member like us");
+		     "The peer may not be %s partition 0x%04x: see /sys/class/infiniband/*/ports/*/pkeys there.",
+		     way->pkey & FULL_MEMBER ? "in" : "a full member of", way->pkey);
+	if (!(way->pkey & FULL_MEMBER))
+		step_advises(step, "We are a limited member, and two of those cannot talk.");
 	step_advises(step,
 		     "The peer may have hung, or the fabric may be losing packets: see `ibqueryerrors`.");
 }
@@ -66,6 +68,20 @@ static void advise_of_way_back(const struct way *way, json_object *step)
 	step_advises(step,
 		     "The way back may be wrong: on the peer, `ip route get %s from %s` should name the interface that has %s.",
 		     gid_text(&way->source), peer, peer);
+}
+
+static void advise_of_link_address(const struct way *way, json_object *step)
+{
+	const char *hop = address_cell(&way->next_hop);
+
+	if (way->is_permanent)
+		step_advises(step,
+			     "The permanent entry for %s may be out of date. If its MAC is not %s, run `ip neighbour delete %s dev %s`.",
+			     hop, way->link_address, hop, shell_word(way->interface.name));
+	else
+		step_advises(step,
+			     "If %s is not the MAC of the interface with %s, another host or interface answers for that address.",
+			     way->link_address, hop);
 }
 
 static void advise_of_roce_silence(const struct way *way, json_object *step)
@@ -94,6 +110,8 @@ static void blame_silence(const struct way *way, int status, json_object *step)
 		return;
 	}
 	step_fails(step, "no_answer", "the peer's CM answered none of %d requests", TRIES);
+	if (way->link_address && !way->infiniband && !way->is_local)
+		advise_of_link_address(way, step);
 	step_advises(step, "The peer may have no CM loaded: run `modprobe rdma_cm` there.");
 	if (way->infiniband)
 		advise_of_infiniband_silence(way, step);
@@ -190,7 +208,7 @@ void check_listener(struct way *way, json_object *step)
 		step_fails(step, "no_listener", "nothing listens on %s on the peer's device",
 			   service);
 		step_advises(step,
-			     "The server is not running, has another port, or is bound to an address of another device.");
+			     "The server is not running, does not use RDMA, has another port, or is bound to an address of another device.");
 		step_advises(step,
 			     "On the peer, run `ibcm why`, or with the stock CM `rdma resource show cm_id`.");
 	} else if (status == REJ_UNSUPPORTED) {

@@ -257,7 +257,8 @@ void check_route(struct way *way, json_object *step)
 	}
 	if (IN6_IS_ADDR_LINKLOCAL(&target->gid) && !target->scope) {
 		step_fails(step, "no_scope", "%s is link-local, and names no interface", peer);
-		step_advises(step, "Write it as %s%%INTERFACE.", peer);
+		step_advises(step, "Write it as %s%%INTERFACE, or the kernel may pick the wrong link.",
+			     peer);
 		step_advises(step, "If it is a GID, no InfiniBand port here is in its subnet.");
 		return;
 	}
@@ -287,11 +288,14 @@ void check_route(struct way *way, json_object *step)
 	judge_route(way, &route, step);
 }
 
-static void read_neighbour(const struct nlmsghdr *message, void *step)
+static void read_neighbour(const struct nlmsghdr *message, void *context)
 {
+	const struct ndmsg *header = mnl_nlmsg_get_payload(message);
 	const struct nlattr *attr;
+	struct way *way = context;
 
-	mnl_attr_for_each(attr, message, sizeof(struct ndmsg)) {
+	way->is_permanent = header->ndm_state & NUD_PERMANENT;
+	mnl_attr_for_each(attr, message, sizeof(*header)) {
 		const uint8_t *bytes = mnl_attr_get_payload(attr);
 		const char *text = "";
 
@@ -299,11 +303,11 @@ static void read_neighbour(const struct nlmsghdr *message, void *step)
 			continue;
 		for (int i = 0; i < mnl_attr_get_payload_len(attr); i++)
 			text = cell("%s%s%02x", text, i ? ":" : "", bytes[i]);
-		set_text(step, "link_address", text);
+		way->link_address = need(strdup(text));
 	}
 }
 
-static void describe_neighbour(const struct way *way, json_object *step)
+static void describe_neighbour(struct way *way, json_object *step)
 {
 	union request request;
 	struct ndmsg *header = begin_request(&request, RTM_GETNEIGH, sizeof(*header));
@@ -311,12 +315,15 @@ static void describe_neighbour(const struct way *way, json_object *step)
 	header->ndm_family = family_of(&way->next_hop);
 	header->ndm_ifindex = way->interface.index;
 	put_address(&request, NDA_DST, &way->next_hop);
-	ask(&request, read_neighbour, step);
+	ask(&request, read_neighbour, way);
+	if (way->link_address)
+		set_text(step, "link_address", way->link_address);
 	if (way->is_local)
 		step_passes(step, "%s is this host", gid_text(&way->next_hop));
 	else
-		step_passes(step, "%s is at %s", gid_text(&way->next_hop),
-			    text_of(step, "link_address") ?: "an address that is not shown");
+		step_passes(step, "%s is at %s%s", gid_text(&way->next_hop),
+			    way->link_address ?: "an address that is not shown",
+			    way->is_permanent ? ", by a permanent entry" : "");
 }
 
 static void blame_neighbour(const struct way *way, json_object *step)
@@ -331,6 +338,10 @@ static void blame_neighbour(const struct way *way, json_object *step)
 		     way->infiniband ? "partition" : "VLAN", interface);
 	step_advises(step,
 		     "There, see `ip address`, and mend it with `ip link set INTERFACE up` or `ip address add`.");
+	if (direct && family_of(&way->next_hop) == AF_INET)
+		step_advises(step,
+			     "With rp_filter it is silent too if `ip route get %s` there names another interface.",
+			     gid_text(&way->source));
 	step_advises(step, "Here, `ip neighbour show dev %s` lists those that answer.", interface);
 }
 

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Finds in the history the clients that connect and are dropped, over and over. A round is
- * the connections that stood together, as the queues of one NVMe controller do.
+ * Finds failures in the history, such as a client that connects and is dropped over and over.
+ * A round is the connections that stood together, as the queues of one NVMe controller do.
  */
+#include <unistd.h>
+
 #include "why.h"
 
 #define LEAST_ROUNDS		5
 #define MAX_LIFE_SECONDS	60
 #define MAX_PAUSE_SECONDS	120
+#define MAX_LOGIN_SECONDS	5
 
 /* A run of rounds so far, between one peer and one service */
 struct run {
@@ -15,6 +18,8 @@ struct run {
 	uint64_t rounds;
 	uint64_t ended_by_peer;
 	uint64_t longest_ms;
+	/* The latest connection began a round. */
+	bool alone;
 };
 
 static void free_run(json_object *holder, void *run)
@@ -42,7 +47,8 @@ static void extend(struct run *run, json_object *ended)
 	if (lived_ms > MAX_LIFE_SECONDS * 1000 || began - run->ended > MAX_PAUSE_SECONDS)
 		*run = (struct run){};
 	/* Whoever ends a round's first connection brings the others down. */
-	if (lived_ms <= MAX_LIFE_SECONDS * 1000 && began > run->ended) {
+	run->alone = lived_ms <= MAX_LIFE_SECONDS * 1000 && began > run->ended;
+	if (run->alone) {
 		run->rounds++;
 		run->ended_by_peer += text_is(ended, "ended_by", "peer");
 	}
@@ -51,12 +57,49 @@ static void extend(struct run *run, json_object *ended)
 	run->ended = seconds_of(ended);
 }
 
-/* Adds an entry for each peer and service that has had a loop, about its latest. */
-void add_loops(json_object *failures)
+/* An NVMe target judges the NQNs on the admin queue, and the host then closes that. */
+static bool is_nvme_login(json_object *ended)
 {
-	json_object *runs = need(json_object_new_object()), *loops = need(json_object_new_object());
+	return has_port(ended, NVME_PORT) &&
+	       number_of(ended, "lived_ms") <= MAX_LOGIN_SECONDS * 1000 &&
+	       text_is(ended, "reason", "disconnected") &&
+	       text_is(ended, "ended_by", text_is(ended, "role", "active") ? "local" : "peer");
+}
+
+static bool has_lost_device(json_object *ended)
+{
+	return text_is(ended, "ended_by", "local") &&
+	       access(cell("/sys/class/infiniband/%s", text_of(ended, "device")), F_OK);
+}
+
+/* Keeps a copy of @ended, in place of the last with this @reason and @key. */
+static json_object *note(json_object *found, const char *reason, const char *key,
+			 json_object *ended)
+{
+	json_object *failure = copy_row(ended);
+
+	set_text(failure, "reason", reason);
+	set_number(failure, "count", 1);
+	json_object_object_add(found, cell("%s %s", reason, key), failure);
+	return failure;
+}
+
+static void note_loop(json_object *found, const char *key, json_object *ended,
+		      const struct run *run)
+{
+	json_object *loop = note(found, "connection_loop", key, ended);
+
+	set_text(loop, "ended_by", 2 * run->ended_by_peer > run->rounds ? "peer" : "local");
+	set_number(loop, "count", run->rounds);
+	set_number(loop, "lived_ms", run->longest_ms);
+}
+
+/* Adds an entry about the latest of each kind, for each peer and service, or each device. */
+void add_endings(json_object *failures)
+{
+	json_object *runs = need(json_object_new_object()), *found = need(json_object_new_object());
 	json_object *ended, *history = netlink_rows(IB_CM_NL_GET_HISTORY);
-	json_object_iter loop;
+	json_object_iter failure;
 
 	sort_by_time(history);
 	for_each_row(ended, history) {
@@ -65,17 +108,18 @@ void add_loops(json_object *failures)
 		struct run *run = run_of(runs, key);
 
 		extend(run, ended);
-		if (run->rounds < LEAST_ROUNDS)
-			continue;
-		json_object_object_add(loops, key, json_object_get(ended));
-		set_text(ended, "reason", "connection_loop");
-		set_text(ended, "ended_by", 2 * run->ended_by_peer > run->rounds ? "peer" : "local");
-		set_number(ended, "count", run->rounds);
-		set_number(ended, "lived_ms", run->longest_ms);
+		if (run->rounds >= LEAST_ROUNDS)
+			note_loop(found, key, ended, run);
+		if (run->alone && is_nvme_login(ended))
+			note(found, "closed_at_once", key, ended);
+		else
+			json_object_object_del(found, cell("closed_at_once %s", key));
+		if (has_lost_device(ended))
+			note(found, "device_gone", text_of(ended, "device"), ended);
 	}
-	json_object_object_foreachC(loops, loop)
-		append_row(loop.val, failures);
+	json_object_object_foreachC(found, failure)
+		append_row(failure.val, failures);
 	json_object_put(history);
-	json_object_put(loops);
+	json_object_put(found);
 	json_object_put(runs);
 }

@@ -54,7 +54,18 @@ static const char *address(json_object *row)
 
 	if (text && !strncmp(text, "fe80:", strlen("fe80:")) && field(row, "interface"))
 		return cell("%s%%%s", text, text_of(row, "interface"));
-	return text ?: text_of(row, "peer_lid");
+	return text;
+}
+
+/* Without an interface to choose them, the check must be told the port and the partition. */
+static const char *check_command(json_object *row)
+{
+	const char *target = quoted(address(row) ?: "ADDRESS");
+
+	if (!text_is(row, "link", "infiniband") || field(row, "peer_ip") || !field(row, "pkey"))
+		return cell("`ibcm check %s`", target);
+	return cell("`ibcm check dev %s --pkey %s %s`", quoted(port_cell(row)),
+		    text_of(row, "pkey"), target);
 }
 
 static const char *peer(json_object *row)
@@ -77,7 +88,7 @@ static const struct {
 	const char *(*text)(json_object *row);
 } phrases[] = {
 	{ "tries", tries }, { "code", code }, { "waited", waited }, { "lived", lived },
-	{ "error", error }, { "User", user }, { "ender", ender }, { "address", address },
+	{ "error", error }, { "User", user }, { "ender", ender }, { "check", check_command },
 	{ "peer", peer }, { "asked_for", asked_for }, { "interface", interface },
 };
 

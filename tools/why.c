@@ -62,7 +62,7 @@ static json_object *find_failures(void)
 	json_object *ports = netlink_rows(IB_CM_NL_GET_STATS);
 	json_object *row, *failures = need(json_object_new_array());
 
-	add_loops(logged);
+	add_endings(logged);
 	sort_by_time(logged);
 	for_each_row(row, logged) {
 		if (is_meant_to_fail(row))
