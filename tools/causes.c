@@ -89,14 +89,16 @@ static bool had_not_answered(json_object *failure)
 	return !is_active(failure) && !field(failure, "qpn");
 }
 
-#define SILENCE(causes) \
-	"Run {check}. If it fails: " causes " If it passes, see `ibcm why` on the peer: its backlog may be full."
-#define SILENCE_ON_ROCE \
-	SILENCE("a firewall drops UDP 4791, we have a wrong MAC, or the peer is down or has no RDMA device, CM or way back.")
-#define SILENCE_ON_INFINIBAND \
-	SILENCE("the peer is down, has no CM, or is not in partition {pkey}.") " Or it no longer has LID {peer_lid}."
-#define OLD_LID \
-	"The client's path is out of date: this port has the LID that the other had, or the subnet's prefix has changed."
+#define IF_CHECK_PASSES " If it passes, see `ibcm why` on the peer: its backlog may be full."
+#define SILENCE_ON_ROCE									\
+	"Run {check}. If it fails, a firewall may drop UDP 4791, the MAC may be wrong, or "	\
+	"the peer is down or has no RDMA device, CM or way back." IF_CHECK_PASSES
+#define SILENCE_ON_INFINIBAND								\
+	"Run {check}. If it fails, the peer is down, has no CM, or is not in partition "	\
+	"{pkey}." IF_CHECK_PASSES " Or it no longer has LID {peer_lid}."
+#define OLD_LID										\
+	"The client's path is out of date: this port has that GID's old LID, or the "		\
+	"subnet's prefix has changed."
 
 /* The first cause applies whose conditions all hold. sentence.c says what the braces mean. */
 static const struct cause {
@@ -150,7 +152,8 @@ static const struct cause {
 	  "turned_away", .error = ENODEV },
 	{ "turned_away",
 	  "rdma_cm refused a request for {service}, and no program heard of it: {error}.",
-	  "Was the server just stopping? If not, the client does not use rdma_cm with an IP address, and the server does." },
+	  "Was the server just stopping? If not, the client does not use rdma_cm with an IP address, and the server does.",
+	},
 
 	/* Silence */
 	{ "no_answer",
@@ -210,25 +213,30 @@ static const struct cause {
 	  "peer_rejected", .rej = REJ_TIMEOUT },
 	{ "no_connection",
 	  "A REP came for a connection that this host does not have.",
-	  "A client here gave up just before the answer came; or this host has restarted, and the peer is probing." },
+	  "A client here gave up just before the answer came; or this host has restarted, and the peer is probing.",
+	},
 
 	/* The way there */
 	{ "no_route",
 	  "The {message} was dropped: no MAC address for {peer} was found through {interface}, which has our address {local}.",
-	  "RDMA must take the way that `ip route get {$peer} from {$local} oif {$interface}` shows. If `ip route get {$peer}` shows another, add a route through {interface}. If not, the link or the next hop is down: see `ip neighbour show dev {$interface}`." },
+	  "RDMA must take the way that `ip route get {$peer} from {$local} oif {$interface}` shows. If `ip route get {$peer}` shows another, add a route through {interface}. If not, the link or the next hop is down: see `ip neighbour show dev {$interface}`.",
+	},
 	{ "no_local_address",
 	  "The {message} was dropped: our address {local} is not in the GID table of {device}.",
-	  "Has the address just been removed? If not, is it on an interface of {device}, in the request's VLAN, and with its RoCE version? See /sys/class/infiniband/{$device}/ports/{port}/gids." },
+	  "Has the address just been removed? If not, is it on an interface of {device}, in the request's VLAN, and with its RoCE version? See /sys/class/infiniband/{$device}/ports/{port}/gids.",
+	},
 	{ "send_failed",
 	  "The adapter failed to send the {message}.",
-	  "See the kernel's log, and `rdma link`. On soft-RoCE this may stop the port, and `ibcm stats` then says so." },
+	  "See the kernel's log, and `rdma link`. On soft-RoCE this may stop the port, and `ibcm stats` then says so.",
+	},
 	{ "mtu_above_port",
 	  "Warning: the request's MTU is {mtu}, but the port's is {port_mtu}. It can connect, and then transfers of more than {port_mtu} bytes fail.",
 	  "Give both hosts' interfaces the same MTU, and the switches between them at least that: see `ip link`.",
 	  .on_roce = true },
 	{ "mtu_above_port",
 	  "Warning: the request's MTU is {mtu}, but the port's is {port_mtu}. It can connect, and then transfers of more than {port_mtu} bytes fail.",
-	  "The client chose that MTU. Does it take its path from the subnet manager, and is that path up to date?" },
+	  "The client chose that MTU. Does it take its path from the subnet manager, and is that path up to date?",
+	},
 	{ "local_pkey_missing",
 	  "The request was not sent: the local port is not in partition {pkey}.",
 	  "Compare /sys/class/infiniband/{$device}/ports/*/pkeys with the subnet manager's partitions.",
@@ -309,7 +317,8 @@ static const struct cause {
 	  .when = is_active },
 	{ "id_destroyed",
 	  "{User} dropped the connection before it was made.",
-	  "Did it exit, or fail to make a QP or to register memory? See its log, and its `ulimit -l`." },
+	  "Did it exit, or fail to make a QP or to register memory? See its log, and its `ulimit -l`.",
+	},
 	{ "peer_consumer_rejected",
 	  "The program or module on the peer said no.",
 	  "The network and both CMs work. See the log of whatever uses {service} on the peer.",
@@ -331,19 +340,23 @@ static const struct cause {
 	  "Run `ibcm why` on the peer, or see the log of whatever uses {service} there." },
 	{ "connection_loop",
 	  "A connection was made and ended {count} times in a row, and none lasted over {lived}. It is {ender} that ends them.",
-	  "Unless short connections are meant, see the log of whatever uses {service} on {ender}. `ibcm history service {$service}` lists them." },
+	  "Unless short connections are meant, see the log of whatever uses {service} on {ender}. `ibcm history service {$service}` lists them.",
+	},
 	{ "closed_at_once",
 	  "An NVMe host closed its only queue after {lived}. Unless that was a discovery, the target has no such NQN or does not allow this host.",
 	  "The network and both CMs work. The kernel's log on either host tells which." },
 	{ "device_gone",
 	  "{device} has been removed or renamed. This was the last connection that this host ended on it.",
-	  "Removing a device ends its connections. See the kernel's log for this time, and `rdma link`." },
+	  "Removing a device ends its connections. See the kernel's log for this time, and `rdma link`.",
+	},
 	{ "port_stopped",
 	  "A failed send has stopped QP1 of {device}, so this port neither hears nor sends CM messages. Its connections carry on, but none can be made or ended.",
-	  "Only making the device anew mends that, and it ends those connections: `rdma link delete {$device}; rdma link add {$device} type rxe netdev {$interface}`. The send had no route or carrier, or a firewall refused it." },
+	  "Only making the device anew mends that, and it ends those connections: `rdma link delete {$device}; rdma link add {$device} type rxe netdev {$interface}`. The send had no route or carrier, or a firewall refused it.",
+	},
 	{ "port_stuck",
 	  "{device} has completed none of the CM's sends for over 4 s. Until it does, connects from here neither succeed nor time out.",
-	  "On soft-RoCE, a firewall here drops UDP 4791 on its way out. On an adapter, the link is paused or down, or the firmware has failed: see `rdma link`, `ethtool -S` and the kernel's log." },
+	  "On soft-RoCE, a firewall here drops UDP 4791 on its way out. On an adapter, the link is paused or down, or the firmware has failed: see `rdma link`, `ethtool -S` and the kernel's log.",
+	},
 	{ "refused",
 	  "The CM refused the {message}, or could not send it: {reason}.",
 	  "ibcm(8) describes each reason, and `ibcm stats` counts them." },

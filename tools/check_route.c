@@ -257,8 +257,7 @@ void check_route(struct way *way, json_object *step)
 	}
 	if (IN6_IS_ADDR_LINKLOCAL(&target->gid) && !target->scope) {
 		step_fails(step, "no_scope", "%s is link-local, and names no interface", peer);
-		step_advises(step, "Write it as %s%%INTERFACE, or the kernel may pick the wrong link.",
-			     peer);
+		step_advises(step, "Write it as %s%%INTERFACE, or any link may be picked.", peer);
 		step_advises(step, "If it is a GID, no InfiniBand port here is in its subnet.");
 		return;
 	}

@@ -246,8 +246,9 @@ void add_own_faults(json_object *failure)
 	unsigned int state = file_number(port_path(failure, "state"));
 
 	if (text_is(failure, "reason", "no_answer") && field(failure, cell("%s_timeout_ms", rule)))
-		add_to_explanation(failure, cell(" A rule here sets this wait: see %s-timeout in `ibcm policy show`.",
-						 rule));
+		add_to_explanation(failure,
+				   cell(" A %s-timeout in `ibcm policy show` set this wait.",
+					rule));
 	if (field(failure, "heard"))
 		return;
 

@@ -6,8 +6,8 @@
 #include "why.h"
 
 #define UNSEEN \
-	"A connect that fails before its request is sent never reaches the CM, as with no route,\n" \
-	"no neighbour or no RDMA device. `ibcm check ADDRESS:PORT` finds those.\n"
+	"A connect that fails before its request is sent never reaches the CM, as with no\n" \
+	"route, no neighbour or no RDMA device. `ibcm check ADDRESS:PORT` finds those.\n"
 
 static void print_failure(json_object *failure)
 {

@@ -177,7 +177,7 @@ def test_a_connect_timeout_that_is_too_short(guest, debian, port):
     with rule(guest, "connect-timeout 1s"):
         assert "RDMA_CM_EVENT_UNREACHABLE, error -110" in rping(
             guest, roce.ipv4(debian), port).wait(check=False)
-    explained(guest, port, no_answer="see connect-timeout in `ibcm policy")
+    explained(guest, port, no_answer="A connect-timeout in `ibcm policy")
 
 
 def test_a_disconnect_from_a_peer_that_has_gone(guest, debian, port):
@@ -188,7 +188,7 @@ def test_a_disconnect_from_a_peer_that_has_gone(guest, debian, port):
         with firewall(debian, "input"):
             client.signal("USR1")
             found = explained(guest, port, no_answer="No answer to the DREQ")
-    assert "see disconnect-timeout" in found["no_answer"]["explanation"]
+    assert "A disconnect-timeout" in found["no_answer"]["explanation"]
 
 
 @pytest.mark.slow
