@@ -7,6 +7,7 @@
 #include "crossing.h"
 #include "decode.h"
 #include "encode.h"
+#include "ip_header.h"
 #include "lifetime.h"
 #include "listen.h"
 #include "path.h"

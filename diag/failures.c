@@ -10,7 +10,6 @@
 #include "failures.h"
 #include "snapshot.h"
 #include "base/clock.h"
-#include "conn/ip_header.h"
 
 #define CM_FAILURE_WAYS 8
 #define CM_FAILURE_SETS (CM_FAILURE_SLOTS / CM_FAILURE_WAYS)

@@ -6,7 +6,6 @@
 #include "snapshot.h"
 #include "base/clock.h"
 #include "conn/conn.h"
-#include "conn/ip_header.h"
 
 /* What has lost its network device falls to the RDMA device's namespace. */
 struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,
