@@ -13,6 +13,8 @@ struct fabric_pd {
 DEFINE_MUTEX(fabric_mutex);	/* see fabric_priv.h */
 LIST_HEAD(fabric_adapters);
 struct workqueue_struct *fabric_wq;
+/* Consumers take it for granted that an adapter sits on some bus. */
+static struct device *bus;
 
 static unsigned int adapters = FABRIC_D + 1;
 module_param(adapters, uint, 0444);
@@ -35,10 +37,22 @@ static int query_device(struct ib_device *device, struct ib_device_attr *attr,
 {
 	attr->sys_image_guid = device->node_guid;
 	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
-	attr->max_send_sge = FABRIC_MAX_SGE;
-	attr->max_recv_sge = 1;
-	attr->max_qp_rd_atom = 16;
-	attr->max_qp_init_rd_atom = 16;
+	attr->device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_AUTO_PATH_MIG |
+				 IB_DEVICE_RC_RNR_NAK_GEN;
+	attr->max_qp = U16_MAX;
+	attr->max_qp_wr = FABRIC_MAX_WR;
+	attr->max_cqe = U16_MAX;
+	attr->max_send_sge = FABRIC_DATA_SGE;
+	attr->max_recv_sge = FABRIC_DATA_SGE;
+	attr->max_sge_rd = FABRIC_DATA_SGE;
+	attr->max_qp_rd_atom = FABRIC_READS;
+	attr->max_qp_init_rd_atom = FABRIC_READS;
+	attr->max_srq = U16_MAX;
+	attr->max_srq_wr = FABRIC_MAX_WR;
+	attr->max_srq_sge = FABRIC_DATA_SGE;
+	attr->max_mr_size = U32_MAX;
+	attr->page_size_cap = PAGE_SIZE;
+	attr->max_fast_reg_page_list_len = FABRIC_MR_PAGES;
 	attr->max_pkeys = FABRIC_PKEYS;
 	if (to_adapter(device)->habits & FABRIC_FEW_HANDLES)
 		attr->max_ah = FABRIC_FEW;
@@ -70,9 +84,9 @@ static int get_port_immutable(struct ib_device *device, u32 num,
 		return 0;
 	}
 
-	/* There is no subnet manager, so no QP0 and no SA. */
-	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB &
-				    ~(RDMA_CORE_CAP_IB_SMI | RDMA_CORE_CAP_IB_SA);
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	if (!fabric_is_managed(port))
+		immutable->core_cap_flags &= ~(RDMA_CORE_CAP_IB_SMI | RDMA_CORE_CAP_IB_SA);
 	if (to_adapter(device)->opa)
 		immutable->core_cap_flags |= RDMA_CORE_CAP_OPA_AH;
 	if (to_adapter(device)->habits & FABRIC_GRH_REQUIRED)
@@ -103,6 +117,9 @@ static int query_port(struct ib_device *device, u32 num,
 	attr->lmc = port->config.lmc;
 	attr->active_width = IB_WIDTH_4X;
 	attr->active_speed = IB_SPEED_EDR;
+	attr->max_msg_sz = S32_MAX;
+	if (fabric_is_managed(port))
+		fabric_agent_query(port, attr);
 	return 0;
 }
 
@@ -143,21 +160,9 @@ static int alloc_or_free_pd(struct ib_pd *pd, struct ib_udata *udata)
 	return 0;
 }
 
-/* ib_core offers its clients no device that lacks the next three. */
-static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
+/* Without this, ib_core moves no device to another namespace. There are no user verbs. */
+static void disassociate_ucontext(struct ib_ucontext *context)
 {
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
-static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
-				 u64 iova, int access, struct ib_udata *udata)
-{
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
-static int dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
-{
-	return -EOPNOTSUPP;
 }
 
 static const struct ib_device_ops adapter_ops = {
@@ -172,12 +177,22 @@ static const struct ib_device_ops adapter_ops = {
 	.query_pkey = query_pkey,
 	.alloc_pd = alloc_or_free_pd,
 	.dealloc_pd = alloc_or_free_pd,
-	.get_dma_mr = get_dma_mr,
-	.reg_user_mr = reg_user_mr,
-	.dereg_mr = dereg_mr,
+	.disassociate_ucontext = disassociate_ucontext,
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, fabric_pd, pd),
 };
+
+static const struct ib_device_ops *const verbs[] = {
+	&adapter_ops, &fabric_handle_ops, &fabric_cq_ops, &fabric_qp_ops, &fabric_srq_ops,
+	&fabric_memory_ops, &fabric_multicast_ops,
+};
+
+/* Under fabric_mutex */
+static void set_cables(struct fabric_adapter *adapter, bool plugged)
+{
+	for (int i = 1; i <= FABRIC_PORTS && adapter->habits & FABRIC_MANAGED; i++)
+		fabric_switch_set_link(fabric_port(adapter, i), plugged);
+}
 
 struct fabric_adapter *
 fabric_add_adapter(const struct fabric_adapter_config *config)
@@ -192,6 +207,9 @@ fabric_add_adapter(const struct fabric_adapter_config *config)
 	device = &adapter->device;
 	spin_lock_init(&adapter->lock);
 	INIT_LIST_HEAD(&adapter->qps);
+	INIT_LIST_HEAD(&adapter->data_qps);
+	INIT_LIST_HEAD(&adapter->memberships);
+	xa_init_flags(&adapter->regions, XA_FLAGS_ALLOC);
 	INIT_LIST_HEAD(&adapter->handles);
 	INIT_LIST_HEAD(&adapter->aliases);
 	adapter->opa = config->opa;
@@ -204,15 +222,21 @@ fabric_add_adapter(const struct fabric_adapter_config *config)
 		port->num = i + 1;
 		port->active = true;
 		port->config = config->ports[i];
+		if (fabric_is_managed(port))
+			fabric_agent_init(port);
 	}
 
 	device->node_type = RDMA_NODE_IB_CA;
 	device->node_guid = config->guid;
 	device->phys_port_cnt = FABRIC_PORTS;
 	device->num_comp_vectors = 1;
+	device->local_dma_lkey = FABRIC_DMA_LKEY;
+	device->dev.parent = bus;
 	strscpy(device->node_desc, "software fabric adapter");
-	ib_set_device_ops(device, &adapter_ops);
-	ib_set_device_ops(device, &fabric_queue_ops);
+	for (i = 0; i < ARRAY_SIZE(verbs); i++)
+		ib_set_device_ops(device, verbs[i]);
+	if (adapter->habits & FABRIC_MANAGED)
+		ib_set_device_ops(device, &fabric_agent_ops);
 	if (config->ethernet) {
 		ib_set_device_ops(device, &fabric_ethernet_ops);
 		for (i = 1; i <= FABRIC_PORTS && !ret; i++)
@@ -230,6 +254,7 @@ fabric_add_adapter(const struct fabric_adapter_config *config)
 	fabric_debugfs_add(adapter);
 	guard(mutex)(&fabric_mutex);
 	list_add_tail(&adapter->node, &fabric_adapters);
+	set_cables(adapter, true);
 	return adapter;
 }
 EXPORT_SYMBOL_GPL(fabric_add_adapter);
@@ -248,8 +273,11 @@ void fabric_remove_adapter(struct fabric_adapter *adapter)
 	}
 
 	ib_unregister_device(&adapter->device);
-	scoped_guard(mutex, &fabric_mutex)
+	scoped_guard(mutex, &fabric_mutex) {
 		list_del(&adapter->node);
+		set_cables(adapter, false);
+	}
+	xa_destroy(&adapter->regions);
 	fabric_habits_stop(adapter);
 
 	for (i = 1; i <= FABRIC_PORTS; i++)
@@ -285,7 +313,7 @@ int fabric_plug(unsigned int which, unsigned int habits)
 {
 	struct fabric_adapter_config config;
 
-	if (which >= FABRIC_STANDARD_ADAPTERS)
+	if (which >= (habits & FABRIC_MANAGED ? FABRIC_D + 1 : FABRIC_STANDARD_ADAPTERS))
 		return -EINVAL;
 	fabric_standard_config(which, &config);
 	config.habits = habits;
@@ -333,6 +361,10 @@ static void change_port(struct fabric_port *port, void *setting,
 
 void fabric_set_active(struct fabric_port *port, bool active)
 {
+	if (fabric_is_managed(port)) {
+		fabric_agent_set_link(port, active);
+		return;
+	}
 	if (port->netdev && active)
 		netif_carrier_on(port->netdev);
 	else if (port->netdev)
@@ -371,6 +403,8 @@ static void fabric_stop(void)
 	fabric_remove_interfaces();
 	fabric_strict_exit();
 	destroy_workqueue(fabric_wq);
+	if (!IS_ERR(bus))
+		root_device_unregister(bus);
 }
 
 static int __init fabric_start(void)
@@ -387,6 +421,9 @@ static int __init fabric_start(void)
 		return ret;
 	}
 	fabric_debugfs_init();
+	fabric_switch_init();
+	bus = root_device_register("ib_fabric");
+	ret = PTR_ERR_OR_ZERO(bus);
 
 	for (i = 0; i < adapters && !ret; i++)
 		ret = fabric_plug(i, 0);

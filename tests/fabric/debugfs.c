@@ -7,6 +7,7 @@
 #include "fabric_priv.h"
 
 #define CAPTURE_LIMIT 1024
+#define FIRST_CM_ATTRIBUTE 0x10
 
 struct captured_packet {
 	char device[IB_DEVICE_NAME_MAX];
@@ -20,6 +21,18 @@ static struct captured_packet *captured;
 static unsigned int captured_count;
 /* Keeps two writers from removing the same adapter. */
 static DEFINE_MUTEX(plug_mutex);
+
+/* A bit for each of the CM's attributes, from the REQ's on */
+static unsigned long to_lose;
+
+/* Is this the next message of a kind that is to be lost? */
+bool fabric_loses(const struct fabric_packet *packet)
+{
+	unsigned int kind = be16_to_cpu(packet->hdr.attr_id) - FIRST_CM_ATTRIBUTE;
+
+	return packet->hdr.mgmt_class == IB_MGMT_CLASS_CM && kind < BITS_PER_LONG &&
+	       test_and_clear_bit(kind, &to_lose);
+}
 
 void fabric_capture(const struct fabric_port *from,
 		    const struct fabric_packet *packet)
@@ -143,6 +156,8 @@ static void add_port(struct fabric_port *port, struct dentry *parent)
 	debugfs_create_atomic_t("bad_pkeys", 0444, dir, &stats->bad_pkeys);
 	debugfs_create_atomic_t("overruns", 0444, dir, &stats->overruns);
 	debugfs_create_atomic_t("dead_sends", 0444, dir, &stats->dead_sends);
+	debugfs_create_atomic_t("data_sent", 0444, dir, &stats->data_sent);
+	debugfs_create_atomic_t("data_refused", 0444, dir, &stats->data_refused);
 	debugfs_create_atomic_t("ahs_made", 0444, dir, &stats->ahs_made);
 	debugfs_create_atomic_t("ahs_alive", 0444, dir, &stats->ahs_alive);
 }
@@ -162,6 +177,7 @@ void fabric_debugfs_init(void)
 	debugfs_create_file("plug", 0200, root, NULL, &plug_fops);
 	debugfs_create_file_unsafe("unplug", 0200, root, NULL, &unplug_fops);
 	debugfs_create_file_unsafe("capture", 0200, root, NULL, &capture_fops);
+	debugfs_create_ulong("lose", 0600, root, &to_lose);
 	debugfs_create_file("packets", 0400, root, NULL, &packets_fops);
 }
 

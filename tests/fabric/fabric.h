@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A software InfiniBand fabric for tests: adapters that carry management
- * datagrams and nothing else, a switch for each subnet, one router and an
- * Ethernet hub. Documentation/fabric.rst describes it. Every call may sleep.
+ * A software InfiniBand fabric for tests: adapters, a switch for each subnet, one
+ * router and an Ethernet hub. Documentation/fabric.rst describes it. Every call may
+ * sleep.
  */
 #ifndef FABRIC_H
 #define FABRIC_H
@@ -66,9 +66,14 @@ enum fabric_habit {
 	FABRIC_NO_HEADER_TYPE		= BIT(9),
 	FABRIC_LENGTH_WITHOUT_HEADER	= BIT(10),
 	FABRIC_LENGTH_WITH_IP_HEADER	= BIT(11), /* 20 bytes for IPv4 */
+	/* Not a habit: it has QP0, and waits for a subnet manager to set it up. */
+	FABRIC_MANAGED			= BIT(12),
 };
 
 #define FABRIC_FEW 16
+
+/* A QP that sends MADs as QP1 does, in any state, and receives nothing */
+#define FABRIC_QPT_SENDER IB_QPT_RESERVED1
 
 struct fabric_port_config {
 	u8 subnet;
@@ -112,6 +117,8 @@ struct fabric_port_stats {
 	atomic_t overruns;	/* arrived with no receive buffer posted */
 	atomic_t posted;	/* sends whose completion is not yet polled */
 	atomic_t dead_sends;	/* lost, since their handles named deleted entries */
+	atomic_t data_sent;	/* messages of UD and RC QPs */
+	atomic_t data_refused;	/* those that reached a QP, and did not fit it */
 	atomic_t ahs_made;
 	atomic_t ahs_alive;
 };
@@ -197,7 +204,7 @@ struct fabric_verdict {
 };
 
 /*
- * A tap sees, and may alter, each packet as it leaves a port. Its calls come
+ * A tap sees, and may alter, each packet of QP1's as it leaves a port. Its calls come
  * one at a time and may sleep, but must not call the fabric.
  */
 typedef void (*fabric_tap_fn)(void *context, struct fabric_port *from,

@@ -25,6 +25,7 @@ static const struct {
 	{ "no_header_type", FABRIC_NO_HEADER_TYPE },
 	{ "length_without_header", FABRIC_LENGTH_WITHOUT_HEADER },
 	{ "length_with_ip_header", FABRIC_LENGTH_WITH_IP_HEADER },
+	{ "managed", FABRIC_MANAGED },
 };
 
 /* Returns 0 for an unknown name. */

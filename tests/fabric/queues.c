@@ -1,27 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Address handles, CQs and datagram QPs. Only QP1 receives; other UD QPs can
- * send, which lets a test misuse the verbs without hurting ib_mad.
+ * Address handles, and the QPs that carry MADs. Only QP0 and QP1 receive. Others of
+ * their kind can send, which lets a test misuse the verbs without hurting ib_mad.
  *
  * Nothing here allocates once a queue exists.
  */
 
-#include <linux/irq_work.h>
-#include <net/ip.h>
-#include <rdma/ib_pack.h>
-
-#include "fabric_priv.h"
-
-#define GRH_VERSION	6
-#define GRH_NEXT_HEADER	0x1b
-
-struct fabric_cq {
-	struct ib_cq cq;
-	struct irq_work interrupt;
-	bool armed;
-	struct ib_wc *ring;
-	u64 added, polled;
-};
+#include "data.h"
 
 struct fabric_send {
 	struct ib_cqe *cqe;
@@ -53,14 +38,9 @@ struct fabric_qp {
 	u64 recvs_posted, recvs_used;
 };
 
-#define to_ah(ptr) container_of(ptr, struct fabric_ah, ah)
-#define to_cq(ptr) container_of(ptr, struct fabric_cq, cq)
 #define to_qp(ptr) container_of(ptr, struct fabric_qp, qp)
 
-static spinlock_t *lock_of(struct ib_device *device)
-{
-	return &to_adapter(device)->lock;
-}
+static_assert(sizeof(struct fabric_qp) <= sizeof(struct fabric_data_qp));
 
 static struct fabric_send *send_at(struct fabric_qp *qp, u64 mark)
 {
@@ -119,95 +99,16 @@ static int destroy_ah(struct ib_ah *ibah, u32 flags)
 	return 0;
 }
 
-/* As on hardware, the consumer hears of completions in a hard interrupt. */
-static void interrupt(struct irq_work *work)
+/* Under the adapter's lock. Its oldest send's completion has been polled. */
+void fabric_retire_send(struct ib_qp *ibqp)
 {
-	struct fabric_cq *cq = container_of(work, struct fabric_cq, interrupt);
-
-	cq->cq.comp_handler(&cq->cq, cq->cq.cq_context);
-}
-
-static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-		     struct uverbs_attr_bundle *attrs)
-{
-	struct fabric_cq *cq = to_cq(ibcq);
-
-	fabric_might_sleep();
-	ibcq->cqe = attr->cqe;
-	init_irq_work(&cq->interrupt, interrupt);
-	cq->ring = kvcalloc(attr->cqe, sizeof(*cq->ring), GFP_KERNEL);
-	return cq->ring ? 0 : -ENOMEM;
-}
-
-static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
-{
-	fabric_might_sleep();
-	kvfree(to_cq(ibcq)->ring);
-	return 0;
-}
-
-static void add_completion(struct ib_cq *ibcq, const struct ib_wc *wc)
-{
-	struct fabric_cq *cq = to_cq(ibcq);
-
-	if (cq->added - cq->polled == ibcq->cqe) {
-		fabric_report(FABRIC_QUEUE_OVERFLOW);
-		return;
-	}
-	cq->ring[cq->added++ % ibcq->cqe] = *wc;
-	if (cq->armed) {
-		cq->armed = false;
-		irq_work_queue(&cq->interrupt);
-	}
-}
-
-static void retire_send(struct fabric_qp *qp)
-{
+	struct fabric_qp *qp = to_qp(ibqp);
 	struct fabric_send *send = send_at(qp, qp->polled++);
 
 	fabric_give_back(&send->loan);
 	if (send->ah)
 		send->ah->posted--;
 	atomic_dec(&qp->port->stats.posted);
-}
-
-static int poll_cq(struct ib_cq *ibcq, int room, struct ib_wc *wcs)
-{
-	struct fabric_cq *cq = to_cq(ibcq);
-	int count = 0;
-
-	guard(spinlock_irqsave)(lock_of(ibcq->device));
-	while (count < room && cq->polled < cq->added) {
-		struct ib_wc *wc = &cq->ring[cq->polled++ % ibcq->cqe];
-
-		if (!wc->qp)
-			continue;
-		if (wc->opcode == IB_WC_SEND)
-			retire_send(to_qp(wc->qp));
-		wcs[count++] = *wc;
-	}
-	return count;
-}
-
-static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
-{
-	struct fabric_cq *cq = to_cq(ibcq);
-
-	guard(spinlock_irqsave)(lock_of(ibcq->device));
-	cq->armed = true;
-	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && cq->polled < cq->added;
-}
-
-static void forget_completions(struct ib_cq *ibcq, struct ib_qp *qp)
-{
-	struct fabric_cq *cq = to_cq(ibcq);
-	u64 mark;
-
-	scoped_guard(spinlock_irqsave, lock_of(ibcq->device))
-		for (mark = cq->polled; mark < cq->added; mark++)
-			if (cq->ring[mark % ibcq->cqe].qp == qp)
-				cq->ring[mark % ibcq->cqe].qp = NULL;
-	irq_work_sync(&cq->interrupt);
 }
 
 static void complete_sends(struct fabric_qp *qp)
@@ -224,7 +125,7 @@ static void complete_sends(struct fabric_qp *qp)
 			.qp = &qp->qp,
 		};
 
-		add_completion(qp->qp.send_cq, &wc);
+		fabric_complete(qp->qp.send_cq, &wc);
 	}
 }
 
@@ -248,37 +149,17 @@ static bool build_packet(const struct fabric_qp *qp,
 			 const struct fabric_send *send,
 			 struct fabric_packet *packet)
 {
-	const struct fabric_port_config *config = &qp->port->config;
-	const struct rdma_ah_attr *attr = &send->attr;
-
-	memset(packet, 0, sizeof(*packet));
-	packet->sl = attr->sl;
-	if (attr->ah_flags & IB_AH_GRH) {
-		packet->has_grh = true;
-		packet->traffic_class = attr->grh.traffic_class;
-		packet->hop_limit = attr->grh.hop_limit;
-		packet->flow_label = attr->grh.flow_label & IB_GRH_FLOWLABEL_MASK;
-		packet->dgid = attr->grh.dgid;
-	}
-	packet->pkey = config->pkeys[send->pkey_index];
+	fabric_address_packet(packet, qp->port, &send->attr, send->pkey_index);
 	packet->dest_qp = send->dest_qp;
 	packet->src_qp = qp->qp.qp_num;
 	packet->qkey = send->qkey & IB_QP_SET_QKEY ? qp->qkey : send->qkey;
 	packet->length = send->loan.length;
 	memcpy(packet->bytes, send->loan.bytes, packet->length);
 
-	if (qp->port->netdev) {
-		guard(spinlock_irqsave)(lock_of(qp->qp.device));
-		return fabric_address_frame(qp->port, attr, packet) &&
-		       !(send->ah && send->ah->dead);
-	}
-	packet->subnet = config->subnet;
-	packet->slid = config->lid | (rdma_ah_get_path_bits(attr) &
-				      fabric_path_mask(qp->port));
-	packet->dlid = rdma_ah_get_dlid(attr);
-	if (packet->has_grh)
-		packet->sgid = config->gids[attr->grh.sgid_index];
-	return true;
+	if (!qp->port->netdev)
+		return true;
+	guard(spinlock_irqsave)(lock_of(qp->qp.device));
+	return fabric_address_frame(qp->port, &send->attr, packet) && !(send->ah && send->ah->dead);
 }
 
 static void transmit(struct work_struct *work)
@@ -297,10 +178,12 @@ static void transmit(struct work_struct *work)
 			struct fabric_send *send = send_at(qp, mark);
 
 			send->status = IB_WC_SUCCESS;
-			if (build_packet(qp, send, &packet))
-				send->status = fabric_transmit(qp->port, &packet);
-			else
+			if (!build_packet(qp, send, &packet))
 				atomic_inc(&qp->port->stats.dead_sends);
+			else if (qp->qp.qp_type == IB_QPT_SMI)
+				fabric_switch_take_smp(qp->port, &packet);
+			else
+				send->status = fabric_transmit(qp->port, &packet);
 		}
 	}
 
@@ -394,50 +277,13 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	return 0;
 }
 
-static void fill_ipv4_header(struct iphdr *ip, const struct fabric_packet *packet,
-			     u16 payload)
+static void fill_buffer(const struct ib_sge *sge, const struct fabric_packet *packet)
 {
-	*ip = (struct iphdr){
-		.version = IPVERSION,
-		.ihl = sizeof(*ip) / 4,
-		.tos = packet->traffic_class,
-		.tot_len = htons(sizeof(*ip) + payload),
-		.frag_off = htons(IP_DF),
-		.ttl = packet->hop_limit,
-		.protocol = IPPROTO_UDP,
-	};
-	memcpy(&ip->saddr, packet->sgid.raw + 12, sizeof(ip->saddr));
-	memcpy(&ip->daddr, packet->dgid.raw + 12, sizeof(ip->daddr));
-	ip_send_check(ip);
-}
-
-static void fill_buffer(const struct ib_sge *sge,
-			const struct fabric_packet *packet)
-{
-	bool udp = packet->network == RDMA_NETWORK_IPV4 ||
-		   packet->network == RDMA_NETWORK_IPV6;
-	u16 payload = (udp ? IB_UDP_BYTES : 0) + IB_BTH_BYTES + IB_DETH_BYTES +
-		      packet->length + IB_ICRC_BYTES;
 	union rdma_network_hdr *header = ib_virt_dma_to_ptr(sge->addr);
-	struct ib_grh *grh = &header->ibgrh;
 
 	memset(header, FABRIC_JUNK, sge->length);
 	memcpy(header + 1, packet->bytes, packet->length);
-	if (!packet->has_grh)
-		return;
-	if (packet->network == RDMA_NETWORK_IPV4) {
-		fill_ipv4_header(&header->roce4grh, packet, payload);
-		return;
-	}
-
-	grh->version_tclass_flow = cpu_to_be32(GRH_VERSION << 28 |
-					       packet->traffic_class << 20 |
-					       packet->flow_label);
-	grh->paylen = cpu_to_be16(payload);
-	grh->next_hdr = udp ? IPPROTO_UDP : GRH_NEXT_HEADER;
-	grh->hop_limit = packet->hop_limit;
-	grh->sgid = packet->sgid;
-	grh->dgid = packet->dgid;
+	fabric_write_grh(header, packet, packet->length);
 }
 
 static void report_frame(struct fabric_port *port, const struct fabric_packet *packet,
@@ -474,10 +320,12 @@ enum fabric_fate fabric_receive(struct fabric_port *port,
 	struct fabric_qp *qp;
 
 	guard(spinlock_irqsave)(lock_of(port->device));
-	qp = to_priv(port)->qp1;
-	if (!qp || packet->dest_qp != 1)
+	/* Only QP0 reaches QP0, which has no Q_Key. */
+	qp = packet->dest_qp == 1 || (!packet->dest_qp && !packet->src_qp) ?
+	     to_priv(port)->mad_qps[packet->dest_qp] : NULL;
+	if (!qp)
 		return FABRIC_NO_SUCH_QP;
-	if (packet->qkey != qp->qkey) {
+	if (packet->dest_qp && packet->qkey != qp->qkey) {
 		atomic_inc(&port->stats.bad_qkeys);
 		return FABRIC_BAD_QKEY;
 	}
@@ -493,7 +341,7 @@ enum fabric_fate fabric_receive(struct fabric_port *port,
 	wc.wr_cqe = recv->cqe;
 	wc.qp = &qp->qp;
 	atomic_inc(&port->stats.received);
-	add_completion(qp->qp.recv_cq, &wc);
+	fabric_complete(qp->qp.recv_cq, &wc);
 	return FABRIC_DELIVERED;
 }
 
@@ -510,8 +358,6 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	struct fabric_qp *qp = to_qp(ibqp);
 
 	fabric_might_sleep();
-	if (init->qp_type != IB_QPT_GSI && init->qp_type != IB_QPT_UD)
-		return -EOPNOTSUPP;
 	if (!rdma_is_port_valid(ibqp->device, init->port_num))
 		return -EINVAL;
 
@@ -527,11 +373,11 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 
 	guard(spinlock_irqsave)(&adapter->lock);
 	list_add(&qp->node, &adapter->qps);
-	if (init->qp_type == IB_QPT_GSI) {
-		ibqp->qp_num = 1;
-		to_priv(qp->port)->qp1 = qp;
-	} else {
+	if (init->qp_type == FABRIC_QPT_SENDER) {
 		ibqp->qp_num = ++adapter->last_qpn;
+	} else {
+		ibqp->qp_num = init->qp_type == IB_QPT_GSI;
+		to_priv(qp->port)->mad_qps[ibqp->qp_num] = qp;
 	}
 	return 0;
 }
@@ -554,36 +400,34 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	cancel_work_sync(&qp->transmit);
 	scoped_guard(spinlock_irqsave, lock_of(ibqp->device)) {
 		list_del(&qp->node);
-		if (ibqp->qp_type == IB_QPT_GSI)
-			to_priv(qp->port)->qp1 = NULL;
+		if (ibqp->qp_type != FABRIC_QPT_SENDER)
+			to_priv(qp->port)->mad_qps[ibqp->qp_num] = NULL;
 	}
-	forget_completions(ibqp->send_cq, ibqp);
-	forget_completions(ibqp->recv_cq, ibqp);
+	fabric_forget_completions(ibqp->send_cq, ibqp);
+	fabric_forget_completions(ibqp->recv_cq, ibqp);
 	/* ib_mad does not wait for a receive that is about to refill this QP. */
-	if (ibqp->qp_type == IB_QPT_GSI)
+	if (ibqp->qp_type != FABRIC_QPT_SENDER)
 		flush_work(&ibqp->recv_cq->work);
 	scoped_guard(spinlock_irqsave, lock_of(ibqp->device))
 		while (qp->polled < qp->posted)
-			retire_send(qp);
+			fabric_retire_send(ibqp);
 	free_rings(qp);
 	return 0;
 }
 
-const struct ib_device_ops fabric_queue_ops = {
+const struct ib_device_ops fabric_handle_ops = {
 	.create_ah = create_ah,
 	.query_ah = query_ah,
 	.destroy_ah = destroy_ah,
-	.create_cq = create_cq,
-	.destroy_cq = destroy_cq,
-	.poll_cq = poll_cq,
-	.req_notify_cq = req_notify_cq,
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, fabric_ah, ah),
+};
+
+/* qp.c passes these on. */
+const struct ib_device_ops fabric_mad_qp_ops = {
 	.create_qp = create_qp,
 	.modify_qp = modify_qp,
 	.destroy_qp = destroy_qp,
 	.post_send = post_send,
 	.post_recv = post_recv,
-
-	INIT_RDMA_OBJ_SIZE(ib_ah, fabric_ah, ah),
-	INIT_RDMA_OBJ_SIZE(ib_cq, fabric_cq, cq),
-	INIT_RDMA_OBJ_SIZE(ib_qp, fabric_qp, qp),
 };

@@ -18,7 +18,8 @@ static LIST_HEAD(delayed_packets);
 static bool has_lid(struct fabric_port *port, const struct fabric_packet *packet)
 {
 	return !port->netdev && port->config.subnet == packet->subnet &&
-	       port->config.lid == (packet->dlid & ~fabric_path_mask(port));
+	       port->config.lid == (packet->dlid & ~fabric_path_mask(port)) &&
+	       fabric_switch_forwards(packet, port);
 }
 
 static bool has_gid(struct fabric_port *port, const struct fabric_packet *packet)
@@ -87,25 +88,17 @@ static enum fabric_fate route(struct fabric_packet *packet)
 /* QP1 takes any of the port's partitions, but not limited to limited. */
 static int match_pkey(const struct fabric_port *port, u16 pkey)
 {
-	int i;
-
-	if (!FABRIC_LIMITED(pkey))
-		return -ENOENT;
-	for (i = 0; i < FABRIC_PKEYS; i++) {
-		u16 entry = port->config.pkeys[i];
-
-		if (!FABRIC_LIMITED(entry ^ pkey) && ((entry | pkey) & 0x8000))
+	for (int i = 0; i < FABRIC_PKEYS; i++)
+		if (fabric_pkeys_match(port->config.pkeys[i], pkey))
 			return i;
-	}
 	return -ENOENT;
 }
 
-static enum fabric_fate forward(struct fabric_packet *packet)
+/* Takes a packet as far as the port that it is for, which it sets @to. */
+enum fabric_fate fabric_carry(struct fabric_packet *packet, struct fabric_port **to)
 {
 	bool ethernet = packet->network != RDMA_NETWORK_IB;
-	struct fabric_port *to;
 	enum fabric_fate fate;
-	int pkey_index;
 
 	lockdep_assert_held(&fabric_mutex);
 
@@ -115,13 +108,22 @@ static enum fabric_fate forward(struct fabric_packet *packet)
 			return fate;
 	}
 
-	to = find_port(ethernet ? fabric_has_mac : has_lid, packet);
-	if (!to)
+	*to = find_port(ethernet ? fabric_has_mac : has_lid, packet);
+	if (!*to)
 		return ethernet ? FABRIC_NO_SUCH_MAC : FABRIC_NO_SUCH_LID;
-	if (!fabric_is_up(to))
+	if (!fabric_is_up(*to))
 		return FABRIC_PORT_DOWN;
-	if (packet->has_grh && !takes_gid(to, packet))
-		return FABRIC_NO_SUCH_GID;
+	return packet->has_grh && !takes_gid(*to, packet) ? FABRIC_NO_SUCH_GID : FABRIC_DELIVERED;
+}
+
+static enum fabric_fate forward(struct fabric_packet *packet)
+{
+	struct fabric_port *to;
+	enum fabric_fate fate = fabric_carry(packet, &to);
+	int pkey_index;
+
+	if (fate != FABRIC_DELIVERED)
+		return fate;
 	pkey_index = match_pkey(to, packet->pkey);
 	if (pkey_index < 0) {
 		atomic_inc(&to->stats.bad_pkeys);
@@ -175,7 +177,7 @@ void fabric_discard_delayed(void)
 enum ib_wc_status fabric_transmit(struct fabric_port *from,
 				  struct fabric_packet *packet)
 {
-	struct fabric_verdict verdict = { .copies = 1 };
+	struct fabric_verdict verdict = { .copies = !fabric_loses(packet) };
 
 	lockdep_assert_held(&fabric_mutex);
 

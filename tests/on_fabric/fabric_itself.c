@@ -48,7 +48,7 @@ static struct ib_ah *make_handle(struct ib_pd *pd, struct fabric_port *from,
 static struct sender *open_sender(struct fabric_port *from, struct fabric_port *to)
 {
 	struct ib_qp_init_attr init = {
-		.qp_type = IB_QPT_UD,
+		.qp_type = FABRIC_QPT_SENDER,
 		.port_num = from->num,
 		.cap = { .max_send_wr = 2, .max_recv_wr = 1 },
 	};
