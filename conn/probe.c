@@ -8,7 +8,8 @@
 /* An XRC target destroys its id while its QP lives. */
 bool cm_can_probe(const struct cm_id *id)
 {
-	return cm_is_connected(id) && id->qp.type != IB_QPT_XRC_INI && id->qp.type != IB_QPT_XRC_TGT;
+	return cm_is_connected(id) && id->qp.type != IB_QPT_XRC_INI &&
+	       id->qp.type != IB_QPT_XRC_TGT;
 }
 
 void cm_probe_wait(struct cm_probe *probe, u32 ms)

@@ -35,6 +35,7 @@ void cm_capture_received(const struct cm_rx *rx, bool is_short)
 
 	/* The rest of its buffer is not the sender's. A packet is told by having a length. */
 	if (is_short)
-		packet.length = clamp_t(int, wc->byte_len - sizeof(struct ib_grh), 1, packet.length);
+		packet.length = clamp_t(int, wc->byte_len - sizeof(struct ib_grh), 1,
+					packet.length);
 	cm_capture(rx->port, &rx->source, &packet, wc->sl, wc->pkey_index);
 }

@@ -39,8 +39,9 @@ static int cm_netlink_dump_slots(struct sk_buff *skb, struct netlink_callback *c
 
 	for (; *slot < slots; ++*slot) {
 		header = cm_netlink_begin(skb, cb);
-		if (!header || cm_netlink_end(skb, header, put(skb, *slot, cm_netlink_net_cookie(cb),
-							       admin)) == -EMSGSIZE)
+		if (!header ||
+		    cm_netlink_end(skb, header,
+				   put(skb, *slot, cm_netlink_net_cookie(cb), admin)) == -EMSGSIZE)
 			break;
 	}
 	return skb->len;

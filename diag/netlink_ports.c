@@ -79,7 +79,8 @@ static int cm_put_handshakes(struct sk_buff *skb, struct cm_port *port)
 
 	for (unsigned int bucket = 0; bucket < CM_HANDSHAKE_BUCKETS; bucket++) {
 		snprintf(bound, sizeof(bound), "%u", CM_HANDSHAKE_BOUND_US(bucket));
-		if (cm_put_figure(skb, "handshakes", bucket < CM_HANDSHAKE_BUCKETS - 1 ? bound : "inf",
+		if (cm_put_figure(skb, "handshakes",
+				  bucket < CM_HANDSHAKE_BUCKETS - 1 ? bound : "inf",
 				  cm_count_handshakes(port, bucket), 0))
 			return -EMSGSIZE;
 	}

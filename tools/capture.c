@@ -219,7 +219,8 @@ static bool read_until_stopped(struct capture *capture, struct mnl_socket *socke
 		}
 		if (ready[1].revents)
 			break;
-		if (ready[0].revents && netlink_next(socket, write_packet, capture) == NEWS_UNLOADED)
+		if (ready[0].revents &&
+		    netlink_next(socket, write_packet, capture) == NEWS_UNLOADED)
 			return false;
 	}
 	return true;
@@ -255,14 +256,14 @@ enum status capture_packets(void)
 		err(STATUS_FAILED, "cannot start the capture");
 
 	/* The messages hold communication IDs and programs' private data. */
-	umask(S_IRWXG | S_IRWXO);
+	umask(0077);
 	format = need(pcap_open_dead(DLT_ERF, 2 * MAD_SIZE));
 	capture.file = pcap_dump_open(format, options.file);
 	if (!capture.file)
 		errx(STATUS_FAILED, "%s", escaped(pcap_geterr(format)));
 	/* The file may have been there before. */
 	if (strcmp(options.file, "-") && !stat(options.file, &file) && S_ISREG(file.st_mode) &&
-	    fchmod(fileno(pcap_dump_file(capture.file)), S_IRUSR | S_IWUSR))
+	    fchmod(fileno(pcap_dump_file(capture.file)), 0600))
 		err(STATUS_FAILED, "cannot make %s private", escaped(options.file));
 	flush(&capture);
 	warnx("capturing; Ctrl-C ends it");

@@ -98,7 +98,8 @@ const char *find_device(void)
 	const char *name = options.device;
 
 	if (is_device(name))
-		return options.port && access(cell(DEVICES "/%s/ports/%u", name, options.port), F_OK) ?
+		return options.port &&
+		       access(cell(DEVICES "/%s/ports/%u", name, options.port), F_OK) ?
 		       cell("%s has no port %u", escaped(name), options.port) : NULL;
 	if (!if_nametoindex(name))
 		return cell("there is now no device or interface \"%s\"", escaped(name));

@@ -77,7 +77,8 @@ static void prepare_peers(void)
 	if (!error)
 		return;
 	/* A mistyped address is no name. */
-	if (strpbrk(text, ":/") || !text[strspn(text, "0123456789.")] || !strncasecmp(text, "0x", 2))
+	if (strpbrk(text, ":/") || !text[strspn(text, "0123456789.")] ||
+	    !strncasecmp(text, "0x", 2))
 		errx(STATUS_USAGE, "%s", error);
 	failure = getaddrinfo(text, NULL, &hints, &addresses);
 	if (failure)
@@ -135,7 +136,8 @@ static void prepare_since(void)
 			since -= 24 * 3600;
 		return;
 	}
-	errx(STATUS_USAGE, "since takes a time such as 10m, 14:30 or \"2026-03-01 14:30\", not \"%s\"",
+	errx(STATUS_USAGE,
+	     "since takes a time such as 10m, 14:30 or \"2026-03-01 14:30\", not \"%s\"",
 	     escaped(options.since));
 }
 

@@ -3,7 +3,8 @@
 #include "ibcm.h"
 
 static const char *const endings[] = {
-	"disconnected", "destroyed", "rejected", "peer_forgot", "peer_gone", "peer_silent", "killed",
+	"disconnected", "destroyed", "rejected", "peer_forgot", "peer_gone", "peer_silent",
+	"killed",
 };
 
 static const char *ended_cell(json_object *row)

@@ -36,8 +36,8 @@ static const char *parse_device(struct rule *rule, const char *text)
 	memcpy(rule->device, text, length);
 	/* A filter would take it, but such a rule would match nothing. */
 	if (if_nametoindex(rule->device) && !is_device(rule->device))
-		return cell("%s is a network interface, and a rule takes an RDMA device; see `rdma link`",
-			    rule->device);
+		return cell("%s is a network interface, and a rule takes an RDMA device; %s",
+			    rule->device, "see `rdma link`");
 	rule->port = port;
 	return NULL;
 }

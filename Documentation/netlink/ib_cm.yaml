@@ -105,7 +105,7 @@ attribute-sets:
       - name: asked-for
         type: binary
         display-hint: ipv6
-        doc: our address in rdma_cm's header, or the GID that a refused REQ was meant for
+        doc: our address or GID, as the REQ has it
       - { name: errno, type: u32, doc: what the request's handler returned }
       - { name: port-mtu, type: u32, doc: bytes }
       - { name: has-data, type: flag, doc: the REJ has private data }

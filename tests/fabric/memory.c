@@ -36,7 +36,8 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 room)
 	region->room = room;
 	region->pages = (u64 *)(region + 1);
 	ret = xa_alloc(&to_adapter(pd->device)->regions, &index, region,
-		       XA_LIMIT((FABRIC_DMA_LKEY >> KEY_BITS) + 1, U32_MAX >> KEY_BITS), GFP_KERNEL);
+		       XA_LIMIT((FABRIC_DMA_LKEY >> KEY_BITS) + 1, U32_MAX >> KEY_BITS),
+		       GFP_KERNEL);
 	if (ret) {
 		kfree(region);
 		return ERR_PTR(ret);

@@ -88,7 +88,8 @@ static void flush_receives(struct fabric_data_qp *qp)
 	struct fabric_receive receive;
 
 	while (fabric_take_receive(qp, &receive))
-		fabric_complete_receive(qp, &receive, &(struct ib_wc){ .status = IB_WC_WR_FLUSH_ERR });
+		fabric_complete_receive(qp, &receive,
+					&(struct ib_wc){ .status = IB_WC_WR_FLUSH_ERR });
 	if (qp->owes_last_wqe)
 		fabric_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 	qp->owes_last_wqe = false;
@@ -260,7 +261,8 @@ static bool values_are_valid(struct fabric_data_qp *qp, const struct ib_qp_attr 
 	       !(mask & IB_QP_AV && !is_path(device, &attr->ah_attr, qp->attr.port_num)) &&
 	       !(mask & IB_QP_ALT_PATH && (attr->alt_pkey_index >= FABRIC_PKEYS ||
 					   attr->alt_timeout > MAX_TIMER_CODE ||
-					   !is_path(device, &attr->alt_ah_attr, attr->alt_port_num))) &&
+					   !is_path(device, &attr->alt_ah_attr,
+						    attr->alt_port_num))) &&
 	       !(mask & IB_QP_PATH_MTU && ib_mtu_enum_to_int(attr->path_mtu) < 0) &&
 	       !(mask & IB_QP_TIMEOUT && attr->timeout > MAX_TIMER_CODE) &&
 	       !(mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > MAX_TIMER_CODE) &&

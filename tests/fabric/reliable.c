@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * RC messages. One is carried out only if both it and its acknowledgement would be
+ * RC messages. One is carried out only if both it and its acknowledgment would be
  * taken. Else it is lost, and tried again after the QP's timeout.
  */
 
@@ -172,7 +172,8 @@ static int take_rdma(struct fabric_data_qp *qp, struct fabric_data_qp *peer,
 	/* An adapter fails only when that many reads are under way. */
 	if (reads && qp->attr.max_rd_atomic > peer->attr.max_dest_rd_atomic)
 		return refuse(peer, IB_EVENT_QP_REQ_ERR, IB_WC_REM_INV_REQ_ERR);
-	if (!(peer->attr.qp_access_flags & access) || !fabric_may_access(&peer->qp, &remote, access))
+	if (!(peer->attr.qp_access_flags & access) ||
+	    !fabric_may_access(&peer->qp, &remote, access))
 		return refuse(peer, IB_EVENT_QP_ACCESS_ERR, IB_WC_REM_ACCESS_ERR);
 	if (reads)
 		fabric_copy(&qp->qp, &request->buffer, 0, &peer->qp, &remote);

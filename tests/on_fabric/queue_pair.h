@@ -189,6 +189,9 @@ static enum ib_wc_status rdma(struct queue_pair *from, struct queue_pair *to,
 		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE,
 	};
 	struct ib_sge local = whole(from, box);
+	struct ib_rdma_wr transfer = {
+		.wr = { .opcode = opcode, .sg_list = &local, .num_sge = 1 }, .rkey = to->mr->rkey,
+	};
 	enum ib_wc_status status;
 	struct scatterlist list;
 
@@ -198,10 +201,8 @@ static enum ib_wc_status rdma(struct queue_pair *from, struct queue_pair *to,
 	expect_eq(carry_out(to, &offer.wr), IB_WC_SUCCESS);
 	get_random_bytes(box, MESSAGE_SIZE);
 	get_random_bytes(to->inbox, MESSAGE_SIZE);
-	status = carry_out(from, &(struct ib_rdma_wr){
-		.wr = { .opcode = opcode, .sg_list = &local, .num_sge = 1 },
-		.remote_addr = to->mr->iova, .rkey = to->mr->rkey,
-	}.wr);
+	transfer.remote_addr = to->mr->iova;
+	status = carry_out(from, &transfer.wr);
 	expect_true(status || !memcmp(to->inbox, box, MESSAGE_SIZE));
 	return status;
 }

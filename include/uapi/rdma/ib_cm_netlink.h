@@ -142,7 +142,7 @@ enum ib_cm_nl_attribute {
 	IB_CM_NLA_DENY,			/* u32: 1, or 0 to allow */
 	IB_CM_NLA_COOKIE,		/* u64: tells ids apart, for any user */
 	IB_CM_NLA_INTERFACE,		/* string: the one with our address, on RoCE */
-	IB_CM_NLA_ASKED_FOR,		/* 16 bytes: our address, in rdma_cm's header */
+	IB_CM_NLA_ASKED_FOR,		/* 16 bytes: our address or GID, as the REQ has it */
 	IB_CM_NLA_ERRNO,		/* u32: what the request's handler returned */
 	IB_CM_NLA_PORT_MTU,		/* u32: bytes */
 	IB_CM_NLA_HAS_DATA,		/* flag: the REJ has private data */

@@ -55,8 +55,8 @@ def test_the_man_page_has_every_option():
 
 
 @pytest.mark.parametrize("line, choices", [
-    ("s", "show stats"), ("-j why s", "service since"), ("ping --pk", "--pkey"),
-    ("show state time", "timewait"),
+    ("s", "show stats"), ("-j why s", "service since"),
+    ("ping --pk", "--pkey"), ("show state time", "timewait"),
     ("p", "ping policy probe"), ("policy s", "show"), ("kill pe", "peer"),
     ("c", "check capture"), ("history cause peer_g", "peer_gone"),
     ("policy add deny k", "keepalive"), ("policy add keepalive d", "")])
