@@ -133,6 +133,7 @@ class Host:
             MODPROBE_OPTIONS= chroot . /sbin/modprobe rdma_cm
             umount sys""")
         assert self.run("ibcm policy").startswith("10: peer 7 deny")
+        self.run("modprobe rdma_ucm")
 
     def check_stock_works(self):
         assert self.reload() == cm.STOCK
