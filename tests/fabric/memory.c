@@ -121,9 +121,11 @@ bool fabric_invalidate(struct ib_qp *qp, u32 key)
 {
 	struct fabric_region *region = find_region(qp, key);
 
-	if (region)
-		region->valid = false;
-	return region;
+	/* Consumers also invalidate a region that they have not yet registered. */
+	if (!region || (region->valid && region->key != key))
+		return false;
+	region->valid = false;
+	return true;
 }
 
 u64 fabric_buffer_length(const struct fabric_buffer *buffer)

@@ -357,6 +357,9 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	guard(mutex)(&fabric_mutex);
 	*attr = fabric_carries_mads(ibqp) ? (struct ib_qp_attr){ .qp_state = IB_QPS_RTS } :
 					    to_data_qp(ibqp)->attr;
+	/* The caller has no reference on these. */
+	attr->ah_attr.grh.sgid_attr = NULL;
+	attr->alt_ah_attr.grh.sgid_attr = NULL;
 	*init = (struct ib_qp_init_attr){ .qp_type = ibqp->qp_type, .cap = attr->cap };
 	return 0;
 }

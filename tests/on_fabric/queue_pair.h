@@ -207,6 +207,19 @@ static enum ib_wc_status rdma(struct queue_pair *from, struct queue_pair *to,
 	return status;
 }
 
+/* Data would flow even if both ends were wrong in the same way. */
+static void expect_partition_and_mtu_of_the_path(struct queue_pair *pair)
+{
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr;
+	u16 pkey;
+
+	must(ib_query_qp(pair->qp, &attr, IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_PATH_MTU, &init));
+	must(ib_query_pkey(pair->qp->device, attr.port_num, attr.pkey_index, &pkey));
+	expect_eq(FABRIC_LIMITED(pkey), FABRIC_LIMITED(be16_to_cpu(client.end->path.pkey)));
+	expect_eq(attr.path_mtu, client.end->path.mtu);
+}
+
 static void expect_data_both_ways(void)
 {
 	struct queue_pair *pairs[] = { &client, &server, &client };
@@ -215,6 +228,7 @@ static void expect_data_both_ways(void)
 		expect_eq(send_data(pairs[i], pairs[i + 1]), IB_WC_SUCCESS);
 		expect_eq(rdma(pairs[i], pairs[i + 1], IB_WR_RDMA_WRITE), IB_WC_SUCCESS);
 		expect_eq(rdma(pairs[i], pairs[i + 1], IB_WR_RDMA_READ), IB_WC_SUCCESS);
+		expect_partition_and_mtu_of_the_path(pairs[i]);
 	}
 }
 
