@@ -11,6 +11,7 @@ WITH_KIT = FOLDER, "tests/kit"
 CONTROLS = "/sys/kernel/debug/ib_fabric"
 ETHERNET_ADAPTERS = 6, 7
 VLAN = 5
+CM_CLASS = 7
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Packet:
 
     def __getitem__(self, header: str) -> int:
         return int(self.headers[header], 0)
+
+    @property
+    def is_cm(self) -> bool:
+        return self.mad[1] == CM_CLASS
 
     @property
     def attribute(self) -> int:

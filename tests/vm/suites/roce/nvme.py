@@ -12,6 +12,10 @@ BACKING_DISK = "/dev/ram0"
 
 
 def export(server):
+    export_at(server, roce.ipv4(server))
+
+
+def export_at(server, address):
     server.run(f"""
         [ -e {BACKING_DISK} ] || modprobe brd rd_nr=1 rd_size=4096
         [ -e /sys/module/nvmet_rdma ] || modprobe nvmet_rdma
@@ -24,7 +28,7 @@ def export(server):
             echo 1 >{SUBSYSTEM}/namespaces/1/enable
             echo rdma >{LISTENER}/addr_trtype
             echo ipv4 >{LISTENER}/addr_adrfam
-            echo {roce.ipv4(server)} >{LISTENER}/addr_traddr
+            echo {address} >{LISTENER}/addr_traddr
             echo {PORT} >{LISTENER}/addr_trsvcid
         fi
         ln -s {SUBSYSTEM} {LISTENER}/subsystems/disk""")
@@ -35,10 +39,14 @@ def unexport(server):
 
 
 def connect(client, server):
+    return connect_to(client, roce.ipv4(server))
+
+
+def connect_to(client, address, options=""):
     """Return the name of the client's new disk."""
     return client.run(f"""
         [ -e /sys/module/nvme_rdma ] || modprobe nvme_rdma
-        nvme connect -t rdma -a {roce.ipv4(server)} -s {PORT} -n {NQN} \\
+        nvme connect -t rdma -a {address} -s {PORT} -n {NQN} {options} \\
             --hostnqn nqn.2014-08.org.nvmexpress:uuid:{HOST} --hostid {HOST} \\
             --keep-alive-tmo 120 --queue-size 16 >connect.log
         until [ -b /dev/nvme*n1 ]; do sleep 0.1; done
