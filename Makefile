@@ -10,11 +10,15 @@ RELEASE := $(shell uname -r)
 KDIR := /lib/modules/$(RELEASE)/build
 endif
 
-export DESTDIR ?= $(INSTALL_MOD_PATH)
+DESTDIR ?= $(INSTALL_MOD_PATH)
+# The makes in lib/ and tools/ run in other folders.
+override DESTDIR := $(if $(DESTDIR),$(shell realpath -ms -- "$(DESTDIR)"))
 # depmod prefers what is in updates/ to the kernel's own modules.
 MODULE_DIR = $(DESTDIR)/lib/modules/$(or $(RELEASE),$(error \
 	No kernel build folder at $(KDIR)))/updates/ib_cm
-DEPMOD = PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$(DESTDIR)/" $(RELEASE)
+# A package made from a staging folder must not replace its host's index of modules.
+DEPMOD = $(if $(DESTDIR),[ ! -d "$(DESTDIR)/lib/modules/$(RELEASE)/kernel" ] ||) \
+	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$(DESTDIR)/" $(RELEASE)
 
 # Debian's own Python, which sees Debian's pytest
 PYTHON := /usr/bin/python3
@@ -54,7 +58,8 @@ install-modules: check-host modules
 		$(CROSS_COMPILE)strip -g -o build/install/$$module $$module \
 		$(if $(SIGN_KEY),&& $(SIGN) build/install/$$module) || exit; \
 	done
-	install -D -m 644 -t "$(MODULE_DIR)" build/install/ib_*.ko
+	install -D -m 644 -t "$(MODULE_DIR)" build/install/ib_*.ko Module.symvers
+	install -D -m 644 -t "$(MODULE_DIR)/include/rdma" include/rdma/ib_cm_ext.h
 	$(DEPMOD)
 
 install: install-modules
@@ -165,7 +170,7 @@ uninstall: uninstall-lib uninstall-tools
 clean: clean-lib clean-tools
 
 install-lib uninstall-lib clean-lib:
-	$(MAKE) -C lib $(@:-lib=)
+	$(MAKE) -C lib $(@:-lib=) DESTDIR="$(DESTDIR)"
 
 install-tools uninstall-tools clean-tools:
-	$(MAKE) -C tools $(@:-tools=)
+	$(MAKE) -C tools $(@:-tools=) DESTDIR="$(DESTDIR)"

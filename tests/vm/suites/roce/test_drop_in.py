@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import build, cm, kernels
-from harness.host import locked, output
+from harness.host import ROOT, locked, output
 from harness.plugin import slow
 
 KERNELS = pytest.mark.parametrize("kernel", ["6.12", *slow("6.1", "7.3")])
@@ -50,6 +50,24 @@ def small_root(kernel, root):
     shutil.copytree(kernel.root / core, root / core, copy_function=os.symlink)
     for name in ("order", "builtin", "builtin.modinfo"):
         shutil.copy(kernel.root / modules / f"modules.{name}", root / modules)
+
+
+def test_a_consumer_builds_against_a_staged_install(tmp_path):
+    kernel = kernels.get("6.12")
+    tree, stage = build.product(kernel), tmp_path / "stage"
+    with locked(tree):
+        output("make", "-C", tree, "install", f"KDIR={kernel.headers}",
+               f"DESTDIR={os.path.relpath(stage, tree)}")
+    assert (stage / "usr/local/bin/ibcm").exists()
+    assert (stage / "usr/local/lib/libibcm.so").exists()
+    assert not list(stage.rglob("modules.*"))
+
+    ours = stage / "lib/modules" / kernel.release / "updates/ib_cm"
+    example = shutil.copytree(ROOT / "examples/kernel", tmp_path / "example")
+    output("make", "-C", kernel.headers, f"M={example}",
+           f"KCPPFLAGS=-I{ours}/include",
+           f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
+    assert b"depends=ib_cm" in (example / "named_service.ko").read_bytes()
 
 
 @KERNELS
