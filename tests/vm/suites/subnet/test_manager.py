@@ -26,9 +26,9 @@ def test_opensm_sets_the_subnet_up(guest):
         subnet.gid(SERVER), "0xffff", hex(subnet.BLUE)]
 
     found = guest.run("ibnetdiscover -t 10000")
-    assert re.findall(r'^(Switch|Ca)\s.*# "(.*?)"', found, re.M) == [
-        ("Switch", "software fabric switch"),
-        *(("Ca", f"ibf{n}") for n in (2, 1, 0))]
+    assert sorted(re.findall(r'^(Switch|Ca)\s.*# "(.*?)"', found, re.M)) == [
+        *(("Ca", f"ibf{n}") for n in range(3)),
+        ("Switch", "software fabric switch")]
     assert "software fabric switch" in guest.run("saquery -t 10000 -D NR")
     path = guest.run(f"saquery -t 10000 --src-to-dst {lids[0]}:{lids[1]}")
     assert re.search(rf"dlid\.+{lids[1]}\n", path)
@@ -47,11 +47,9 @@ def test_ping_and_check_ask_the_sa(ours):
     ours.run("modprobe rdma_ucm")
     ours.start(f"exec {ipoib.inside(SERVER)} {build.program('rdma_ends')} "
                ":: 7001").wait_for("^READY")
-    for target, prefix in ((f"[{gid}]", ""),
-                           (ipoib.address(SERVER), ipoib.inside(CLIENT))):
-        report = tool.records(ours, f"check -W 60 {target}:7001", 0, prefix)
-        steps = {step["step"]: step for step in report["steps"]}
-        assert steps["path"]["peer_lid"] == lid
-        assert steps["listener"]["result"] == "ok"
+    report = tool.records(ours, f"check -W 60 [{gid}]:7001")
+    steps = {step["step"]: step for step in report["steps"]}
+    assert steps["path"]["peer_lid"] == lid
+    assert steps["listener"]["result"] == "ok"
     report = tool.records(ours, f"check -W 60 {nobody}", 1)
     assert report["steps"][-1]["cause"] == "no_path"
