@@ -29,7 +29,7 @@ def test_opensm_sets_the_subnet_up(guest):
     assert sorted(re.findall(r'^(Switch|Ca)\s.*# "(.*?)"', found, re.M)) == [
         *(("Ca", f"ibf{n}") for n in range(3)),
         ("Switch", "software fabric switch")]
-    assert "software fabric switch" in guest.run("saquery -t 10000 -D NR")
+    assert "software fabric switch" in guest.run("saquery -t 10000 NR")
     path = guest.run(f"saquery -t 10000 --src-to-dst {lids[0]}:{lids[1]}")
     assert re.search(rf"dlid\.+{lids[1]}\n", path)
     assert "ibf1" in guest.run(f"smpquery -t 10000 nodedesc {lids[1]}")
