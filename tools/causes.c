@@ -306,7 +306,7 @@ static const struct cause {
 	/* Programs */
 	{ "consumer_rejected",
 	  "{User} said no, with code {code}.",
-	  "An iSER target gives no reason. It refuses while its portal is not enabled, or if it cannot make a QP: see the kernel's log.",
+	  "An iSER target gives no reason. It refuses if it cannot make a QP, or while its portal is being removed: see the kernel's log.",
 	  .when = is_iser },
 	{ "consumer_rejected",
 	  "{User} said no, with code {code}.",
@@ -325,7 +325,7 @@ static const struct cause {
 	  "peer_rejected", has_data, .rej = REJ_CONSUMER },
 	{ "peer_consumer_rejected",
 	  "The peer said no. An iSER target gives no reason.",
-	  "Is its portal enabled, and for this address? `ibcm why` on the peer tells a refusal from a wrong address.",
+	  "Is its portal for this address? `ibcm why` on the peer tells a refusal from a wrong address.",
 	  "peer_rejected", is_iser, .rej = REJ_CONSUMER },
 	{ "peer_consumer_rejected",
 	  "The program or module on the peer said no, or exited. Or it listens only at another address, or has no route back.",

@@ -210,12 +210,10 @@ def test_srp_gives_its_reason(guest, debian):
     srp.unexport(debian)
 
 
-@pytest.mark.slow
 def test_iser_gives_none(guest, debian):
-    iser.export(debian, guest)
-    debian.run(f"echo 0 >{iser.GROUP}/enable")
+    """ib_isert refuses only in a race or a shortage, so a program plays it."""
+    ends(debian, "0.0.0.0", iser.PORT, "-r")
     refused(guest, roce.ipv4(debian), iser.PORT)
     explained(guest, iser.PORT, peer_consumer_rejected="iSER target")
     found = explained(debian, iser.PORT, consumer_rejected="said no")
-    assert "portal is not enabled" in found["consumer_rejected"]["check"]
-    iser.unexport(debian)
+    assert "cannot make a QP" in found["consumer_rejected"]["check"]
