@@ -151,5 +151,5 @@ def test_a_monitor_is_told_of_each_lost_event(stage, saboteur):
 
     for _, news in saboteur.fail_each_call(send_a_short_packet):
         assert news.startswith("missed some events")
-    assert saboteur.victims == ["__kmalloc_cache_noprof", "__alloc_skb"]
+    assert saboteur.victims == ["__kmalloc_noprof", "__alloc_skb"]
     assert "short_packet" in send_a_short_packet()
