@@ -67,22 +67,28 @@ def test_srp(hosts):
 
 
 @pytest.mark.slow
-def test_nvme_over_ipoib_addresses(hosts):
+def test_nvme_over_ipoib_addresses(lab, guest, which):
     """Its host and target know only the first namespace, so both are there."""
-    ipoib.load(hosts)
+    cm.unload(guest)
+    cm.load(guest, which)
+    ipoib.load(guest)
     client, server = map(ipoib.address, (CLIENT, SERVER))
     for adapter in CLIENT, SERVER:
-        interface = ipoib.interface_of(hosts, adapter)
-        hosts.run(f"""
+        interface = ipoib.interface_of(guest, adapter)
+        guest.run(f"""
             cd /proc/sys/net/ipv4/conf/{interface}
             echo 1 | tee accept_local arp_ignore""")
-        ipoib.bring_up(hosts, "ip", interface, ipoib.address(adapter))
-    nvme.export_at(hosts, server)
-    disk = nvme.connect_to(hosts, server, f"--host-traddr {client}")
-    hosts.run(srp.one_round(disk) + srp.compare(nvme.BACKING_DISK))
-    ids = hosts.run("rdma resource show cm_id")
+        ipoib.bring_up(guest, "ip", interface, ipoib.address(adapter))
+    nvme.export_at(guest, server)
+    disk = nvme.connect_to(guest, server, f"--host-traddr {client}")
+    guest.run(srp.one_round(disk) + srp.compare(nvme.BACKING_DISK))
+    ids = guest.run("rdma resource show cm_id")
     assert set(re.findall(r"link (ibf.)/1 .*state CONNECT ", ids)
                ) == {"ibf0", "ibf1"}
-    expect_connected(hosts)
-    nvme.disconnect(hosts)
-    nvme.unexport(hosts)
+    expect_connected(guest)
+    nvme.disconnect(guest)
+    # If a command has overtaken the RTU, nvmet has taken its own lock inside
+    # rdma_cm's. Removing its port takes them in the other order, which lockdep
+    # reports. So this guest is switched off instead.
+    lab.check()
+    lab.close()
