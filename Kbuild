@@ -3,20 +3,16 @@
 include $(src)/cm_objects.mk
 
 obj-m += ib_cm.o
-ib_cm-y := cm.o base/clock.o compat/mra.o $(CM_OBJECTS)
+ib_cm-y := cm.o base/clock.o compat/exports.o compat/sysfs.o $(CM_OBJECTS)
 
 obj-m += ib_ucm.o
 ib_ucm-y := ucm.o $(addprefix ucm/,cmd.o event.o handle.o id.o limits.o \
 	path.o send.o service.o user_event.o)
 
-ccflags-y := $(call cm_flags,$(src))
-
-kernel-symvers := $(objtree)/Module.symvers
-$(obj)/cm.o $(obj)/compat/mra.o: private genksyms = \
-	$(src)/compat/stock-symvers $(kernel-symvers)
+ccflags-y := $(call cm_flags,$(src)) -I$(obj)
 
 # The kernel's configuration is not read for "make clean".
 ifdef CONFIG_MODULES
-obstacle := $(shell $(src)/compat/check-kernel $(kernel-symvers))
-$(if $(obstacle),$(error Cannot replace the ib_cm of Linux $(KERNELRELEASE): $(obstacle)))
+include $(src)/compat/build.mk
 endif
+clean-files := compat/probed

@@ -85,7 +85,7 @@ deb:
 
 # The kernel's own clean needs its headers, which the tests do without.
 clean:
-	rm -rf build Module.symvers modules.order
+	rm -rf build compat/probed Module.symvers modules.order
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o \
 		-name '*.mod' -o -name '*.mod.c' -o -name '.*.cmd' -o \
 		-name '*.o.d' \) -exec rm {} +

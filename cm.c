@@ -4,8 +4,8 @@
  * them, and the module's start and stop.
  *
  * A call builds its message from its parameters, and gives it to the state
- * machine as an input. This file exports these calls and no others, because its
- * symbol versions are copied from the kernel's own; see Kbuild.
+ * machine as an input. The symbol versions of this file's exports are copied
+ * from stock; see compat/stock-symvers.
  */
 #include <linux/module.h>
 #include <linux/random.h>
@@ -37,9 +37,9 @@ void ib_destroy_cm_id(struct ib_cm_id *cm_id)
 }
 EXPORT_SYMBOL(ib_destroy_cm_id);
 
-int ib_cm_listen(struct ib_cm_id *cm_id, __be64 service_id)
+int ib_cm_listen(struct ib_cm_id *cm_id, __be64 service_id CM_LISTEN_MASK_PARAMETER)
 {
-	return cm_listen(to_cm_id(cm_id), service_id, 0, NULL);
+	return cm_listen(to_cm_id(cm_id), service_id, CM_LISTEN_MASK, NULL);
 }
 EXPORT_SYMBOL(ib_cm_listen);
 

@@ -17,5 +17,5 @@ CM_OBJECTS := cm_device.o cm_ext.o \
 		report.o snapshot.o)
 
 # $(1) is the top of the source tree.
-cm_flags = -I$(1) -I$(1)/include -idirafter $(1)/compat/include \
+cm_flags = -std=gnu11 -I$(1) -I$(1)/include -idirafter $(1)/compat/include \
 	-include $(1)/compat/compat.h

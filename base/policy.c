@@ -206,7 +206,7 @@ static void __net_exit cm_policy_net_exit(struct net *net)
 	struct cm_policy *policy;
 
 	mutex_lock(&cm_policy_mutex);
-	policy = cm_policy_lookup(net->net_cookie);
+	policy = cm_policy_lookup(cm_compat_net_cookie(net));
 	if (!policy) {
 		mutex_unlock(&cm_policy_mutex);
 		return;

@@ -164,6 +164,7 @@ static int cm_encode_transport(struct ib_mad *msg,
 int cm_encode_req(struct ib_mad *msg, const struct cm_device *dev,
 		  const struct ib_cm_req_param *param)
 {
+	struct sa_path_rec *inbound = cm_compat_one_way_path(param, inbound);
 	const struct sa_path_rec *alternate = param->alternate_path;
 	const struct sa_path_rec *primary = param->primary_path;
 
@@ -187,9 +188,8 @@ int cm_encode_req(struct ib_mad *msg, const struct cm_device *dev,
 	CM_SET(REQ_MAX_CM_RETRIES, msg, param->max_cm_retries);
 
 	cm_path_write(msg, CM_REQ_PRIMARY_PATH, primary, dev->ack_delay);
-	if (primary->hop_limit > 1 && param->primary_path_inbound)
-		CM_SET(REQ_PRIMARY_LOCAL_PORT_LID, msg,
-		       be32_to_cpu(sa_path_get_dlid(param->primary_path_inbound)));
+	if (primary->hop_limit > 1 && inbound)
+		CM_SET(REQ_PRIMARY_LOCAL_PORT_LID, msg, be32_to_cpu(sa_path_get_dlid(inbound)));
 	if (alternate)
 		cm_path_write(msg, CM_REQ_ALTERNATE_PATH, alternate, dev->ack_delay);
 

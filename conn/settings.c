@@ -43,7 +43,7 @@ static const struct cm_rules *cm_traits_init(struct cm_traits *traits, const str
 	traits->address_count = 0;
 	cm_traits_add(traits, &peer->address.gid);
 	return cm_policy_rules(peer->port->roce ? peer->address.net_cookie :
-			       read_pnet(&ib->coredev.rdma_net)->net_cookie);
+			       cm_compat_net_cookie(read_pnet(&ib->coredev.rdma_net)));
 }
 
 static void cm_imply_keepalive(struct cm_settings *settings)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Finds the stock CM's tracepoints that stand for a report, and their values. */
 #include "icm.h"
-#include "compat/mra.h"
 #include "conn/conn.h"
 
 #define CREATE_TRACE_POINTS

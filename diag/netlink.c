@@ -130,14 +130,8 @@ static const struct genl_ops cm_netlink_ops[] = {
 
 static const struct genl_multicast_group cm_netlink_groups[] = {
 	[CM_NETLINK_MONITOR] = { .name = IB_CM_NL_GROUP_MONITOR },
-	[CM_NETLINK_ADMIN] = {
-		.name = IB_CM_NL_GROUP_ADMIN,
-		.flags = GENL_MCAST_CAP_NET_ADMIN,
-	},
-	[CM_NETLINK_CAPTURE] = {
-		.name = IB_CM_NL_GROUP_CAPTURE,
-		.flags = GENL_MCAST_CAP_NET_ADMIN,
-	},
+	[CM_NETLINK_ADMIN] = { .name = IB_CM_NL_GROUP_ADMIN, CM_GENL_ADMIN_GROUP },
+	[CM_NETLINK_CAPTURE] = { .name = IB_CM_NL_GROUP_CAPTURE, CM_GENL_ADMIN_GROUP },
 };
 
 struct genl_family cm_netlink_family __ro_after_init = {
@@ -148,8 +142,7 @@ struct genl_family cm_netlink_family __ro_after_init = {
 	.parallel_ops = true,
 	.ops = cm_netlink_ops,
 	.n_ops = ARRAY_SIZE(cm_netlink_ops),
-	.mcgrps = cm_netlink_groups,
-	.n_mcgrps = ARRAY_SIZE(cm_netlink_groups),
+	CM_GENL_GROUPS(cm_netlink_groups),
 };
 
 int cm_netlink_start(void)

@@ -22,7 +22,7 @@ bool cm_netlink_is_admin(struct netlink_callback *cb);
 
 static inline u64 cm_netlink_net_cookie(struct netlink_callback *cb)
 {
-	return sock_net(cb->skb->sk)->net_cookie;
+	return cm_compat_net_cookie(sock_net(cb->skb->sk));
 }
 
 /* diag/netlink_ids.c */

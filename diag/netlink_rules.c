@@ -33,7 +33,7 @@ const struct nla_policy cm_netlink_policy[CM_NETLINK_MAX_ATTRIBUTE + 1] = {
 
 static u64 cm_net_cookie(struct genl_info *info)
 {
-	return genl_info_net(info)->net_cookie;
+	return cm_compat_net_cookie(genl_info_net(info));
 }
 
 static bool cm_only_first(const struct genl_info *info)

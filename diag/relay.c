@@ -89,7 +89,8 @@ void cm_relay_post(struct net *net, const struct cm_snapshot *snap, const struct
 /* Netlink keeps one list of listeners for all namespaces. */
 static bool cm_has_listeners(enum cm_netlink_group group)
 {
-	return genl_has_listeners(&cm_netlink_family, &init_net, group);
+	return group < cm_netlink_family.n_mcgrps &&
+	       genl_has_listeners(&cm_netlink_family, &init_net, group);
 }
 
 static int cm_relay_put_packet(struct sk_buff *skb, const struct cm_relayed *item)
@@ -127,7 +128,8 @@ static void cm_relay_overrun(void)
 	down_read(&net_rwsem);
 	for_each_net(net) {
 		genl_set_err(&cm_netlink_family, net, 0, CM_NETLINK_MONITOR, -ENOBUFS);
-		genl_set_err(&cm_netlink_family, net, 0, CM_NETLINK_ADMIN, -ENOBUFS);
+		if (cm_has_listeners(CM_NETLINK_ADMIN))
+			genl_set_err(&cm_netlink_family, net, 0, CM_NETLINK_ADMIN, -ENOBUFS);
 	}
 	up_read(&net_rwsem);
 }

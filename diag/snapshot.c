@@ -26,7 +26,7 @@ struct net *cm_snapshot_device(struct cm_snapshot *snap, struct cm_device *dev,
 	if (ndev)
 		memcpy(snap->interface, ndev->name, sizeof(snap->interface) - 1);
 	net = ndev ? dev_net(ndev) : read_pnet(&dev->ib->coredev.rdma_net);
-	snap->net_cookie = net->net_cookie;
+	snap->net_cookie = cm_compat_net_cookie(net);
 	return net;
 }
 

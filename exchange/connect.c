@@ -93,15 +93,16 @@ static int cm_find_paths(struct cm_device *dev, struct cm_request *request)
 {
 	struct ib_cm_sidr_req_param *sidr = request->sidr;
 	struct ib_cm_req_param *req = request->req;
+	struct sa_path_rec *outbound;
 	int ret;
 
 	if (!req)
 		return cm_find_primary_path(dev, request, sidr->path, sidr->sgid_attr);
 
 	ret = cm_find_primary_path(dev, request, req->primary_path, req->ppath_sgid_attr);
-	if (!ret && req->primary_path_outbound)
-		cm_av_set_data_dlid(&request->av,
-				    be32_to_cpu(sa_path_get_dlid(req->primary_path_outbound)));
+	outbound = cm_compat_one_way_path(req, outbound);
+	if (!ret && outbound)
+		cm_av_set_data_dlid(&request->av, be32_to_cpu(sa_path_get_dlid(outbound)));
 	if (!ret && req->alternate_path)
 		ret = cm_alt_from_path(&request->alt, dev, req->alternate_path, false);
 	return ret;

@@ -72,7 +72,7 @@ int cm_address_set_local(struct cm_address *address, const struct ib_gid_attr *e
 	rcu_read_lock();
 	ndev = rcu_dereference(entry->ndev);
 	if (ndev) {
-		address->net_cookie = dev_net(ndev)->net_cookie;
+		address->net_cookie = cm_compat_net_cookie(dev_net(ndev));
 		address->ifindex = ndev->ifindex;
 		address->vlan = cm_interface_vlan(ndev);
 	}

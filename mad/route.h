@@ -48,7 +48,7 @@ static inline bool cm_route_holds(const struct cm_route_ref *ref)
  */
 static inline bool cm_may_route(void)
 {
-	return in_task() && !irqs_disabled();
+	return in_task() && !cm_compat_in_irq_lock();
 }
 
 #endif /* CM_ROUTE_H */

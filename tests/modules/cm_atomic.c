@@ -13,6 +13,8 @@
 #include <rdma/ib_cache.h>
 #include <rdma/ib_cm.h>
 
+#include "compat/compat.h"
+
 #define SERVICE_ID	cpu_to_be64(0x1000000000000001ULL)
 #define CM_TIMEOUT	24	/* 69 s, so that nothing runs out */
 #define EVENT_WAIT	(60 * HZ)
@@ -93,7 +95,7 @@ static int call_the_cm(enum verb verb, struct ib_cm_id *id)
 
 	switch (verb) {
 	case LISTEN:
-		return ib_cm_listen(id, SERVICE_ID);
+		return ib_cm_listen(id, SERVICE_ID CM_LISTEN_NO_MASK);
 	case MRA:
 		return ib_send_cm_mra(id, CM_TIMEOUT, NULL, 0);
 	case REP:
@@ -123,19 +125,24 @@ static void make_call(struct irq_work *work)
 	struct call *call = container_of(work, struct call, work);
 
 	call->result = call_the_cm(call->verb, call->id);
-	check(irqs_disabled(), "keeping interrupts off", __LINE__);
+	check(IS_ENABLED(CONFIG_PREEMPT_RT) || irqs_disabled(), "keeping interrupts off", __LINE__);
 }
 
 static int irqs_off(enum verb verb, struct end *end)
 {
-	struct call call = { IRQ_WORK_INIT_HARD(make_call), verb, end->id };
+	struct call call = { .verb = verb, .id = end->id };
 	static DEFINE_SPINLOCK(lock);
 
 	if (hardirq || verb == COMM_EST) {
+		init_irq_work(&call.work, make_call);
 		irq_work_queue(&call.work);
 		irq_work_sync(&call.work);
 		return call.result;
 	}
+
+	/* On PREEMPT_RT, lockdep then reports a call that turns bottom halves off. */
+	spin_lock_bh(&lock);
+	spin_unlock_bh(&lock);
 
 	/* With a lock held, a kernel without lockdep reports a sleep too. */
 	spin_lock_irq(&lock);

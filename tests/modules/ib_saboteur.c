@@ -14,7 +14,7 @@
 #include <net/route.h>
 #include <rdma/ib_mad.h>
 
-#include "../../compat/compat.h"
+#include "compat/compat.h"
 
 static int countdown;
 module_param(countdown, int, 0644);

@@ -3,7 +3,6 @@
 
 import re
 import runpy
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import layers
 from harness import build, kernels
-from harness.host import BUILD, JOBS, ROOT, HarnessError, output, say
+from harness.host import ROOT, HarnessError, output, say
 
 SPDX = "SPDX-License-Identifier: "
 WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", "*.svg", "*.gitignore",
@@ -87,15 +86,9 @@ def rst() -> str:
 
 def sparse() -> str:
     """Build the modules afresh with W=1 and sparse, for Debian's kernels."""
-    found = ""
-    for kernel in map(kernels.get, kernels.DEBIAN_FLAVOURS):
-        name = f"lint-{kernel.name}"
-        shutil.rmtree(BUILD / name, ignore_errors=True)
-        found += findings(
-            "make", "-s", JOBS, "-C", kernel.headers, f"M={build.tree(name)}",
-            "W=1", "C=1", "CF=-D__CHECK_ENDIAN__", "modules",
-            "CONFIG_DEBUG_INFO_BTF_MODULES=")
-    return found
+    return "".join(
+        build.warnings(kernels.get(name), "C=1", "CF=-D__CHECK_ENDIAN__")
+        for name in ("6.1", "6.12"))
 
 
 def layout() -> str:

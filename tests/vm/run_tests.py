@@ -21,8 +21,8 @@ from harness.plugin import Failure, Plugin
 HERE = Path(__file__).resolve().parent
 SUITES = HERE / "suites"
 # These start first, so that none is left to run alone at the end.
-LONGEST = ("fabric", "faults", "ibcm", "subnet", "roce", "install", "ucm",
-           "fabric/faults", "kunit")
+LONGEST = ("kernels", "fabric", "faults", "ibcm", "subnet", "roce", "install",
+           "ucm", "fabric/faults", "kunit")
 ALL = "all"
 
 

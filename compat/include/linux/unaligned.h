@@ -1,3 +1,3 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Found only on kernels before 6.12, which have no header of this name. */
+/* Found only if the kernel lacks this header. */
 #include <asm/unaligned.h>

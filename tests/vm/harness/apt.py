@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Debian's packages, fetched from this machine's own mirror and unpacked."""
 
+import contextlib
 import re
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from .host import HarnessError, output, step
@@ -21,25 +24,33 @@ def mirrors() -> dict[str, str]:
 
 
 class Archive:
-    """The machine's own suites, unless use_suites() names others."""
+    """The machine's own suites, unless it comes from of()."""
 
-    def __init__(self) -> None:
-        self._options: list[str] = []
+    def __init__(self, *options: str) -> None:
+        self._options = options
 
-    def use_suites(self, state: Path, *suites: str) -> None:
-        """Their lists go into state, unseen by the machine's own apt."""
-        (state / "lists/partial").mkdir(parents=True)
-        (state / "status").touch()
-        (state / "sources.list").write_text("".join(
-            f"deb [signed-by={KEYRING}] {mirrors()['bookworm']} {suite} main\n"
-            for suite in suites))
-        self._options = [f"-oDir::{name}={path}" for name, path in {
-            "State": state, "State::status": state / "status", "Cache": state,
-            "Etc::SourceList": state / "sources.list",
-            "Etc::SourceParts": "/dev/null"}.items()]
-        step(f"Fetching the lists of {', '.join(suites)}",
-             state / "update.log", "apt-get", *self._options,
-             "--error-on=any", "update")
+    @classmethod
+    @contextlib.contextmanager
+    def of(cls, *suites: str,
+           architecture: str = "amd64") -> Iterator["Archive"]:
+        """These suites, with nothing installed, unseen by the machine's apt."""
+        with tempfile.TemporaryDirectory() as name:
+            state = Path(name)
+            (state / "lists/partial").mkdir(parents=True)
+            (state / "status").touch()
+            (state / "sources.list").write_text("".join(
+                f"deb [signed-by={KEYRING}] {mirrors()['bookworm']} {suite} "
+                "main\n" for suite in suites))
+            options = [f"-o{option}={value}" for option, value in {
+                "Dir::State": state, "Dir::State::status": state / "status",
+                "Dir::Cache": state, "Dir::Etc::SourceParts": "/dev/null",
+                "Dir::Etc::SourceList": state / "sources.list",
+                "APT::Architecture": architecture,
+                "APT::Architectures": architecture}.items()]
+            step(f"Fetching the lists of {', '.join(suites)}",
+                 state / "update.log", "apt-get", *options, "--error-on=any",
+                 "update")
+            yield cls(*options)
 
     def names(self, prefix: str) -> list[str]:
         return output("apt-cache", *self._options, "pkgnames", prefix).split()
@@ -48,11 +59,11 @@ class Archive:
         return re.findall(rf"Depends: ({prefix}\S*)", output(
             "apt-cache", *self._options, "depends", package))
 
-    def closure(self, package: str) -> list[str]:
-        """The package, and all that installing it would bring in."""
+    def closure(self, *packages: str) -> list[str]:
+        """The packages, and all that installing them would bring in."""
         return re.findall(r"^Inst (\S+)", output(
             "apt-get", *self._options, "--simulate",
-            "--no-install-recommends", "install", package), re.M)
+            "--no-install-recommends", "install", *packages), re.M)
 
     def unpack(self, folder: Path, *packages: str) -> None:
         log = folder / "fetch.log"

@@ -8,12 +8,15 @@ from fnmatch import fnmatch
 from pathlib import Path
 from shlex import quote
 
+from . import machines
 from .host import BUILD, JOBS, ROOT, locked, step
 from .kernels import Kernel
+from .machines import AMD64, Machine
 
 # What a plain `make` leaves in the checkout must not be taken for a source.
 NOT_SOURCES = (".*", "build", "__pycache__", "*.o", "*.ko", "*.mod", "*.mod.c",
-               "*.a", "*.so", "*.so.*", "Module.symvers", "modules.order")
+               "*.a", "*.so", "*.so.*", "Module.symvers", "modules.order",
+               "probed")
 
 
 def _link(source: Path, mirror: Path) -> None:
@@ -60,6 +63,17 @@ def product(kernel: Kernel) -> Path:
                    *["GCOV_PROFILE=y"] * (kernel.name == "debug"))
 
 
+def warnings(kernel: Kernel, *variables: str) -> str:
+    """Build our modules afresh with W=1; return all that the build said."""
+    name = f"lint-{kernel.name}"
+    shutil.rmtree(BUILD / name, ignore_errors=True)
+    log = tree.__wrapped__(name) / "make.log"
+    step(f"Building the modules for {kernel.name} with W=1", log, "make", "-s",
+         JOBS, "-C", kernel.headers, f"M={log.parent}", "W=1", *variables,
+         "modules", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+    return log.read_text()
+
+
 @functools.cache
 def modules(kernel: Kernel, folder: str, *needs: str, pick: str = "") -> Path:
     """Build a folder with a Kbuild, such as "tests/kit"; return its twin.
@@ -86,12 +100,13 @@ def module(kernel: Kernel, name: str, *needs: str) -> Path:
 
 
 @functools.cache
-def programs(folder: str, *arguments: str) -> Path:
+def programs(folder: str, *arguments: str, machine: Machine = AMD64) -> Path:
     """Run make in a folder of user-space code; return its twin."""
-    top = tree("user")
+    top = tree("user" if machine == AMD64 else f"user-{machine.name}")
     with locked(top):
         step(f"Building {folder}", top / folder / "make.log",
-             "make", JOBS, "-C", top / folder, *arguments)
+             "make", JOBS, "-C", top / folder, *arguments,
+             *machines.make_variables(machine))
     return top / folder
 
 

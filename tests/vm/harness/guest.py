@@ -122,7 +122,7 @@ class Guest:
         command = qemu.command(kernel, options, folder, theirs.fileno())
         if plug:
             sockets.append(plug.fileno())
-            command += qemu.cable(plug.fileno(), number,
+            command += qemu.cable(kernel.machine, plug.fileno(), number,
                                   self.pcap if options.capture else None)
         with theirs, self.console_log.with_name("qemu.log").open("w") as log:
             self._qemu = subprocess.Popen(

@@ -3,13 +3,14 @@
 
 import contextlib
 import fcntl
+import hashlib
 import logging
 import os
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -84,6 +85,24 @@ def locked(folder: Path) -> Iterator[None]:
     with open(f"{folder}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def cached(key: str, fill: Callable[[Path], None],
+           recipe: Iterable[str] = ()) -> Path:
+    """A folder in the cache, filled anew unless an earlier fill finished.
+
+    Each recipe has a folder of its own.
+    """
+    if recipe := "".join(sorted(recipe)):
+        key += f"-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
+    folder = CACHE / key
+    with locked(folder):
+        if not (folder / "complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            fill(folder)
+            (folder / "complete").touch()
+    return folder
 
 
 def run_folder(kind: str) -> Path:

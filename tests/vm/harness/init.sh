@@ -14,6 +14,12 @@ done
 
 virtio=trans=virtio,version=9p2000.L,msize=512000
 mount -t 9p -o "$virtio,ro,cache=loose" host /host
+# A guest of another architecture has programs of its own.
+if programs=$(readlink /programs); then
+	for folder in bin sbin lib; do
+		mount -o bind "/host$programs/usr/$folder" "/host/usr/$folder"
+	done
+fi
 mount -t proc proc /host/proc
 mount -t sysfs sys /host/sys
 mount -t debugfs debug /host/sys/kernel/debug

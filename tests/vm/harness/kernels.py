@@ -2,33 +2,37 @@
 """The guests' kernels: unpacked or built in the cache, never installed."""
 
 import functools
-import hashlib
 import re
 import shutil
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import machines
 from .apt import Archive
-from .host import CACHE, JOBS, ROOT, HarnessError, locked, output, say, step
+from .host import (CACHE, JOBS, ROOT, HarnessError, cached, output, say,
+                   step)
+from .machines import AMD64, Machine
 
 # Debian's metapackages are linux-image-<flavour> and linux-headers-<flavour>.
-DEBIAN_FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64"}
-# Debian's newest kernel comes from the next release's backports.
-NEWEST = "7.3"
-NEWEST_SUITES = ("trixie", "trixie-backports")
+DEBIAN_FLAVOURS = {"6.1": "amd64", "6.12": "6.12-amd64", "rt": "6.12-rt-amd64"}
+OLDEST = "6.1-oldest"
+# The suites that hold the kernels of other releases of Debian
+OTHER_RELEASES = {"5.10": ("bullseye",), "7.3": ("trixie", "trixie-backports")}
+FOREIGN = {machine.name: machine
+           for machine in (machines.ARM64, machines.S390X)}
 SOURCE_PACKAGE = "linux-source-6.12"
 DEBUG_CONFIG = ROOT / "tests/vm/debug.config"
 
 
 @dataclass(frozen=True)
 class Kernel:
-    name: str       # "6.1", "6.12", "7.3" or "debug"
+    name: str       # "debug", or one of those above
     release: str    # uname -r
     root: Path      # holds lib/modules/<release>
     image: Path
     headers: Path   # the KDIR to build modules against
+    machine: Machine = AMD64
 
 
 @functools.cache
@@ -37,93 +41,93 @@ def get(name: str) -> Kernel:
         if re.search(r"[\s:]", str(folder)):
             raise HarnessError("The kernel cannot build in a path with a "
                                f"space or a colon, such as {folder}")
-    if name == NEWEST:
-        return _newest()
-    return _debug() if name == "debug" else _debian(name)
+    if name == "debug":
+        return _debug()
+    if name in OTHER_RELEASES:
+        return _unpacked(name, cached(f"{name}-{OTHER_RELEASES[name][-1]}",
+                                      functools.partial(_fetch_other, name)))
+    if name in FOREIGN:
+        return _unpacked(name, cached(f"6.1-{name}", functools.partial(
+            _fetch_foreign, FOREIGN[name])), FOREIGN[name])
+    return _debian(name)
 
 
-def cached(key: str, fill: Callable[[Path], None]) -> Path:
-    """A folder in the cache, filled anew unless an earlier fill finished."""
-    folder = CACHE / key
-    with locked(folder):
-        if not (folder / "complete").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            fill(folder)
-            (folder / "complete").touch()
-    return folder
+def _unpacked(name: str, folder: Path, machine: Machine = AMD64) -> Kernel:
+    modules, = (folder / "lib/modules").iterdir()
+    image, = [*modules.glob("vmlinuz*")] or folder.glob("boot/vmlinuz-*")
+    return Kernel(name, modules.name, folder, image,
+                  folder / f"usr/src/linux-headers-{modules.name}", machine)
 
 
-def _settle(folder: Path, release: str) -> None:
+def _settle(folder: Path, release: str, **tools: str) -> None:
     """Make an unpacked kernel and its headers work where they lie."""
-    makefile = folder / f"usr/src/linux-headers-{release}/Makefile"
-    makefile.write_text(
-        makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
-    if not (folder / "lib").exists():
-        (folder / "lib").symlink_to("usr/lib")
+    headers = folder / f"usr/src/linux-headers-{release}"
+    (headers / "Makefile").write_text((headers / "Makefile").read_text()
+                                      .replace("/usr/src/", f"{headers.parent}/"))
+    with (headers / ".kernelvariables").open("a") as variables:
+        for variable, value in tools.items():
+            print(f"override {variable} = {value}", file=variables)
     output("depmod", "-b", folder, release)
+
+
+def _releases(archive: Archive, prefix: str, pattern: str) -> list[str]:
+    """Those for which there is a package <prefix><release>, oldest first."""
+    found = [name.removeprefix(prefix) for name in archive.names(prefix)
+             if re.fullmatch(prefix + pattern, name)]
+    if not found:
+        raise HarnessError(f"Debian's archive has no {prefix}{pattern}")
+    return sorted(found, key=lambda release: [
+        int(number) for number in re.findall(r"\d+", release)])
 
 
 def _debian(name: str) -> Kernel:
     archive = Archive()
-    image, = archive.dependencies(f"linux-image-{DEBIAN_FLAVOURS[name]}",
-                                  "linux-image-")
-    release = image.removeprefix("linux-image-")
+    if name == OLDEST:
+        release = _releases(archive, "linux-headers-",
+                            r"6\.1\.0-\d+-amd64")[0]
+    else:
+        image, = archive.dependencies(f"linux-image-{DEBIAN_FLAVOURS[name]}",
+                                      "linux-image-")
+        release = image.removeprefix("linux-image-")
     headers = f"linux-headers-{release}"
 
     def fill(folder: Path) -> None:
-        archive.unpack(folder, image, headers, *archive.dependencies(
-            headers, "linux-(?:headers|kbuild)-"))
+        archive.unpack(folder, f"linux-image-{release}", headers,
+                       *archive.dependencies(headers,
+                                             "linux-(?:headers|kbuild)-"))
+        if not (folder / "lib").exists():
+            (folder / "lib").symlink_to("usr/lib")
         _settle(folder, release)
 
-    folder = cached(release, fill)
-    return Kernel(name, release, folder, folder / f"boot/vmlinuz-{release}",
-                  folder / "usr/src" / headers)
+    return _unpacked(name, cached(release, fill))
 
 
-def _is_program(file: Path) -> bool:
-    """An ELF program names its loader at its start, as no library does."""
-    return file.is_file() and bool(re.match(
-        rb"\x7fELF.{,4096}/lib64/ld-linux", file.read_bytes(), re.S))
+def _fetch_other(name: str, folder: Path) -> None:
+    """A kernel of another release of Debian, with the compiler that it wants."""
+    with Archive.of(*OTHER_RELEASES[name]) as archive:
+        release = _releases(archive, "linux-headers-", re.escape(name) +
+                            r"\.\d+(-|\+deb)\d+-amd64")[-1]
+        archive.unpack(folder, *(
+            archive.dependencies(f"linux-image-{release}",
+                                 "linux-(?:binary|modules)-")
+            or [f"linux-image-{release}"]),
+            *archive.closure(f"linux-headers-{release}"))
+    machines.use_own_libraries(folder)
+    _settle(folder, release, PAHOLE=f"{folder}/usr/bin/pahole",
+            CROSS_COMPILE=f"{folder}/usr/bin/{AMD64.triplet}-")
 
 
-def _use_own_tools(folder: Path, headers: Path) -> None:
-    """The compiler and kbuild's programs need a newer libc than the host's."""
-    libraries = folder / "usr/lib/x86_64-linux-gnu"
-    for pattern in ("bin/*", "libexec/**/*", "lib/linux-kbuild-*/**/*"):
-        for file in (folder / "usr").glob(pattern):
-            if not file.is_symlink() and _is_program(file):
-                output("patchelf", "--set-interpreter",
-                       libraries / "ld-linux-x86-64.so.2", "--force-rpath",
-                       "--set-rpath", libraries, file)
-    with (headers / ".kernelvariables").open("a") as variables:
-        print(f"override CROSS_COMPILE = {folder}/usr/bin/x86_64-linux-gnu-\n"
-              f"override PAHOLE = {folder}/usr/bin/pahole", file=variables)
-
-
-def _fetch_newest(folder: Path) -> None:
-    archive = Archive()
-    archive.use_suites(folder / "apt", *NEWEST_SUITES)
-    releases = re.findall(
-        r"^linux-modules-(\d+\.\d+\.(\d+)\+deb\d+-amd64)$",
-        "\n".join(archive.names(f"linux-modules-{NEWEST}.")), re.M)
-    if not releases:
-        raise HarnessError(f"{NEWEST_SUITES[-1]} has no Linux {NEWEST}")
-    release, _ = max(releases, key=lambda found: int(found[1]))
-    archive.unpack(folder, f"linux-binary-unsigned-{release}",
-                   f"linux-modules-{release}",
-                   *archive.closure(f"linux-headers-{release}"))
-    shutil.rmtree(folder / "apt")
-    _use_own_tools(folder, folder / f"usr/src/linux-headers-{release}")
-    _settle(folder, release)
-
-
-def _newest() -> Kernel:
-    folder = cached(f"{NEWEST}-{NEWEST_SUITES[-1]}", _fetch_newest)
-    modules, = (folder / "lib/modules").iterdir()
-    image, = modules.glob("vmlinuz*")
-    return Kernel(NEWEST, modules.name, folder, image,
-                  folder / f"usr/src/linux-headers-{modules.name}")
+def _fetch_foreign(machine: Machine, folder: Path) -> None:
+    with Archive.of("bookworm", architecture=machine.name) as archive:
+        image, = archive.dependencies(f"linux-image-{machine.name}",
+                                      "linux-image-")
+        release = image.removeprefix("linux-image-")
+        headers = f"linux-headers-{release}"
+        archive.unpack(folder, image, headers,
+                       *archive.dependencies(headers, "linux-headers-"))
+    # Its programs run on the host.
+    Archive().unpack(folder, "linux-kbuild-6.1")
+    _settle(folder, release, CROSS_COMPILE=machines.cross_compile(machine))
 
 
 def _check_config(tree: Path) -> None:
@@ -189,8 +193,7 @@ def ynl() -> list[str]:
 def _debug() -> Kernel:
     version = _source_version()
     options = re.findall(r"^.*CONFIG_.*", DEBUG_CONFIG.read_text(), re.M)
-    digest = hashlib.sha256("".join(sorted(options)).encode()).hexdigest()
-    folder = cached(f"debug-{version}-{digest[:8]}", _build_debug)
+    folder = cached(f"debug-{version}", _build_debug, options)
     tree = folder / "linux"
     release = (tree / "include/config/kernel.release").read_text().strip()
     return Kernel("debug", release, folder, tree / "arch/x86/boot/bzImage",

@@ -9,13 +9,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import build
+from . import build, machines
 from .host import QUICK, output
 from .kernels import Kernel
+from .machines import AMD64, Machine
 
-BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p")
+BOOT_MODULES = ("virtio_console", "9pnet_virtio", "9p")
 # norandmaps lets the emulator reuse the code it translated for a program.
-KERNEL_ARGS = ("console=ttyS0", "loglevel=5", "panic=-1", "oops=panic",
+KERNEL_ARGS = ("loglevel=5", "panic=-1", "oops=panic",
                "panic_on_warn=1",
                "printk.devkmsg=on", "mitigations=off", "no_timer_check",
                "cryptomgr.notests", "net.ifnames=0", "norandmaps",
@@ -58,17 +59,23 @@ def quote(path: Path) -> str:
 
 
 def _initramfs(kernel: Kernel, archive: Path) -> None:
+    machine = kernel.machine
     plan = output("modprobe", "-d", kernel.root, "-S", kernel.release, "-C",
-                  "/dev/null", "--show-depends", "-a", *BOOT_MODULES)
+                  "/dev/null", "--show-depends", "-a", *machine.modules,
+                  *BOOT_MODULES)
+    programs = machines.root(machine)
+    agent = build.programs("tests/vm/agent", machine=machine) / "agent"
     modules = dict.fromkeys(re.findall(r"^insmod (.*?) *$", plan, re.M))
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         (root / "bin").mkdir()
         (root / "modules").mkdir()
         (root / "kernel").symlink_to(kernel.root)
-        shutil.copy("/bin/busybox", root / "bin")
+        if machine != AMD64:
+            (root / "programs").symlink_to(programs)
+        shutil.copy(programs / "bin/busybox", root / "bin")
         shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
-        shutil.copy(build.programs("tests/vm/agent") / "agent", root)
+        shutil.copy(agent, root)
         for order, module in enumerate(modules):
             code = Path(module).read_bytes()
             (root / f"modules/{order:02}.ko").write_bytes(
@@ -81,18 +88,19 @@ def command(kernel: Kernel, options: Options, folder: Path,
             control: int) -> list[str]:
     """Prepare a guest's folder; control is a socket's file descriptor."""
     _initramfs(kernel, folder / "initramfs")
-    kernel_args = KERNEL_ARGS + options.kernel_args
+    machine = kernel.machine
+    kernel_args = (f"console={machine.console}", *KERNEL_ARGS,
+                   *options.kernel_args)
     if kernel.name == "debug":
         kernel_args = DEBUG_KERNEL_ARGS + kernel_args
-    kvm = kvm_works() and not options.emulate
-    if not kvm and "-icount" not in options.qemu_args:
+    kvm = kvm_works() and not options.emulate and machine == AMD64
+    if not kvm and machine == AMD64 and "-icount" not in options.qemu_args:
         kernel_args += _tsc_args()
     share = "local,security_model=none,multidevs=remap"
     return [
-        "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
-        # Until it has entropy, the kernel makes random numbers very slowly.
+        "setpriv", "--pdeathsig", "KILL", f"qemu-system-{machine.cpu}",
         *(("-accel", "kvm", "-cpu", "host") if kvm else
-          ("-accel", "tcg", "-cpu", "qemu64,+rdrand")),
+          ("-accel", "tcg", *machine.emulator)),
         "-nodefaults", "-display", "none", "-no-reboot",
         # The debug kernel has no ACPI, and finds only sockets without it.
         "-smp", f"{options.cpus},sockets={options.cpus}",
@@ -102,17 +110,19 @@ def command(kernel: Kernel, options: Options, folder: Path,
         "-serial", f"file:{folder / 'console.log'}",
         "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
         "-virtfs", f"{share},mount_tag=share,path={quote(folder / 'share')}",
-        "-device", "virtio-serial-pci,max_ports=2",
+        "-device", f"virtio-serial-{machine.bus},max_ports=2",
         "-chardev", f"socket,id=control,fd={control}",
         "-device", "virtserialport,chardev=control",
         *options.qemu_args]
 
 
-def cable(plug: int, number: int, pcap: Path | None) -> list[str]:
+def cable(machine: Machine, plug: int, number: int,
+          pcap: Path | None) -> list[str]:
     """An Ethernet adapter whose frames pass through the socket plug."""
     dump = f"filter-dump,id=dump,netdev=cable,file={quote(pcap or Path())}"
     return [
         "-netdev", f"stream,id=cable,server=off,addr.type=fd,addr.str={plug}",
-        "-device",
-        f"virtio-net-pci,netdev=cable,romfile=,mac=52:54:00:00:00:{number:02}",
+        "-global", "virtio-net-pci.romfile=", "-device",
+        f"virtio-net-{machine.bus},netdev=cable,"
+        f"mac=52:54:00:00:00:{number:02}",
         *(("-object", dump) if pcap else ())]

@@ -11,7 +11,8 @@ from .guest import TIMEOUT, Guest
 
 def install(guest: Guest) -> None:
     """Put ibcm in the jobs' working folder, since 9p is slow to run from."""
-    guest.run(f"cp {quote(str(build.programs('tools') / 'ibcm'))} .")
+    tools = build.programs("tools", machine=guest.kernel.machine)
+    guest.run(f"cp {quote(str(tools / 'ibcm'))} .")
 
 
 def text(guest: Guest, arguments: str, status: int = 0,

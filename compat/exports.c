@@ -3,7 +3,7 @@
 #include <linux/export.h>
 #include <rdma/ib_cm.h>
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#if CM_HAS_PREPARE_MRA
 /* About 69 s, as a time code: what rdma_cm asked for while it could choose. */
 #define CM_MRA_SERVICE_TIMEOUT 24
 
