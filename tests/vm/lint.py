@@ -10,7 +10,7 @@ from pathlib import Path
 
 import layers
 from harness import build, kernels
-from harness.host import ROOT, HarnessError, output, say
+from harness.host import BUILD, ROOT, HarnessError, output, say
 
 SPDX = "SPDX-License-Identifier: "
 WITHOUT_SPDX = ("LICENSES/*", "*.pcap", "*.json", "*.svg", "*.gitignore",

@@ -47,6 +47,12 @@ def tree(name: str, headers: Path | None = None) -> Path:
     return folder
 
 
+def fresh_tree(name: str) -> Path:
+    shutil.rmtree(BUILD / name, ignore_errors=True)
+    _link(ROOT, BUILD / name)
+    return BUILD / name
+
+
 def _kbuild(kernel: Kernel, title: str, folder: str, *variables: str) -> Path:
     top = tree(kernel.name, kernel.headers)
     with locked(top):
@@ -65,9 +71,7 @@ def product(kernel: Kernel) -> Path:
 
 def warnings(kernel: Kernel, *variables: str) -> str:
     """Build our modules afresh with W=1; return all that the build said."""
-    name = f"lint-{kernel.name}"
-    shutil.rmtree(BUILD / name, ignore_errors=True)
-    log = tree.__wrapped__(name) / "make.log"
+    log = fresh_tree(f"lint-{kernel.name}") / "make.log"
     step(f"Building the modules for {kernel.name} with W=1", log, "make", "-s",
          JOBS, "-C", kernel.headers, f"M={log.parent}", "W=1", *variables,
          "modules", "CONFIG_DEBUG_INFO_BTF_MODULES=")

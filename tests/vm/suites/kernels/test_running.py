@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The modules and ibcm run on each kernel, and use all that compat/ gives."""
 
-from harness import build, cm, kernels, roce, tool, ucm
+from harness import cm, roce, tool, ucm
 
 from ..ibcm.stage import WITHOUT_ADMIN
 from ..roce import test_atomic, test_counters, test_drop_in, test_traffic
@@ -12,25 +12,22 @@ test_udaddy = test_traffic.test_udaddy
 test_refused_port = test_traffic.test_refused_port
 
 
-def test_the_build_warns_of_nothing(kernel):
-    assert build.warnings(kernels.get(kernel)) == ""
-
-
 def test_the_kernels_consumers_load_unforced(guest):
-    test_drop_in.test_debians_consumers_load_unforced(lambda _: guest, None)
+    test_drop_in.check_consumers_load(guest)
 
 
-def test_counters(guest):
-    test_counters.test_groups_hold_stocks_files(lambda _: guest, None)
+def test_counters_come_and_go(guest):
+    test_counters.check_stocks_files(guest)
     changes = test_counters.Changes(guest)
     guest.run(f"! rping -c -p 6999 -a {roce.ipv4(guest)}")
     changes.wait_for("cm_tx_msgs/req", "cm_rx_msgs/rej")
     cm.unload(guest)
     assert "cm_" not in guest.run("ls /sys/class/infiniband/rxe0/ports/1")
+    roce.use(guest)
 
 
 def test_calls_with_interrupts_off(guest):
-    test_atomic.test_calls_with_interrupts_off(lambda _: guest, None, 0)
+    test_atomic.check_calls(guest, hardirq=0)
 
 
 def test_ibcm_shows_a_connection(pair):

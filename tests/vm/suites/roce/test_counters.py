@@ -28,12 +28,16 @@ class Changes:
         return self.guest.wait_until(counted, f"a count in {names}")
 
 
-@pytest.mark.parametrize("kernel", ["6.12", *slow("6.1", "7.3")])
-def test_groups_hold_stocks_files(ours_on, kernel):
-    modes = ours_on(kernel).run("cd /sys/class/infiniband/rxe0/ports/1\n"
-                                f"stat -c '%a %n' {'/* '.join(GROUPS)}/*")
+def check_stocks_files(guest):
+    modes = guest.run("cd /sys/class/infiniband/rxe0/ports/1\n"
+                      f"stat -c '%a %n' {'/* '.join(GROUPS)}/*")
     assert set(modes.splitlines()) == {
         f"444 {group}/{message}" for group in GROUPS for message in MESSAGES}
+
+
+@pytest.mark.parametrize("kernel", ["6.12", *slow("6.1", "7.3")])
+def test_groups_hold_stocks_files(ours_on, kernel):
+    check_stocks_files(ours_on(kernel))
 
 
 def test_a_connection_is_counted(boot):

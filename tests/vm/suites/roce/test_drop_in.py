@@ -33,14 +33,17 @@ def test_exports_have_the_kernels_crcs(kernel):
     assert {name: ours.get(name) for name in stock} == stock
 
 
-@KERNELS
-def test_debians_consumers_load_unforced(ours_on, kernel):
-    guest = ours_on(kernel)
+def check_consumers_load(guest):
     guest.run(f"modprobe -a {' '.join(CONSUMERS)}")
     cm.prove(guest, cm.OURS)
     assert CONSUMERS <= set(guest.run("ls /sys/module/ib_cm/holders").split())
     assert FORCED not in guest.run("cat /sys/module/*/taint")
     guest.run("rmmod ib_ipoib ib_srp ib_srpt")
+
+
+@KERNELS
+def test_debians_consumers_load_unforced(ours_on, kernel):
+    check_consumers_load(ours_on(kernel))
 
 
 def small_root(kernel, root):
