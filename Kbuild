@@ -7,7 +7,7 @@ ib_cm-y := cm.o base/clock.o compat/exports.o compat/sysfs.o $(CM_OBJECTS)
 
 obj-m += ib_ucm.o
 ib_ucm-y := ucm.o $(addprefix ucm/,cmd.o event.o handle.o id.o limits.o \
-	path.o send.o service.o user_event.o)
+	migrate.o path.o send.o service.o user.o user_event.o)
 
 ccflags-y := $(call cm_flags,$(src)) -I$(obj)
 

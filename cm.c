@@ -60,21 +60,13 @@ EXPORT_SYMBOL(ib_cm_insert_listen);
 
 int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
 {
-	return cm_connect(to_cm_id(cm_id), param, false);
+	return cm_connect(to_cm_id(cm_id), param, false, INVALID_UID);
 }
 EXPORT_SYMBOL(ib_send_cm_req);
 
 int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 {
-	struct cm_id *id = to_cm_id(cm_id);
-	struct ib_mad msg __uninitialized;
-	struct cm_step step = { .input = CM_CALL_REP, .msg = &msg, .rep = param };
-	int ret;
-
-	cm_step_lock(id, &step);
-	ret = cm_encode_rep(&msg, id, param) ?: cm_step(id, &step);
-	cm_step_unlock(id, &step);
-	return ret;
+	return cm_accept(to_cm_id(cm_id), param, INVALID_UID);
 }
 EXPORT_SYMBOL(ib_send_cm_rep);
 

@@ -18,9 +18,23 @@ EXPORT_SYMBOL(ib_cm_listen_match);
 int ib_send_cm_req_peer_to_peer(struct ib_cm_id *cm_id,
 				struct ib_cm_req_param *param)
 {
-	return cm_connect(to_cm_id(cm_id), param, true);
+	return cm_connect(to_cm_id(cm_id), param, true, INVALID_UID);
 }
 EXPORT_SYMBOL(ib_send_cm_req_peer_to_peer);
+
+int ib_send_cm_req_for_user(struct ib_cm_id *cm_id, struct ib_cm_req_param *param,
+			    bool peer_to_peer, kuid_t user)
+{
+	return cm_connect(to_cm_id(cm_id), param, peer_to_peer, user);
+}
+EXPORT_SYMBOL(ib_send_cm_req_for_user);
+
+int ib_send_cm_rep_for_user(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param,
+			    kuid_t user)
+{
+	return cm_accept(to_cm_id(cm_id), param, user);
+}
+EXPORT_SYMBOL(ib_send_cm_rep_for_user);
 
 int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 		   const void *private_data, u8 private_data_len)
@@ -61,3 +75,8 @@ int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
 	       cm_step_call(to_cm_id(cm_id), &step);
 }
 EXPORT_SYMBOL(ib_send_cm_apr);
+
+void ib_cm_must_be_the_replacement_not_the_kernels_own(void)
+{
+}
+EXPORT_SYMBOL(ib_cm_must_be_the_replacement_not_the_kernels_own);

@@ -3,9 +3,9 @@
 # What ib_cm.ko shares with the KUnit module, which has a clock of its own.
 
 CM_OBJECTS := cm_device.o cm_ext.o \
-	$(addprefix exchange/,connect.o handshake.o keepalive.o lap.o \
-		operator.o receive.o) \
-	$(addprefix conn/,alt.o classify.o crossing.o decode.o encode.o event.o \
+	$(addprefix exchange/,accept.o connect.o handshake.o keepalive.o lap.o \
+		operator.o receive.o rivals.o) \
+	$(addprefix conn/,alt.o claim.o classify.o crossing.o decode.o encode.o event.o \
 		held.o id.o learn.o lifetime.o listen.o offer.o pace.o path.o \
 		probe.o qp.o settings.o step.o timeout.o timer.o turns.o) \
 	$(addprefix mad/,address.o av.o drain.o handle.o outbox.o park.o \

@@ -3,11 +3,8 @@
 
 #include <linux/fs.h>
 #include <linux/idr.h>
-#include <linux/memcontrol.h>
 #include <linux/module.h>
-#include <linux/nsproxy.h>
 #include <linux/slab.h>
-#include <net/net_namespace.h>
 
 #include "ucm/ucm.h"
 
@@ -38,27 +35,17 @@ static int ucm_attach(struct ucm_device *device, struct ucm_file *file)
 	return err;
 }
 
-static void ucm_file_free(struct ucm_file *file)
-{
-	mem_cgroup_put(file->memcg);
-	put_net(file->net);
-	kfree(file);
-}
-
 /* The open file pins the cdev, and the cdev pins the ucm_device. */
 static int ucm_open(struct inode *inode, struct file *filp)
 {
 	struct ucm_file *file;
 	int err;
 
-	file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
+	file = ucm_file_alloc(container_of(inode->i_cdev, struct ucm_device, cdev));
 	if (!file)
 		return -ENOMEM;
 
 	file->filp = filp;
-	file->device = container_of(inode->i_cdev, struct ucm_device, cdev);
-	file->net = get_net(current->nsproxy->net_ns);
-	file->memcg = get_mem_cgroup_from_mm(current->mm);
 	mutex_init(&file->cmd_lock);
 	spin_lock_init(&file->queue_lock);
 	INIT_LIST_HEAD(&file->queue);
@@ -67,7 +54,7 @@ static int ucm_open(struct inode *inode, struct file *filp)
 
 	err = ucm_attach(file->device, file);
 	if (err) {
-		ucm_file_free(file);
+		ucm_file_put(file);
 		return err;
 	}
 	filp->private_data = file;
@@ -86,7 +73,7 @@ static int ucm_release(struct inode *inode, struct file *filp)
 	mutex_unlock(&file->device->files_lock);
 
 	ucm_ids_free(file);
-	ucm_file_free(file);
+	ucm_file_put(file);
 	return 0;
 }
 
@@ -192,10 +179,12 @@ static int ucm_add_one(struct ib_device *ibdev)
 	device_initialize(&device->dev);
 	device->dev.class = &ucm_class;
 	device->ibdev = ibdev;
+	device->guid = ibdev->node_guid;
 	mutex_init(&device->files_lock);
 	INIT_LIST_HEAD(&device->files);
-	mutex_init(&device->masks_lock);
+	mutex_init(&device->shares_lock);
 	INIT_LIST_HEAD(&device->masks);
+	INIT_LIST_HEAD(&device->users);
 
 	err = ida_alloc_max(&ucm_indexes, UCM_MAX_NODES - 1, GFP_KERNEL);
 	if (err < 0)
@@ -247,6 +236,7 @@ static int __init ucm_init(void)
 {
 	int err;
 
+	ib_cm_must_be_the_replacement_not_the_kernels_own();
 	err = register_chrdev_region(UCM_FIXED_BASE, UCM_FIXED_NODES,
 				     UCM_REGION_NAME);
 	if (err)

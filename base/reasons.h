@@ -77,7 +77,8 @@ enum cm_reason_kind {
 	R(MTU_ABOVE_PORT, mtu_above_port, ODDITY, 0)					\
 	R(PEER_GONE, peer_gone, ENDING, 0)						\
 	R(PEER_SILENT, peer_silent, ENDING, 0)						\
-	R(KILLED, killed, ENDING, IB_CM_REJ_TIMEOUT)
+	R(KILLED, killed, ENDING, IB_CM_REJ_TIMEOUT)					\
+	R(DISPLACED, displaced, ENDING, IB_CM_REJ_TIMEOUT)
 
 #define CM_REASON_CONSTANT(NAME, name, kind, rej) CM_REASON_##NAME,
 enum cm_reason {

@@ -191,7 +191,8 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 	},
 	[CM_PEER_FORGOT] = (const struct cm_rule[]) {
 		{ CM_CONNECTED,		TO(DREQ_SENT), SEND(DREQ) },
-		{ IN(DREQ_SENT),	NOTE },
+		/* No timer ends OWING_RTU, so it could keep the QP for ever. */
+		{ IN(DREQ_SENT) | CM_OWING_RTU, NOTE },
 		{ IN(HELD),		TO(IDLE) },
 		/* Some firmware would take our DREQ for its new connection's. */
 		{ IN(CLOSING),		TO(DESTROYED) },
@@ -263,6 +264,19 @@ static const struct cm_rule *const cm_rules[CM_INPUT_COUNT] = {
 		{ IN(SIDR_REQ_SENT) | IN(SIDR_REQ_QUEUED),
 					TO(IDLE), WHY(KILLED), REPORT(SIDR_REQ_ERROR) },
 		{ IN(DREQ_SENT),	TO(TIMEWAIT), WHY(KILLED), REPORT(DREQ_ERROR) },
+		{ OTHERWISE,		IGNORE },
+	},
+
+	/* Each of these has the peer let go of our QPN, and leaves CM_NAMES_QP. */
+	[CM_DISPLACE] = (const struct cm_rule[]) {
+		{ IN(REQ_QUEUED),	TO(IDLE), WHY(DISPLACED), REPORT(REQ_ERROR) },
+		{ CM_AWAITING_REP,	TO(IDLE), REJ(OTHER, DISPLACED), REPORT(REQ_ERROR) },
+		{ CM_OWING_RTU,		TO(IDLE), REJ(REP, DISPLACED), REPORT(REQ_ERROR) },
+		{ CM_AWAITING_RTU,	TO(IDLE), REJ(OTHER, DISPLACED), REPORT(REP_ERROR) },
+		{ CM_CONNECTED,		TO(CUT_DREQ_SENT), SEND(DREQ), WHY(DISPLACED),
+					REPORT(DREQ_RECEIVED) },
+		{ IN(DREQ_SENT),	TO(TIMEWAIT), WHY(DISPLACED), REPORT(DREQ_ERROR) },
+		{ IN(DREQ_RCVD),	TO(CUT), SEND(DREP), WHY(DISPLACED) },
 		{ OTHERWISE,		IGNORE },
 	},
 

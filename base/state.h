@@ -74,6 +74,10 @@ enum cm_state {
 				 CM_CUT_RESENDING)
 #define CM_TIMED		(CM_RESENDING | CM_UNANSWERED | CM_QUEUED | CM_IN(HELD) | \
 				 CM_IN(TIMEWAIT))
+/* The peer may have our QPN on record, or soon will. */
+#define CM_NAMES_QP		(CM_IN(REQ_QUEUED) | CM_AWAITING_REP | CM_OWING_RTU | \
+				 CM_AWAITING_RTU | CM_CONNECTED | CM_IN(DREQ_SENT) | \
+				 CM_IN(DREQ_RCVD))
 #define CM_OWNERLESS		(CM_IN(CLOSING) | CM_IN(DESTROYED))
 
 static inline bool cm_state_in(enum cm_state state, u32 set)
@@ -114,6 +118,8 @@ static inline bool cm_state_in(enum cm_state state, u32 set)
 	I(GOT_PROOF) I(GOT_GONE) I(GOT_HOST_CHECK) I(PEER_SILENT)	\
 	/* The operator */						\
 	I(RULES_CHANGED) I(KILL)					\
+	/* The owner of the QP that the id has named needs it */	\
+	I(DISPLACE)							\
 	/* What became of a send */					\
 	I(MESSAGE_LEFT) I(MESSAGE_DELAYED) I(MESSAGE_UNSENT)		\
 	I(DREQ_NOT_SENT)						\

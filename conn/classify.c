@@ -55,9 +55,13 @@ static enum cm_reason cm_check_details(struct cm_id *id, const struct cm_step *s
 			return CM_REASON_PEER_NOT_READY;
 		break;
 	case CM_GOT_REJ_STALE:
+		if (!cm_state_in(id->state, CM_AWAITING_REP | CM_AWAITING_RTU))
+			break;
+		/* The peer may need a moment to let go of the connection that we displaced. */
+		if (id->index.contested && id->timer.retry.max_retries && !id->timer.retry.retries)
+			return CM_REASON_STALE_UNCONFIRMED;
 		/* A proxy that renumbers an early copy makes it look like a second use. */
-		if (cm_state_in(id->state, CM_AWAITING_REP | CM_AWAITING_RTU) &&
-		    cm_retry_copied_early(&id->timer.retry)) {
+		if (cm_retry_copied_early(&id->timer.retry)) {
 			cm_step_input(id, CM_STOP_COPIES);
 			return CM_REASON_STALE_UNCONFIRMED;
 		}

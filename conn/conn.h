@@ -4,6 +4,7 @@
 #define CM_CONN_H
 
 #include "alt.h"
+#include "claim.h"
 #include "crossing.h"
 #include "decode.h"
 #include "encode.h"

@@ -59,12 +59,16 @@ void cm_crossing_remove(struct cm_id *id)
 	kfree_rcu(crossing, rcu);
 }
 
-/* Under RCU. Returns a held id whose REQ a received one crosses, or NULL. */
+/*
+ * Under RCU. Returns a held id whose REQ a received one crosses, or NULL. That is the
+ * oldest, at the end of the list, so that a latecomer cannot take another's peer.
+ */
 struct cm_id *cm_crossing_find(u64 host, const struct ib_mad *req)
 {
 	u64 key = cm_crossing_key(host, req);
 	struct cm_crossing *crossing;
 	struct rhlist_head *list, *pos;
+	struct cm_id *oldest = NULL;
 
 	lockdep_assert(rcu_read_lock_held());
 	list = rhltable_lookup(&cm_crossings, &key, cm_crossing_params);
@@ -73,11 +77,10 @@ struct cm_id *cm_crossing_find(u64 host, const struct ib_mad *req)
 
 		/* A REQ does not cross itself. */
 		if (be32_to_cpu(id->public.local_id) != CM_GET(REQ_LOCAL_COMM_ID, req) &&
-		    cm_state_in(READ_ONCE(id->state), CM_AWAITING_REP) &&
-		    refcount_inc_not_zero(&id->refs))
-			return id;
+		    cm_state_in(READ_ONCE(id->state), CM_AWAITING_REP))
+			oldest = id;
 	}
-	return NULL;
+	return oldest && refcount_inc_not_zero(&oldest->refs) ? oldest : NULL;
 }
 
 static enum cm_reason cm_crossing_compare(const struct cm_id *id,

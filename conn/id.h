@@ -6,8 +6,11 @@
 #include "base/state.h"
 #include "mad/mad.h"
 
+/* For whom an id has named its QPN */
+enum cm_claimant { CM_NOBODY, CM_TRUSTED, CM_USER };
+
 /**
- * struct cm_id_index - an id's places in tables; for id.c and crossing.c
+ * struct cm_id_index - an id's places in tables; for id.c, crossing.c and claim.c
  * @node: In the table of local ids, until the last reference goes.
  * @qpn_node: In the table of remote QPs, until another id claims the QP.
  * @qpn_key: The key there, or 0.
@@ -16,6 +19,9 @@
  *   interrupts off. Taken before the id's own lock.
  * @owns_qpn: A connection to the remote QP exists. The step sets it.
  * @listens: It is, or was, in CM_LISTEN. The step sets it.
+ * @claimant: An enum cm_claimant; CM_NOBODY unless it is among the claims. Under the
+ *   id's own lock, as is the next.
+ * @contested: Its latest claim has displaced another.
  */
 struct cm_id_index {
 	struct rhash_head node;
@@ -25,6 +31,8 @@ struct cm_id_index {
 	spinlock_t lock;
 	bool owns_qpn;
 	bool listens;
+	u8 claimant;
+	bool contested;
 };
 
 /**

@@ -158,6 +158,8 @@ static void cm_enter(struct cm_id *id, struct cm_step *step)
 	cm_timer_enter(id, step, from);
 	cm_update_closing(id, from);
 	cm_id_settle_charge(id);
+	if (id->index.claimant && !cm_state_in(id->state, CM_NAMES_QP))
+		cm_claim_remove(id, id->qp.local_qpn);
 	if (id->state == CM_ESTABLISHED)
 		cm_note_established(id);
 	if (id->unannounced && cm_state_in(id->state, CM_ENDED))
@@ -193,6 +195,9 @@ static int cm_step_admit(struct cm_id *id, struct cm_step *step)
 			cm_refuse(step->rx, rule->reason);
 		return -(rule->error ?: EINVAL);
 	}
+	/* A call that names a QPN needs no other memory. */
+	if (step->claim && READ_ONCE(id->dev->keeps_claims))
+		return cm_claim_add(id, step->claim);
 	if (!cm_step_allocate(id, step))
 		return 0;
 	if (step->rx)
@@ -218,6 +223,8 @@ static int cm_step_apply(struct cm_id *id, struct cm_step *step)
 	else if (rule->send)
 		ret = first ? cm_send_first(id, step) : cm_repeat(id, step);
 	if (ret < 0 && rule->flags & CM_MUST_SEND) {
+		if (step->claim && id->index.claimant)
+			cm_claim_remove(id, step->claim->qpn);
 		cm_learn_failed(id, step);
 		return ret;
 	}

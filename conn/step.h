@@ -6,7 +6,7 @@
 #ifndef CM_STEP_H
 #define CM_STEP_H
 
-#include "id.h"
+#include "claim.h"
 
 /* For this long, a copy of a SIDR_REQ gets the reply to the first. */
 #define CM_SIDR_REMEMBER_MS	10000
@@ -21,8 +21,9 @@
  *   the default one, or the one that the id keeps.
  * @handle: For a call's message, from cm_send_prepare(); or that of the send.
  * @req: The parameters of a call that sends a REQ.
- * @sidr: Those for a SIDR_REQ.
  * @rep: Those for a REP.
+ * @claim: The QPN that either of those names.
+ * @sidr: The parameters of a call that sends a SIDR_REQ.
  * @service_timeout: The time that an MRA asks for.
  * @seen: The entry for a received REQ, REP or SIDR_REQ, which the id takes.
  * @rx: The received packet, if that is the input. An event takes the packet,
@@ -56,6 +57,7 @@ struct cm_step {
 		u8 service_timeout;
 		struct cm_seen *seen;
 	};
+	struct cm_claim *claim;
 	struct cm_rx *rx;
 	struct cm_listener *listener;
 	struct cm_av *av;

@@ -21,6 +21,7 @@ static inline bool cm_step_can_fail(enum cm_state from, enum cm_input input)
 	case CM_GOT_GONE:
 	case CM_PEER_SILENT:
 	case CM_KILL:
+	case CM_DISPLACE:
 		return true;
 	case CM_CALL_DESTROY:
 		return !cm_state_in(from, CM_ENDED | CM_CONNECTED | CM_OWING_DREP);

@@ -2,12 +2,14 @@
 /* The active side's first step: a REQ or a SIDR_REQ. */
 #include "exchange.h"
 #include "keepalive.h"
+#include "rivals.h"
 #include "diag/diag.h"
 
 /**
  * struct cm_request - a request that is ready for an id to send
  * @msg: The request.
  * @req: The parameters of a REQ, or NULL.
+ * @claim: The QPN that it names, or NULL.
  * @sidr: Those of a SIDR_REQ, or NULL.
  * @peer_to_peer: The peer is expected to send a REQ too.
  * @av: The primary path, until the id takes it.
@@ -16,6 +18,7 @@
 struct cm_request {
 	struct ib_mad msg;
 	struct ib_cm_req_param *req;
+	struct cm_claim *claim;
 	struct ib_cm_sidr_req_param *sidr;
 	bool peer_to_peer;
 	struct cm_av av;
@@ -39,6 +42,7 @@ static int cm_plan_request(struct cm_step *step, struct cm_request *request)
 	if (request->req) {
 		step->input = step->hold ? CM_CALL_QUEUE_REQ : CM_CALL_REQ;
 		step->req = request->req;
+		step->claim = request->claim;
 	} else {
 		step->input = step->hold ? CM_CALL_QUEUE_SIDR_REQ : CM_CALL_SIDR_REQ;
 		step->sidr = request->sidr;
@@ -130,12 +134,22 @@ static int cm_submit_request(struct cm_id *id, struct cm_request *request)
 	return ret;
 }
 
-int cm_connect(struct cm_id *id, struct ib_cm_req_param *param, bool peer_to_peer)
+/* @user is as in struct cm_claim. */
+int cm_connect(struct cm_id *id, struct ib_cm_req_param *param, bool peer_to_peer, kuid_t user)
 {
-	struct cm_request request = { .req = param, .peer_to_peer = peer_to_peer };
+	struct cm_claim claim = { param->qp_num & IB_QPN_MASK, user, INVALID_UID };
+	int ret;
 
-	return cm_encode_req(&request.msg, id->dev, param) ?:
-	       cm_submit_request(id, &request);
+	do {
+		struct cm_request request = {
+			.req = param, .claim = &claim, .peer_to_peer = peer_to_peer,
+		};
+
+		ret = cm_encode_req(&request.msg, id->dev, param) ?:
+		      cm_claim_prepare(id->dev, &claim) ?:
+		      cm_submit_request(id, &request);
+	} while (cm_claim_was_overtaken(&claim));
+	return ret;
 }
 
 int cm_resolve_service(struct cm_id *id, struct ib_cm_sidr_req_param *param)

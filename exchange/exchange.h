@@ -5,7 +5,8 @@
 
 #include "conn/conn.h"
 
-int cm_connect(struct cm_id *id, struct ib_cm_req_param *param, bool peer_to_peer);
+int cm_connect(struct cm_id *id, struct ib_cm_req_param *param, bool peer_to_peer, kuid_t user);
+int cm_accept(struct cm_id *id, const struct ib_cm_rep_param *param, kuid_t user);
 int cm_resolve_service(struct cm_id *id, struct ib_cm_sidr_req_param *param);
 int cm_send_lap(struct cm_id *id, const struct sa_path_rec *path, struct ib_mad *lap);
 

@@ -88,17 +88,26 @@ static bool cm_peer_revive(struct cm_peer *peer)
 	return alive;
 }
 
+static void cm_peers_purge(struct cm_port *port)
+{
+	if (!xchg(&port->purge, true))
+		mod_delayed_work(cm_service_queue, &port->sweeper, CM_PURGE_DELAY);
+}
+
 /* Returns the peer now in the table under @address, whoever put it there. */
 static struct cm_peer *cm_peer_add(struct cm_port *port,
 				   const struct cm_address *address, bool unsolicited)
 {
+	long idle = (long)atomic_read(&port->peers.nelems) - READ_ONCE(port->held_peers);
 	struct cm_peer *peer, *old;
 
 	if (unsolicited && atomic_read(&port->unproven_peers) >= CM_PARAM(max_port_peers)) {
-		if (!xchg(&port->purge, true))
-			mod_delayed_work(cm_service_queue, &port->sweeper, CM_PURGE_DELAY);
+		cm_peers_purge(port);
 		return ERR_PTR(-ENOSPC);
 	}
+	/* A local user can name any number of addresses, and is not charged for them. */
+	if (idle > (long)CM_PARAM(max_port_peers))
+		cm_peers_purge(port);
 	peer = kmem_cache_zalloc(cm_peer_cache, GFP_ATOMIC | __GFP_NOWARN);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);

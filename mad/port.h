@@ -141,6 +141,8 @@ struct cm_port {
  *   as one holds a peer.
  * @refs: One for the device while it exists, and one for each id.
  * @removed: Nothing more is received, and nothing new is sent.
+ * @keeps_claims: A user has named a QPN, so every id that names one records that.
+ * @has_all_claims: The ids that did so earlier are on record too.
  * @ack_delay: The adapter's local_ca_ack_delay.
  * @guid: Its node GUID.
  * @serial: Tells it from every other device, even one at the same address.
@@ -160,6 +162,8 @@ struct cm_device {
 	struct ib_device *ib;
 	refcount_t refs;
 	bool removed;
+	bool keeps_claims;
+	bool has_all_claims;
 	u8 ack_delay;
 	__be64 guid;
 	u64 serial;

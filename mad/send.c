@@ -285,7 +285,8 @@ void cm_send_flush(struct cm_peer *peer)
 }
 
 /* Counts the send among the port's, or says why it may not go. */
-static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags)
+static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags,
+				    const struct cm_handle *handle)
 {
 	unsigned int limit = CM_PARAM(max_port_sends);
 	struct cm_port *port = av->peer->port;
@@ -302,6 +303,9 @@ static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags)
 	/* What peers provoke, and what we add, must leave room for our consumers. */
 	if (flags & (CM_SEND_REPLY | CM_SEND_EARLY | CM_SEND_UNASKED))
 		limit /= 2;
+	/* A user can ask for any number of hosts that do not exist, and each takes seconds. */
+	else if (port->roce && !handle && !cm_ah_has_mac(&av->attr))
+		limit = DIV_ROUND_UP(limit, 4);
 	/* Replies to a few silent neighbours must leave room for other peers'. */
 	parked = flags & CM_SEND_REPLY ? cm_parked_sends(av->peer) : 0;
 	return cm_share_take(&port->sends, limit, parked) ? CM_REASON_NONE :
@@ -360,7 +364,7 @@ int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg, unsigned int fl
 	if (!av->peer)
 		return -EINVAL;
 
-	reason = cm_send_admit(av, flags);
+	reason = cm_send_admit(av, flags, handle);
 	switch (reason) {
 	case CM_REASON_NONE:
 		ret = cm_send_admitted(av, qpn, msg, flags, handle);

@@ -4,7 +4,7 @@
 
 static const char *const endings[] = {
 	"disconnected", "destroyed", "rejected", "peer_forgot", "peer_gone", "peer_silent",
-	"killed",
+	"killed", "displaced",
 };
 
 static const char *ended_cell(json_object *row)

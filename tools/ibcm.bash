@@ -25,7 +25,7 @@ _ibcm() {
 	cause)
 		[[ $command != history ]] ||
 			choices="disconnected destroyed rejected peer_forgot peer_gone
-				peer_silent killed"
+				peer_silent killed displaced"
 		;;
 	state)
 		choices="established timewait closing req_sent req_rcvd rep_sent

@@ -28,7 +28,8 @@ static int ucm_create_id(struct ucm_file *file, const union ucm_cmd *cmd)
 
 	/* Respond first: once open, the id is any thread's to destroy. */
 	resp.id = id->handle;
-	err = ucm_respond(cmd->create_id.response, &resp, sizeof(resp));
+	err = ucm_id_place(id, file) ?:
+	      ucm_respond(cmd->create_id.response, &resp, sizeof(resp));
 	if (!err)
 		err = ucm_id_open(id, cmd->create_id.uid);
 	if (err)
@@ -73,7 +74,7 @@ static int ucm_init_qp_attr(struct ucm_file *file, const union ucm_cmd *cmd)
 
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	err = ib_cm_init_qp_attr(id->cm_id, &attr, &mask);
+	err = ucm_id_explain(id, ib_cm_init_qp_attr(id->cm_id, &attr, &mask));
 	if (!err)
 		ib_copy_qp_attr_to_user(file->ibdev, &resp, &attr);
 	ucm_id_unlock(id);
@@ -137,11 +138,49 @@ static int ucm_notify(struct ucm_file *file, const union ucm_cmd *cmd)
 	return err;
 }
 
+static int ucm_set_uid(struct ucm_file *file, const union ucm_cmd *cmd)
+{
+	struct ucm_id *id;
+
+	if (cmd->set_uid.flags)
+		return -EINVAL;
+	id = ucm_id_lock(file, cmd->set_uid.id);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	ucm_events_set_uid(id, cmd->set_uid.uid);
+	ucm_id_unlock(id);
+	return 0;
+}
+
+static int ucm_set_backlog(struct ucm_file *file, const union ucm_cmd *cmd)
+{
+	struct ucm_id *id = ucm_id_lock(file, cmd->set_backlog.id);
+
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	spin_lock(&file->queue_lock);
+	id->backlog = cmd->set_backlog.backlog;
+	spin_unlock(&file->queue_lock);
+	ucm_id_unlock(id);
+	return 0;
+}
+
+/* close() cannot do this while another thread sleeps in a write. */
+static int ucm_shutdown(struct ucm_file *file, const union ucm_cmd *cmd)
+{
+	if (cmd->flags.flags)
+		return -EINVAL;
+	ucm_ids_shut(file);
+	return 0;
+}
+
 static int ucm_query_extensions(struct ucm_file *file, const union ucm_cmd *cmd)
 {
 	const struct ib_ucm_query_extensions_resp resp = {
 		.extensions = IB_UCM_EXT_LISTEN_MATCH | IB_UCM_EXT_ROCE |
-			      IB_UCM_EXT_PEER_TO_PEER,
+			      IB_UCM_EXT_PEER_TO_PEER | IB_UCM_EXT_TAKE_EVENT |
+			      IB_UCM_EXT_SHUTDOWN | IB_UCM_EXT_SET_UID |
+			      IB_UCM_EXT_SET_BACKLOG | IB_UCM_EXT_MIGRATE_ID,
 	};
 
 	if (!READ_ONCE(file->ibdev))
@@ -187,6 +226,13 @@ static const struct ucm_command ucm_commands[] = {
 	COMMAND(LISTEN_MATCH, ucm_listen_match, listen_match, 0),
 	COMMAND(QUERY_EXTENSIONS, ucm_query_extensions, query_extensions,
 		sizeof(struct ib_ucm_query_extensions_resp)),
+	COMMAND(TAKE_EVENT, ucm_event_take, event_get,
+		sizeof(struct ib_ucm_take_event_resp)),
+	COMMAND(WAIT_EVENT, ucm_event_wait, flags, 0),
+	COMMAND(SHUTDOWN, ucm_shutdown, flags, 0),
+	COMMAND(SET_UID, ucm_set_uid, set_uid, 0),
+	COMMAND(SET_BACKLOG, ucm_set_backlog, set_backlog, 0),
+	COMMAND(MIGRATE_ID, ucm_migrate_id, migrate_id, 0),
 };
 
 /* The order of the checks is part of the ABI. */

@@ -85,28 +85,37 @@ static void ucm_request_abandon(struct ucm_id *id)
 	list_move_tail(&id->node, &id->file->abandoned);
 }
 
-/* -ENOMEM drops a REQ, so that the peer tries again, and refuses a SIDR_REQ. */
+static bool ucm_listener_has_room(struct ucm_id *listener)
+{
+	if (listener->backlog && listener->request_count >= listener->backlog)
+		return false;
+	return !ucm_limit_hit(listener->file->device, UCM_MAX_BACKLOG, listener->request_count) &&
+	       !ucm_requests_are_full(listener->file, UCM_REQUEST_RECEIVED);
+}
+
+/* -ENOMEM has the CM hold a REQ and offer it again, and refuse a SIDR_REQ. */
 static int ucm_queue_request(struct ucm_id *listener, struct ib_cm_id *cm_id,
 			     const struct ib_cm_event *cm_event)
 {
 	/* A peer's flood must not call the OOM killer on the listener. */
 	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
-	struct ucm_file *file = listener->file;
 	struct ucm_event *event;
+	struct ucm_file *file;
 	struct ucm_id *id;
 
-	id = ucm_id_alloc(file, gfp);
+	id = ucm_id_alloc(listener->origin, gfp);
 	if (IS_ERR(id))
 		return -ENOMEM;
 	id->cm_id = cm_id;
 	id->service_mask = UCM_EXACT_MASK;
+	id->unanswered = true;
 
 	event = ucm_event_alloc(cm_event, gfp);
 	if (!event)
 		goto free_id;
 
-	spin_lock(&file->queue_lock);
-	if (ucm_limit_hit(file->device, UCM_MAX_BACKLOG, listener->request_count)) {
+	file = ucm_id_lock_queue(listener);
+	if (!ucm_listener_has_room(listener) || ucm_id_place(id, file)) {
 		spin_unlock(&file->queue_lock);
 		goto free_event;
 	}
@@ -115,6 +124,7 @@ static int ucm_queue_request(struct ucm_id *listener, struct ib_cm_id *cm_id,
 	id->listener = listener;
 	list_add_tail(&id->node, &listener->requests);
 	listener->request_count++;
+	ucm_requests_recount(id, READ_ONCE(cm_id->state));
 	ucm_event_add(id, event);
 	spin_unlock(&file->queue_lock);
 	return 0;
@@ -126,16 +136,17 @@ free_id:
 	return -ENOMEM;
 }
 
-static void ucm_queue_event(struct ucm_id *id,
+static void ucm_queue_event(struct ucm_id *id, struct ib_cm_id *cm_id,
 			    const struct ib_cm_event *cm_event)
 {
-	struct ucm_file *file = id->file;
 	struct ucm_event *event;
+	struct ucm_file *file;
 
 	/* Nothing would repeat a lost event, and its owner would wait for ever. */
 	event = ucm_event_alloc(cm_event, GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 
-	spin_lock(&file->queue_lock);
+	file = ucm_id_lock_queue(id);
+	ucm_requests_recount(id, READ_ONCE(cm_id->state));
 	if (id->stage == UCM_ID_UNFETCHED) {
 		/* Only the end of an unanswered request can follow it. */
 		ucm_request_abandon(id);
@@ -158,7 +169,7 @@ static int ucm_handle_request(struct ucm_id *listener, struct ib_cm_id *cm_id,
 	struct ib_cm_sidr_rep_param nobody = { .status = IB_SIDR_UNSUPPORTED };
 	bool is_sidr = event->event == IB_CM_SIDR_REQ_RECEIVED;
 
-	if (ucm_gid_is_visible(listener->file,
+	if (ucm_gid_is_visible(listener->origin,
 			       is_sidr ? event->param.sidr_req_rcvd.sgid_attr :
 					 event->param.req_rcvd.ppath_sgid_attr))
 		return ucm_queue_request(listener, cm_id, event);
@@ -182,13 +193,13 @@ static bool ucm_event_brings_new_id(const struct ib_cm_event *event)
 int ucm_event_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 {
 	struct ucm_id *id = cm_id->context;
-	struct mem_cgroup *old_memcg = set_active_memcg(id->file->memcg);
+	struct mem_cgroup *old_memcg = set_active_memcg(id->origin->memcg);
 	int err = 0;
 
 	if (ucm_event_brings_new_id(event))
 		err = ucm_handle_request(id, cm_id, event);
 	else
-		ucm_queue_event(id, event);
+		ucm_queue_event(id, cm_id, event);
 
 	set_active_memcg(old_memcg);
 	return err;
@@ -208,6 +219,8 @@ int ucm_events_admit(struct ucm_id *id)
 		err = -EINVAL;
 	else if (ucm_limit_hit(id->file->device, UCM_MAX_ID_EVENTS, id->event_count))
 		err = -ENOBUFS;
+	else if (READ_ONCE(id->cm_id->state) == IB_CM_IDLE)
+		id->unanswered = false;
 	spin_unlock(&id->file->queue_lock);
 	return err;
 }
@@ -224,6 +237,23 @@ void ucm_events_set_uid(struct ucm_id *id, u64 uid)
 			ucm_event_enqueue(event);
 	}
 	spin_unlock(&id->file->queue_lock);
+}
+
+/* Under both files' queue_locks. The id's queued events go behind those of @to. */
+void ucm_events_move(struct ucm_id *id, struct ucm_file *to)
+{
+	struct ucm_event *event;
+
+	lockdep_assert_held(&id->file->queue_lock);
+	lockdep_assert_held(&to->queue_lock);
+
+	WRITE_ONCE(id->file, to);
+	list_for_each_entry(event, &id->events, id_node) {
+		if (list_empty(&event->queue_node))
+			continue;
+		list_del(&event->queue_node);
+		ucm_event_enqueue(event);
+	}
 }
 
 /* Drops the id's events, and abandons the requests that wait on it. */
@@ -254,7 +284,7 @@ static bool ucm_store_nofault(u64 to, const void *from, size_t len,
 
 /* Delivers the oldest event or changes nothing. -EFAULT sets @missed. */
 static int ucm_event_deliver(struct ucm_file *file,
-			     const struct ib_ucm_event_get *get,
+			     const struct ib_ucm_event_get *get, size_t resp_size,
 			     struct ucm_span *missed)
 	__must_hold(&file->queue_lock)
 {
@@ -271,19 +301,18 @@ static int ucm_event_deliver(struct ucm_file *file,
 	event = list_first_entry(&file->queue, struct ucm_event, queue_node);
 	user = &event->user;
 	if (get->data_len < user->data_len ||
-	    get->info_len < user->info_len)
+	    get->info_len < user->resp.info_len)
 		return -ENOMEM;
 
 	id = event->id;
 	account = id->listener ?: id;
-	user->resp.id = id->handle;
-	user->resp.uid = account->uid;
+	user->resp.event.id = id->handle;
+	user->resp.event.uid = account->uid;
 	if (!ucm_store_nofault(get->data, user->payload, user->data_len,
 			       missed) ||
 	    !ucm_store_nofault(get->info, user->payload + user->data_len,
-			       user->info_len, missed) ||
-	    !ucm_store_nofault(get->response, &user->resp,
-			       sizeof(user->resp), missed))
+			       user->resp.info_len, missed) ||
+	    !ucm_store_nofault(get->response, &user->resp, resp_size, missed))
 		return -EFAULT;
 
 	account->events_reported++;
@@ -308,31 +337,61 @@ static __poll_t ucm_readiness(struct ucm_file *file)
 	return ready;
 }
 
-int ucm_event_get(struct ucm_file *file, const union ucm_cmd *cmd)
+/* Returns -EAGAIN if there is no event. */
+static int ucm_event_fetch(struct ucm_file *file, const struct ib_ucm_event_get *get,
+			   size_t resp_size)
 {
 	struct ucm_span missed;
 	int err;
 
 	for (;;) {
 		spin_lock(&file->queue_lock);
-		err = ucm_event_deliver(file, &cmd->event_get, &missed);
+		err = ucm_event_deliver(file, get, resp_size, &missed);
 		spin_unlock(&file->queue_lock);
-
-		if (err == -EFAULT) {
-			/* The page may only be absent: fault it in, unlocked. */
-			if (clear_user(missed.start, missed.len) ||
-			    fatal_signal_pending(current))
-				return -EFAULT;
-			cond_resched();
-		} else if (err == -EAGAIN &&
-			   !(file->filp->f_flags & O_NONBLOCK)) {
-			if (wait_event_interruptible(file->wait,
-						     ucm_readiness(file)))
-				return -ERESTARTSYS;
-		} else {
+		if (err != -EFAULT)
 			return err;
-		}
+
+		/* The page may only be absent: fault it in, unlocked. */
+		if (clear_user(missed.start, missed.len) || fatal_signal_pending(current))
+			return -EFAULT;
+		cond_resched();
 	}
+}
+
+static int ucm_event_await(struct ucm_file *file)
+{
+	if (file->filp->f_flags & O_NONBLOCK)
+		return ucm_readiness(file) ? 0 : -EAGAIN;
+	return wait_event_interruptible(file->wait, ucm_readiness(file));
+}
+
+int ucm_event_get(struct ucm_file *file, const union ucm_cmd *cmd)
+{
+	int err;
+
+	do {
+		err = ucm_event_await(file);
+		if (err)
+			break;
+		err = ucm_event_fetch(file, &cmd->event_get, sizeof(struct ib_ucm_event_resp));
+	} while (err == -EAGAIN);
+	return err;
+}
+
+/*
+ * EVENT in two halves. A thread can be cancelled as its write returns, and so must
+ * sleep in one that takes nothing.
+ */
+int ucm_event_take(struct ucm_file *file, const union ucm_cmd *cmd)
+{
+	return ucm_event_fetch(file, &cmd->event_get, sizeof(struct ib_ucm_take_event_resp));
+}
+
+int ucm_event_wait(struct ucm_file *file, const union ucm_cmd *cmd)
+{
+	int err = cmd->flags.flags ? -EINVAL : ucm_event_await(file);
+
+	return READ_ONCE(file->ibdev) ? err : -ENODEV;
 }
 
 __poll_t ucm_poll(struct file *filp, struct poll_table_struct *wait)

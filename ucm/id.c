@@ -61,6 +61,7 @@ static void ucm_id_shut(struct ucm_id *id)
 	ib_destroy_cm_id(id->cm_id);
 	id->cm_id = NULL;
 	ucm_service_release(id);
+	ucm_requests_recount(id, IB_CM_IDLE);
 	ucm_events_discard(id);
 	ucm_reap(id->file);
 }
@@ -94,7 +95,7 @@ void ucm_ids_init(struct ucm_file *file)
 	INIT_WORK(&file->reaper, ucm_reaper);
 }
 
-/* Parts the file from its adapter. Both removal and close come here. */
+/* Parts the file from its adapter. Removal, SHUTDOWN and close come here. */
 void ucm_ids_shut(struct ucm_file *file)
 {
 	struct ucm_id *id;
@@ -111,6 +112,8 @@ void ucm_ids_shut(struct ucm_file *file)
 		ucm_id_shut(id);
 		cond_resched();
 	}
+	/* Their listener may have moved to another file. */
+	ucm_reap(file);
 	mutex_unlock(&file->cmd_lock);
 }
 

@@ -9,6 +9,9 @@ static unsigned int ucm_limits[UCM_LIMITS] = {
 	[UCM_MAX_IDS] = 131072,
 	[UCM_MAX_BACKLOG] = 4096,
 	[UCM_MAX_ID_EVENTS] = 32,
+	[UCM_MAX_USER_IDS] = 262144,
+	/* Those sent and those received together leave a quarter of max_source_requests. */
+	[UCM_MAX_USER_REQUESTS] = 12288,
 	/*
 	 * Every distinct mask slows every request, so the CM allows an adapter 64.
 	 * These shares keep some for other users, and some for root and the kernel.
@@ -48,6 +51,10 @@ UCM_LIMIT(max_ids, UCM_MAX_IDS,
 	  "Ids of one open file, listens and unfetched requests included");
 UCM_LIMIT(max_backlog, UCM_MAX_BACKLOG, "Unfetched requests of one listener");
 UCM_LIMIT(max_id_events, UCM_MAX_ID_EVENTS, "Unfetched events of one id");
+UCM_LIMIT(max_user_ids, UCM_MAX_USER_IDS,
+	  "Ids of one unprivileged user on an adapter");
+UCM_LIMIT(max_user_requests, UCM_MAX_USER_REQUESTS,
+	  "Unfinished requests of one unprivileged user on an adapter, each way");
 UCM_LIMIT(max_user_masks, UCM_MAX_USER_MASKS,
 	  "Distinct listen masks of one unprivileged user on an adapter");
 UCM_LIMIT(max_shared_masks, UCM_MAX_SHARED_MASKS,
@@ -57,6 +64,8 @@ static struct attribute *ucm_limit_attrs[] = {
 	&dev_attr_max_ids.attr,
 	&dev_attr_max_backlog.attr,
 	&dev_attr_max_id_events.attr,
+	&dev_attr_max_user_ids.attr,
+	&dev_attr_max_user_requests.attr,
 	&dev_attr_max_user_masks.attr,
 	&dev_attr_max_shared_masks.attr,
 	NULL

@@ -136,6 +136,27 @@ int ucm_path_get(struct ucm_file *file, const struct ib_user_path_rec *user,
 	return 0;
 }
 
+/*
+ * The same for a path that a REQ or LAP describes. The peer sends data to its source LID,
+ * and keeps a record for each that an alternate path names; so it must be ours, or none.
+ */
+int ucm_path_get_announced(struct ucm_file *file, const struct ib_user_path_rec *user,
+			   struct ucm_path *path)
+{
+	struct ib_port_attr port;
+	int err = ucm_path_get(file, user, path);
+
+	if (err || !file->user || sa_path_is_roce(&path->rec) ||
+	    !user->slid || user->slid == IB_LID_PERMISSIVE)
+		return err;
+	err = ib_query_port(file->ibdev, path->sgid_attr->port_num, &port);
+	if (!err && (be16_to_cpu(user->slid) ^ port.lid) >> port.lmc)
+		err = -EINVAL;
+	if (err)
+		ucm_path_put(path);
+	return err;
+}
+
 /* Does nothing to a zeroed path. */
 void ucm_path_put(struct ucm_path *path)
 {

@@ -54,12 +54,27 @@ static struct ucm_id *ucm_id_lock_to_start(struct ucm_file *file, u32 handle)
 	return id;
 }
 
+/* Unlocks the id after an attempt to answer its request, and returns the result. */
+static int ucm_id_unlock_answered(struct ucm_id *id, int err)
+{
+	err = ucm_id_explain(id, err);
+	if (!err)
+		id->unanswered = false;
+	ucm_id_unlock(id);
+	return err;
+}
+
+static int ucm_admit_request(struct ucm_file *file)
+{
+	return ucm_requests_are_full(file, UCM_REQUEST_SENT) ? -EDQUOT : 0;
+}
+
 static bool ucm_mtu_is_valid(u32 mtu)
 {
 	return mtu >= IB_MTU_256 && mtu <= IB_MTU_4096;
 }
 
-static int ucm_check_req(const struct ib_ucm_req *req,
+static int ucm_check_req(struct ucm_file *file, const struct ib_ucm_req *req,
 			 const struct ib_user_path_rec *primary,
 			 const struct ib_user_path_rec *alternate)
 {
@@ -72,7 +87,7 @@ static int ucm_check_req(const struct ib_ucm_req *req,
 
 	/* A peer-to-peer REQ also takes a request, as a listen does. */
 	if (req->peer_to_peer)
-		return ucm_service_may_listen(req->sid, UCM_EXACT_MASK);
+		return ucm_service_may_listen(file, req->sid, UCM_EXACT_MASK);
 	return ucm_service_may_request(req->sid);
 }
 
@@ -101,9 +116,8 @@ static int ucm_post_req(struct ucm_id *id, const struct ib_ucm_req *req,
 		.srq = req->srq & 1,
 	};
 
-	if (req->peer_to_peer)
-		return ib_send_cm_req_peer_to_peer(id->cm_id, &param);
-	return ib_send_cm_req(id->cm_id, &param);
+	return ib_send_cm_req_for_user(id->cm_id, &param, req->peer_to_peer,
+				       ucm_file_claimant(id->file));
 }
 
 int ucm_send_req(struct ucm_file *file, const union ucm_cmd *cmd)
@@ -126,10 +140,11 @@ int ucm_send_req(struct ucm_file *file, const union ucm_cmd *cmd)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	err = ucm_check_req(req, &user_primary, &user_alternate) ?:
-	      ucm_path_get(file, &user_primary, &primary);
+	err = ucm_check_req(file, req, &user_primary, &user_alternate) ?:
+	      ucm_admit_request(file) ?:
+	      ucm_path_get_announced(file, &user_primary, &primary);
 	if (!err && req->alternate_path)
-		err = ucm_path_get(file, &user_alternate, &alternate);
+		err = ucm_path_get_announced(file, &user_alternate, &alternate);
 	if (!err)
 		err = ucm_post_req(id, req, &primary, &alternate, &data);
 	if (!err)
@@ -171,9 +186,8 @@ int ucm_send_rep(struct ucm_file *file, const union ucm_cmd *cmd)
 	/* Even a REP that fails names the id, so its owner can learn why. */
 	ucm_events_set_uid(id, rep->uid);
 	if (!err)
-		err = ib_send_cm_rep(id->cm_id, &param);
-	ucm_id_unlock(id);
-	return err;
+		err = ib_send_cm_rep_for_user(id->cm_id, &param, ucm_file_claimant(file));
+	return ucm_id_unlock_answered(id, err);
 }
 
 static int ucm_send_data(struct ucm_file *file,
@@ -211,6 +225,26 @@ int ucm_send_drep(struct ucm_file *file, const union ucm_cmd *cmd)
 	return ucm_send_data(file, &cmd->private_data, ib_send_cm_drep);
 }
 
+/*
+ * Until a REP has come we do not know the peer's id, and the peer can find the request only
+ * by a REJ 4 (timeout) with our GUID. Any other would leave it there, with a QPN that the
+ * user chose. And with another GUID, a REJ 4 would end the connection of another host.
+ */
+static int ucm_post_rej(struct ucm_id *id, const struct ib_ucm_info *rej, void *ari,
+			const void *data)
+{
+	enum ib_cm_state state = READ_ONCE(id->cm_id->state);
+	__be64 guid = id->file->device->guid;
+	u16 reason = rej->status;
+
+	if (rej->info_len > IB_CM_REJ_ARI_LENGTH)
+		return -EINVAL;
+	if (reason == IB_CM_REJ_TIMEOUT || state == IB_CM_REQ_SENT || state == IB_CM_MRA_REQ_RCVD)
+		return ib_send_cm_rej(id->cm_id, IB_CM_REJ_TIMEOUT, &guid, sizeof(guid), data,
+				      rej->data_len);
+	return ib_send_cm_rej(id->cm_id, reason, ari, rej->info_len, data, rej->data_len);
+}
+
 int ucm_send_rej(struct ucm_file *file, const union ucm_cmd *cmd)
 {
 	const struct ib_ucm_info *rej = &cmd->info;
@@ -226,10 +260,7 @@ int ucm_send_rej(struct ucm_file *file, const union ucm_cmd *cmd)
 	id = ucm_id_lock(file, rej->id);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	err = ib_send_cm_rej(id->cm_id, (u16)rej->status, &ari, rej->info_len,
-			     &data, rej->data_len);
-	ucm_id_unlock(id);
-	return err;
+	return ucm_id_unlock_answered(id, ucm_post_rej(id, rej, &ari, &data));
 }
 
 int ucm_send_mra(struct ucm_file *file, const union ucm_cmd *cmd)
@@ -250,6 +281,7 @@ int ucm_send_mra(struct ucm_file *file, const union ucm_cmd *cmd)
 		err = -EINVAL;
 	else
 		err = ib_send_cm_mra(id->cm_id, mra->timeout, &data, mra->len);
+	err = ucm_id_explain(id, err);
 	ucm_id_unlock(id);
 	return err;
 }
@@ -271,7 +303,7 @@ int ucm_send_lap(struct ucm_file *file, const union ucm_cmd *cmd)
 	id = ucm_id_lock_to_start(file, lap->id);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	err = ucm_path_get(file, &user_path, &path) ?:
+	err = ucm_path_get_announced(file, &user_path, &path) ?:
 	      ib_send_cm_lap(id->cm_id, &path.rec, &data, lap->len);
 	ucm_path_put(&path);
 	ucm_id_unlock(id);
@@ -329,7 +361,7 @@ int ucm_send_sidr_req(struct ucm_file *file, const union ucm_cmd *cmd)
 	if (!req->timeout || req->timeout > INT_MAX)
 		err = -EINVAL;
 	else
-		err = ucm_service_may_request(req->sid) ?:
+		err = ucm_service_may_request(req->sid) ?: ucm_admit_request(file) ?:
 		      ucm_path_get(file, &user_path, &path);
 	if (!err) {
 		param.sgid_attr = path.sgid_attr;
@@ -371,6 +403,5 @@ int ucm_send_sidr_rep(struct ucm_file *file, const union ucm_cmd *cmd)
 		err = -EINVAL;
 	else
 		err = ib_send_cm_sidr_rep(id->cm_id, &param);
-	ucm_id_unlock(id);
-	return err;
+	return ucm_id_unlock_answered(id, err);
 }

@@ -5,19 +5,22 @@
  *   ucm.c		the device nodes and their open files
  *   cmd.c		decodes a write; the commands that send nothing
  *   send.c		the commands that send a message
+ *   migrate.c		moves an id to another file
  *   id.c		the life of an id
  *   event.c		the event queue
  *   handle.c		an id's memory and handle
  *   user_event.c	an event as user space sees it
  *   path.c		a user's path record as the CM needs it
  *   service.c		who may use which service IDs and masks
+ *   user.c		a file's opener, and what each user holds
  *   limits.c		the limits on users
  *
  * Lock order: ucm_device.files_lock, ucm_file.cmd_lock, then either
- * ucm_device.masks_lock or ucm_file.queue_lock. CM handlers take only
- * queue_lock, so a cm_id can be destroyed under cmd_lock. No lock is held
- * across a page fault, since a user can make one last for ever, and that
- * must not hold up the removal of a device.
+ * ucm_device.shares_lock or ucm_file.queue_lock. Two files are locked in the
+ * order of their addresses. CM handlers take only queue_lock, so a cm_id can
+ * be destroyed under cmd_lock. No lock is held across a page fault, since a
+ * user can make one last for ever, and that must not hold up the removal of
+ * a device.
  */
 #ifndef UCM_H
 #define UCM_H
@@ -37,6 +40,8 @@ enum ucm_limit {
 	UCM_MAX_IDS,
 	UCM_MAX_BACKLOG,
 	UCM_MAX_ID_EVENTS,
+	UCM_MAX_USER_IDS,
+	UCM_MAX_USER_REQUESTS,
 	UCM_MAX_USER_MASKS,
 	UCM_MAX_SHARED_MASKS,
 	UCM_LIMITS
@@ -46,20 +51,40 @@ struct ucm_device {
 	struct device dev;
 	struct cdev cdev;
 	int index;
+	__be64 guid;
 	atomic_long_t limits_hit[UCM_LIMITS];
 
 	struct mutex files_lock;	/* ibdev, files */
 	struct ib_device *ibdev;	/* NULL once removed */
 	struct list_head files;
 
-	struct mutex masks_lock;	/* masks */
+	struct mutex shares_lock;	/* masks, users */
 	struct list_head masks;		/* those unprivileged listens use */
+	struct list_head users;
+};
+
+enum ucm_request_side {
+	UCM_NO_REQUEST,
+	UCM_REQUEST_SENT,
+	UCM_REQUEST_RECEIVED,
+	UCM_REQUEST_SIDES
+};
+
+/* A user without CAP_NET_ADMIN, on one device */
+struct ucm_user {
+	struct list_head node;
+	kuid_t uid;
+	unsigned int files;
+	atomic_t ids;
+	atomic_t requests[UCM_REQUEST_SIDES];	/* those that are unfinished */
 };
 
 struct ucm_file {
 	struct file *filp;
 	struct ucm_device *device;
 	struct list_head device_node;
+	refcount_t refs;		/* the open, and each id of this origin */
+	struct ucm_user *user;		/* NULL if the opener is privileged */
 	struct net *net;		/* the opener's */
 	struct mem_cgroup *memcg;	/* the opener's; pays for events */
 	atomic_t id_count;		/* unfetched requests included */
@@ -74,6 +99,7 @@ struct ucm_file {
 	struct list_head abandoned;	/* requests that never will be */
 	wait_queue_head_t wait;
 	struct work_struct reaper;	/* destroys the abandoned */
+	struct rcu_head rcu;
 };
 
 /*
@@ -90,13 +116,17 @@ enum ucm_id_stage {
 };
 
 struct ucm_id {
+	/* It changes under both locks of both files. See ucm_id_lock_queue(). */
 	struct ucm_file *file;
+	/* Held. Its user and namespace are those of any file that the id moves to. */
+	struct ucm_file *origin;
 	u32 handle;
 
 	/* Under cmd_lock, once visible */
 	struct ib_cm_id *cm_id;		/* NULL once the file is shut */
 	__be64 service_mask;
 	struct ucm_mask *mask_share;
+	bool unanswered;		/* a request made it, and has had no answer */
 
 	/* Under queue_lock */
 	enum ucm_id_stage stage;
@@ -108,6 +138,8 @@ struct ucm_id {
 	struct ucm_id *listener;	/* while UNFETCHED */
 	struct list_head requests;	/* a listener's UNFETCHED ids */
 	unsigned int request_count;
+	unsigned int backlog;		/* 0 if none is set */
+	enum ucm_request_side side;	/* how its user's requests count it */
 
 	struct rcu_head rcu;
 };
@@ -116,9 +148,8 @@ struct ucm_id {
 #define UCM_PAYLOAD_SIZE IB_CM_RTU_PRIVATE_DATA_SIZE
 
 struct ucm_user_event {
-	struct ib_ucm_event_resp resp;
+	struct ib_ucm_take_event_resp resp;
 	u8 data_len;
-	u8 info_len;
 	u8 payload[UCM_PAYLOAD_SIZE];	/* the data, then the info */
 };
 
@@ -135,6 +166,10 @@ union ucm_cmd {
 	struct ib_ucm_listen listen;
 	struct ib_ucm_listen_match listen_match;
 	struct ib_ucm_query_extensions query_extensions;
+	struct ib_ucm_flags flags;
+	struct ib_ucm_set_uid set_uid;
+	struct ib_ucm_set_backlog set_backlog;
+	struct ib_ucm_migrate_id migrate_id;
 	struct ib_ucm_notify notify;
 	struct ib_ucm_req req;
 	struct ib_ucm_rep rep;
@@ -164,13 +199,19 @@ int ucm_send_apr(struct ucm_file *file, const union ucm_cmd *cmd);
 int ucm_send_sidr_req(struct ucm_file *file, const union ucm_cmd *cmd);
 int ucm_send_sidr_rep(struct ucm_file *file, const union ucm_cmd *cmd);
 
+/* migrate.c */
+int ucm_migrate_id(struct ucm_file *file, const union ucm_cmd *cmd);
+
 /* handle.c */
-struct ucm_id *ucm_id_alloc(struct ucm_file *file, gfp_t gfp);
+struct ucm_id *ucm_id_alloc(struct ucm_file *origin, gfp_t gfp);
+int ucm_id_place(struct ucm_id *id, struct ucm_file *file);
 void ucm_id_free(struct ucm_id *id);
 void ucm_id_publish(struct ucm_id *id, enum ucm_id_stage stage);
 struct ucm_id *ucm_id_find(struct ucm_file *file, u32 handle);
 struct ucm_id *ucm_id_lock(struct ucm_file *file, u32 handle);
 void ucm_id_unlock(struct ucm_id *id);
+struct ucm_file *ucm_id_lock_queue(struct ucm_id *id) __acquires(&id->file->queue_lock);
+int ucm_id_explain(const struct ucm_id *id, int err);
 
 /* id.c */
 int ucm_id_open(struct ucm_id *id, u64 uid);
@@ -182,10 +223,20 @@ void ucm_ids_free(struct ucm_file *file);
 /* event.c */
 int ucm_event_handler(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
 int ucm_event_get(struct ucm_file *file, const union ucm_cmd *cmd);
+int ucm_event_take(struct ucm_file *file, const union ucm_cmd *cmd);
+int ucm_event_wait(struct ucm_file *file, const union ucm_cmd *cmd);
 __poll_t ucm_poll(struct file *filp, struct poll_table_struct *wait);
 int ucm_events_admit(struct ucm_id *id);
 void ucm_events_set_uid(struct ucm_id *id, u64 uid);
+void ucm_events_move(struct ucm_id *id, struct ucm_file *to);
 void ucm_events_discard(struct ucm_id *id);
+
+/* user.c */
+struct ucm_file *ucm_file_alloc(struct ucm_device *device);
+void ucm_file_put(struct ucm_file *file);
+kuid_t ucm_file_claimant(const struct ucm_file *file);
+bool ucm_requests_are_full(const struct ucm_file *file, enum ucm_request_side side);
+void ucm_requests_recount(struct ucm_id *id, enum ib_cm_state state);
 
 /* limits.c */
 extern const struct attribute_group ucm_limits_group;
@@ -199,13 +250,15 @@ void ucm_user_event_fill(struct ucm_user_event *user,
 /* path.c */
 int ucm_path_get(struct ucm_file *file, const struct ib_user_path_rec *user,
 		 struct ucm_path *path);
+int ucm_path_get_announced(struct ucm_file *file, const struct ib_user_path_rec *user,
+			   struct ucm_path *path);
 void ucm_path_put(struct ucm_path *path);
 bool ucm_gid_is_visible(const struct ucm_file *file,
 			const struct ib_gid_attr *attr);
 
 /* service.c */
 int ucm_service_may_request(__be64 service_id);
-int ucm_service_may_listen(__be64 service_id, __be64 service_mask);
+int ucm_service_may_listen(struct ucm_file *file, __be64 service_id, __be64 service_mask);
 int ucm_service_listen(struct ucm_id *id, __be64 service_id,
 		       __be64 service_mask,
 		       const struct ib_cm_private_data_compare *compare);

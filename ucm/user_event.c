@@ -78,14 +78,14 @@ static void ucm_fill_info(struct ucm_user_event *user, const void *info, u8 len)
 		return;
 	len = min_t(u8, len, UCM_INFO_SIZE);
 	memcpy(user->payload + user->data_len, info, len);
-	user->info_len = len;
-	user->resp.present |= IB_UCM_PRES_INFO;
+	user->resp.info_len = len;
+	user->resp.event.present |= IB_UCM_PRES_INFO;
 }
 
 /* @user must be zeroed. Its id and uid are set on delivery. */
 void ucm_user_event_fill(struct ucm_user_event *user, const struct ib_cm_event *event)
 {
-	struct ib_ucm_event_resp *resp = &user->resp;
+	struct ib_ucm_event_resp *resp = &user->resp.event;
 	const typeof(event->param) *param = &event->param;
 
 	resp->event = event->event;

@@ -9,6 +9,7 @@
 #ifndef IB_CM_EXT_H
 #define IB_CM_EXT_H
 
+#include <linux/uidgid.h>
 #include <rdma/ib_cm.h>
 
 #define IB_CM_PRIVATE_DATA_COMPARE_SIZE 64
@@ -60,6 +61,36 @@ int ib_send_cm_req_peer_to_peer(struct ib_cm_id *cm_id,
 				struct ib_cm_req_param *param);
 
 /**
+ * ib_send_cm_req_for_user - Send a REQ whose QPN a user has chosen.
+ * @cm_id: An idle id.
+ * @param: As for ib_send_cm_req().
+ * @peer_to_peer: Act as ib_send_cm_req_peer_to_peer().
+ * @user: The user; or INVALID_UID to be trusted, as the stock calls are.
+ *
+ * A peer ends a connection whose QPN it is offered again. So the QPN must not
+ * be in a live connection of another user or of a trusted consumer, unless one
+ * of @user's processes has that QP. A connection whose user does not have its
+ * QP is ended when the QP's owner, or a trusted consumer, names the same QPN.
+ *
+ * Context: May sleep.
+ * Return: As ib_send_cm_req(), or -EADDRINUSE.
+ */
+int ib_send_cm_req_for_user(struct ib_cm_id *cm_id, struct ib_cm_req_param *param,
+			    bool peer_to_peer, kuid_t user);
+
+/**
+ * ib_send_cm_rep_for_user - Send a REP whose QPN a user has chosen.
+ * @cm_id: An id that has reported IB_CM_REQ_RECEIVED.
+ * @param: As for ib_send_cm_rep().
+ * @user: As for ib_send_cm_req_for_user(), whose rules apply.
+ *
+ * Context: May sleep.
+ * Return: As ib_send_cm_rep(), or -EADDRINUSE.
+ */
+int ib_send_cm_rep_for_user(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param,
+			    kuid_t user);
+
+/**
  * ib_send_cm_lap - Propose a new alternate path.
  * @cm_id: An established id with no LAP in progress.
  * @alternate_path: The path. It takes the connection's P_Key and MTU.
@@ -93,5 +124,11 @@ int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
 		   const void *info, u8 info_length, const void *private_data,
 		   u8 private_data_len);
+
+/*
+ * Does nothing. If a module that calls it is loaded on the kernel's own ib_cm,
+ * the log names this among the unknown symbols, and so gives the cause.
+ */
+void ib_cm_must_be_the_replacement_not_the_kernels_own(void);
 
 #endif /* IB_CM_EXT_H */

@@ -214,7 +214,7 @@ static bool refuse_stale(struct world *world, int host, struct message message)
 		give_input(world, end, CM_PEER_FORGOT);
 		if (end->state == CM_DESTROYED)
 			continue;
-		if (end->state == CM_DREQ_SENT)
+		if (cm_state_in(end->state, CM_IN(DREQ_SENT) | CM_OWING_RTU))
 			end->owns_qpn = false;
 		answer_without_id(world, message, CM_MSG_REJ, WHY_STALE);
 		return true;

@@ -180,6 +180,21 @@ TEST(connected_peers_and_our_own_requests_do_not_count)
 	expect_drops(B1, "peer_limit", 0);
 }
 
+TEST(idle_peers_of_our_own_requests_do_not_pile_up)
+{
+	set_parameter("max_port_peers", 2);
+	hold(A1, MSG_ANY);
+	for (int source = 0; source < 4; source++) {
+		struct end *client = client_of(A1, B1);
+
+		sa_path_set_dlid(&client->path, LID_OF_SOURCE(source));
+		must(send_req(client));
+		destroy(client);
+		skip_the_rest();
+	}
+	expect_within(SOON_MS, !atomic_read(&cm_port_of(A1)->peers.nelems));
+}
+
 TEST(closing_connections)
 {
 	struct connection *first = reach(CM_ESTABLISHED);

@@ -6,7 +6,7 @@
 CFLAGS := -O1 -g -Wall -Werror -D_GNU_SOURCE -pthread \
 	  -I../../lib/include -I../../include/uapi
 CASES := check.c layout.c raw.c $(sort $(wildcard test_*.c))
-HEADERS := check.h library.h raw.h $(wildcard ../../lib/include/*/*.h ../../include/uapi/*/*.h)
+HEADERS := check.h library.h raw.h users.h $(wildcard ../../lib/include/*/*.h ../../include/uapi/*/*.h)
 
 .PHONY: all
 .SECONDARY:

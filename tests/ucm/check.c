@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -72,6 +73,12 @@ char *read_file(const char *path)
 	return text;
 }
 
+void become(uid_t user)
+{
+	must(syscall(SYS_setresuid, -1, 0, -1));
+	must(syscall(SYS_setresuid, -1, user, -1));
+}
+
 void set_parameter(const char *name, const char *value)
 {
 	char path[128];
@@ -95,7 +102,10 @@ static struct limit {
 	long hits;
 } limits[] = {
 	{ .name = "max_ids" }, { .name = "max_backlog" }, { .name = "max_id_events" },
-	{ .name = "max_user_masks" }, { .name = "max_shared_masks" }, {}
+	{ .name = "max_user_masks" }, { .name = "max_shared_masks" },
+	{ .name = "max_user_ids" }, { .name = "max_user_requests" },
+	{ .name = CM_PARAMETER "max_source_requests" }, { .name = CM_PARAMETER "max_port_sends" },
+	{}
 };
 
 long limit_hits(const char *name)

@@ -48,7 +48,10 @@ extern const char *own_address;
 
 void write_file(const char *path, const char *text);
 char *read_file(const char *path);
-/* Sets a parameter of ib_ucm until the end of the case. */
+/* For this thread alone, and with no capabilities unless it is root */
+void become(uid_t user);
+/* Sets a parameter of ib_ucm, or with this prefix of ib_cm, until the end of the case. */
+#define CM_PARAMETER "../../ib_cm/parameters/"
 void set_parameter(const char *name, const char *value);
 /* How often that parameter has refused something on ucm0, in this case */
 long limit_hits(const char *name);

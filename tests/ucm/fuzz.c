@@ -7,6 +7,9 @@
  * and event against its own list of ids, and goes on past COUNT until every command
  * has succeeded and every event has come. Each adapter must then still answer.
  *
+ * Two ordinary users do this side by side, with the same service IDs and QPNs. Neither
+ * may disturb a connection that root has on each adapter meanwhile.
+ *
  * The seed fixes the choices, but not when events arrive among them.
  */
 #include <arpa/inet.h>
@@ -14,12 +17,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fsuid.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fuzz.h"
 
+#define USERS			2
+#define FIRST_UID		1000
+#define ROOTS_SERVICE		0x7200000000000000
 #define MAX_ADAPTERS		4
 #define FILES_PER_ADAPTER	2
 #define MAX_NODES		16
@@ -38,7 +49,13 @@ struct file {
 	uint32_t last_heard;		/* the handle in the latest event */
 };
 
-static unsigned long inputs, successes[COMMANDS], events[EVENTS];
+static struct file files[MAX_ADAPTERS * FILES_PER_ADAPTER];
+static int file_count;
+/* For all the processes together */
+static struct {
+	_Atomic unsigned long inputs, refused_qpns, successes[COMMANDS], events[EVENTS];
+} *tally;
+static unsigned long inputs, sidr_answers;
 static uint64_t uids;
 
 #define insist(condition, format, ...) do {					\
@@ -179,7 +196,8 @@ static void take_event(struct file *file, const struct ib_ucm_event_resp *resp)
 	       "event %u for handle %u has the wrong uid", resp->event, resp->id);
 	file->last_heard = id->handle;
 	account->events++;
-	events[resp->event]++;
+	tally->events[resp->event]++;
+	sidr_answers += resp->event == IB_CM_SIDR_REP_RECEIVED;
 	/* Some go unanswered, for the other end's timer. */
 	id->next = chance(85) ? command_after(resp->event) : ANY_COMMAND;
 }
@@ -199,7 +217,7 @@ static bool is_documented(int error)
 {
 	static const int errors[] = {
 		0, EINVAL, ENOSPC, ENOENT, EFAULT, ENOMEM, EBUSY, ENOBUFS, EAGAIN, EISCONN,
-		EOPNOTSUPP,
+		EOPNOTSUPP, EPERM, EDQUOT, EADDRINUSE, ECONNRESET, EBADF, EXDEV, EACCES,
 		/* From routing */
 		ENETUNREACH, EHOSTUNREACH, EADDRNOTAVAIL, ENODEV,
 	};
@@ -216,6 +234,23 @@ static bool is_documented(int error)
 	memcpy(&response, (void *)(uintptr_t)(address), sizeof(response));	\
 	response;								\
 })
+
+static struct file *file_with(int fd)
+{
+	for (int i = 0; i < file_count; i++)
+		if (files[i].fd == fd)
+			return &files[i];
+	return NULL;
+}
+
+static void move_id(struct file *from, struct file *to, struct id *id)
+{
+	if (from == to)
+		return;
+	insist(from->adapter == to->adapter, "an id has moved to another adapter");
+	*add_id(to, id->handle, 0) = *id;
+	*id = from->ids[--from->id_count];
+}
 
 static void follow(struct file *file, const struct input *input, struct id *id, int error)
 {
@@ -239,7 +274,16 @@ static void follow(struct file *file, const struct input *input, struct id *id, 
 		if (id)
 			id->uid = input->rep.uid;
 		break;
+	case CMD(SET_UID):
+		if (!error)
+			id->uid = input->set_uid.uid;
+		break;
+	case CMD(MIGRATE_ID):
+		if (!error)
+			move_id(file_with(input->migrate_id.fd), file, id);
+		break;
 	case CMD(EVENT):
+	case CMD(TAKE_EVENT):
 		if (error)
 			break;
 		event = response_at(input->get.response, struct ib_ucm_event_resp);
@@ -253,13 +297,16 @@ static int submit(struct file *file, struct input *input)
 	int error, wanted = -framing_error(input);
 	struct pollfd poller = { .fd = file->fd };
 	const struct command *command;
+	struct file *holder = file;
 	struct id *id = NULL;
 	ssize_t written;
 
 	/* The checks need uids that differ. */
-	if (input->hdr.cmd == CMD(CREATE_ID) || input->hdr.cmd == CMD(SEND_REP))
+	if (input->hdr.cmd == CMD(CREATE_ID) || input->hdr.cmd == CMD(SEND_REP) ||
+	    input->hdr.cmd == CMD(SET_UID))
 		input->create_id.uid = ++uids;
 	inputs++;
+	tally->inputs++;
 	written = write(file->fd, input, input->length);
 	error = written < 0 ? errno : 0;
 	insist(error || written == (ssize_t)input->length, "a write gave %zd", written);
@@ -274,11 +321,14 @@ static int submit(struct file *file, struct input *input)
 
 	command = &commands[input->hdr.cmd];
 	insist(is_documented(error), "%s gave %s", command->name, strerrorname_np(error));
-	if (command->handle_offset >= 0) {
-		id = find_id(file, response_at(input->bytes + command->handle_offset, uint32_t));
-		insist(id || error, "%s took a handle that is not the file's", command->name);
-	}
-	successes[input->hdr.cmd] += !error;
+	if (input->hdr.cmd == CMD(MIGRATE_ID))
+		holder = file_with(input->migrate_id.fd);
+	if (holder && command->handle_offset >= 0)
+		id = find_id(holder, response_at(input->bytes + command->handle_offset, uint32_t));
+	insist(id || error || command->handle_offset < 0,
+	       "%s took a handle that is not the file's", command->name);
+	tally->successes[input->hdr.cmd] += !error;
+	tally->refused_qpns += error == EADDRINUSE;
 	follow(file, input, id, error);
 	return error;
 }
@@ -294,11 +344,18 @@ static uint32_t choose_command(struct id *id)
 	}
 	if (chance(cmd == ANY_COMMAND ? 60 : 20))
 		return CMD(EVENT);
-	return chance(30) ? PICK(asides) : random() % COMMANDS;
+	if (chance(30))
+		return PICK(asides);
+	/* Few files would live long enough to connect. */
+	do {
+		cmd = random() % COMMANDS;
+	} while (cmd == CMD(SHUTDOWN) && chance(95));
+	return cmd;
 }
 
 static void step(struct file *file)
 {
+	struct file *other = &files[random() % file_count];
 	struct id *id = find_id(file, file->last_heard);
 	/* Any other input might make an id. */
 	bool full = file->id_count == MAX_IDS;
@@ -312,9 +369,13 @@ static void step(struct file *file)
 	else if (file->id_count < MAX_IDS / 4 || chance(3))
 		cmd = CMD(CREATE_ID);
 	else
-		cmd = chance(20) ? CMD(EVENT) : choose_command(id);
+		cmd = chance(20) ? CMD(TAKE_EVENT) : choose_command(id);
 
+	if (cmd == CMD(MIGRATE_ID))
+		id = &other->ids[random() % (other->id_count ?: 1)];
 	make_input(&input, cmd, id->handle, file->adapter);
+	if (cmd == CMD(MIGRATE_ID))
+		input.migrate_id.fd = other->fd;
 	if (!full && chance(25))
 		spoil_input(&input);
 	submit(file, &input);
@@ -322,7 +383,7 @@ static void step(struct file *file)
 		reopen(file);
 }
 
-static bool all_reached(const unsigned long *counts, int kinds)
+static bool all_reached(_Atomic unsigned long *counts, int kinds)
 {
 	while (kinds--)
 		if (!counts[kinds])
@@ -332,7 +393,7 @@ static bool all_reached(const unsigned long *counts, int kinds)
 
 static void expect_an_answer(struct file *file)
 {
-	unsigned long before = events[IB_CM_SIDR_REP_RECEIVED];
+	unsigned long before = sidr_answers;
 	struct input input;
 
 	reopen(file);
@@ -347,37 +408,102 @@ static void expect_an_answer(struct file *file)
 	poll(&(struct pollfd){ .fd = file->fd, .events = POLLIN }, 1, -1);
 	make_input(&input, CMD(EVENT), 0, file->adapter);
 	submit(file, &input);
-	insist(events[IB_CM_SIDR_REP_RECEIVED] > before, "%s no longer answers",
-	       file->adapter->name);
+	insist(sidr_answers > before, "%s no longer answers", file->adapter->name);
+}
+
+static void fuzz_as(uid_t user, unsigned long count)
+{
+	/* The nodes are root's. */
+	if (seteuid(user) || setfsuid(0) != (int)user || prctl(PR_SET_PDEATHSIG, SIGKILL))
+		err(1, "cannot become user %u", user);
+	if (getppid() == 1)
+		exit(1);
+	for (int i = 0; i < file_count; i++)
+		open_file(&files[i]);
+	while (tally->inputs < count || !all_reached(tally->successes, COMMANDS) ||
+	       !all_reached(tally->events, EVENTS))
+		step(&files[random() % file_count]);
+	for (int i = 0; i < file_count / FILES_PER_ADAPTER; i++)
+		expect_an_answer(&files[i]);
+	exit(0);
+}
+
+/* Under the soak's faults this may fail, but then the fuzzer never gets to its end. */
+static bool run(struct file *file, uint32_t cmd, int index)
+{
+	struct input input;
+
+	make_input(&input, cmd, file->ids[index].handle, file->adapter);
+	if (cmd == CMD(LISTEN)) {
+		input.listen.service_id = htobe64(ROOTS_SERVICE);
+		input.listen.service_mask = 0;
+	} else if (cmd == CMD(SEND_REQ)) {
+		input.req = (struct ib_ucm_req) {
+			.id = input.req.id, .qpn = ROOTS_QPN, .qp_type = IBV_QPT_RC,
+			.sid = htobe64(ROOTS_SERVICE), .primary_path = input.req.primary_path,
+			.remote_cm_response_timeout = 20, .local_cm_response_timeout = 20,
+			.max_cm_retries = 15,
+		};
+	} else if (cmd == CMD(SEND_REP)) {
+		input.rep.qpn = ROOTS_QPN + 1;
+	} else if (cmd == CMD(EVENT)) {
+		poll(&(struct pollfd){ .fd = file->fd, .events = POLLIN }, 1, -1);
+	}
+	return !submit(file, &input);
+}
+
+static bool connect_as_root(struct file *file)
+{
+	enum { LISTENER, CLIENT, SERVER };
+
+	open_file(file);
+	return run(file, CMD(CREATE_ID), 0) && run(file, CMD(LISTEN), LISTENER) &&
+	       run(file, CMD(CREATE_ID), 0) && run(file, CMD(SEND_REQ), CLIENT) &&
+	       run(file, CMD(EVENT), 0) && run(file, CMD(SEND_REP), SERVER) &&
+	       run(file, CMD(EVENT), 0) && run(file, CMD(SEND_RTU), CLIENT) &&
+	       run(file, CMD(EVENT), 0);
 }
 
 int main(int argc, char **argv)
 {
-	static struct file files[MAX_ADAPTERS * FILES_PER_ADAPTER];
 	static struct adapter adapters[MAX_ADAPTERS];
-	int adapter_count = argc - 3, file_count = adapter_count * FILES_PER_ADAPTER;
-	unsigned long count;
+	static struct file roots[MAX_ADAPTERS];
+	int adapter_count = argc - 3, undisturbed = 0, status;
+	bool connected[MAX_ADAPTERS];
 
 	if (adapter_count < 1 || adapter_count > MAX_ADAPTERS)
 		errx(2, "usage: fuzz SEED COUNT ADAPTER...");
-	srandom(strtoul(argv[1], NULL, 0));
-	count = strtoul(argv[2], NULL, 0);
+	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		     -1, 0);
+	if (tally == MAP_FAILED)
+		err(1, "mmap");
 	map_buffers();
-	for (int i = 0; i < file_count; i++) {
-		files[i].adapter = &adapters[i % adapter_count];
-		files[i].adapter->name = argv[3 + i % adapter_count];
-		open_file(&files[i]);
+	for (int i = 0; i < adapter_count; i++) {
+		adapters[i].name = argv[3 + i];
+		roots[i].adapter = &adapters[i];
+		connected[i] = connect_as_root(&roots[i]);
 	}
 
-	while (inputs < count || !all_reached(successes, COMMANDS) || !all_reached(events, EVENTS))
-		step(&files[random() % file_count]);
+	file_count = adapter_count * FILES_PER_ADAPTER;
+	for (int i = 0; i < file_count; i++)
+		files[i].adapter = &adapters[i % adapter_count];
+	for (int user = 0; user < USERS; user++) {
+		srandom(strtoul(argv[1], NULL, 0) * USERS + user);
+		if (!fork())
+			fuzz_as(FIRST_UID + user, strtoul(argv[2], NULL, 0));
+	}
+	while (wait(&status) > 0)
+		if (status)
+			return 1;
 	for (int i = 0; i < adapter_count; i++)
-		expect_an_answer(&files[i]);
+		undisturbed += connected[i] &&
+			       !poll(&(struct pollfd){ .fd = roots[i].fd, .events = POLLIN }, 1, 0);
+	insist(undisturbed == adapter_count, "a connection of root's has had an event");
 
-	printf("inputs %lu\n", inputs);
+	printf("inputs %lu\nrefused_qpns %lu\n", tally->inputs, tally->refused_qpns);
 	for (int i = 0; i < COMMANDS; i++)
-		printf("%s %lu\n", commands[i].name, successes[i]);
+		printf("%s %lu\n", commands[i].name, tally->successes[i]);
 	for (int i = 0; i < EVENTS; i++)
-		printf("event%d %lu\n", i, events[i]);
+		printf("event%d %lu\n", i, tally->events[i]);
 	return 0;
 }

@@ -14,9 +14,11 @@
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #define PICK(array)		((array)[random() % ARRAY_SIZE(array)])
 #define CMD(name)		IB_USER_CM_CMD_##name
-#define COMMANDS		(CMD(QUERY_EXTENSIONS) + 1)
+#define COMMANDS		(CMD(MIGRATE_ID) + 1)
 #define EVENTS			(IB_CM_SIDR_REP_RECEIVED + 1)
 #define MAX_ADDRESSES		8
+/* Among those that the users name, and in a connection of root's */
+#define ROOTS_QPN		100
 
 struct adapter {
 	const char *name;
@@ -37,6 +39,9 @@ struct input {
 		struct ib_ucm_listen listen;
 		struct ib_ucm_listen_match listen_match;
 		struct ib_ucm_query_extensions query;
+		struct ib_ucm_set_uid set_uid;
+		struct ib_ucm_set_backlog set_backlog;
+		struct ib_ucm_migrate_id migrate_id;
 		struct ib_ucm_notify notify;
 		struct ib_ucm_req req;
 		struct ib_ucm_rep rep;

@@ -51,6 +51,12 @@ const struct command commands[COMMANDS] = {
 	WITH_ID(LISTEN_MATCH, listen_match, 0),
 	WITHOUT_ID(QUERY_EXTENSIONS, query_extensions,
 		   sizeof(struct ib_ucm_query_extensions_resp)),
+	WITHOUT_ID(TAKE_EVENT, event_get, sizeof(struct ib_ucm_take_event_resp)),
+	WITHOUT_ID(WAIT_EVENT, flags, 0),
+	WITHOUT_ID(SHUTDOWN, flags, 0),
+	WITH_ID(SET_UID, set_uid, 0),
+	WITH_ID(SET_BACKLOG, set_backlog, 0),
+	WITH_ID(MIGRATE_ID, migrate_id, 0),
 };
 
 static void *map_page(uintptr_t address, int protection)
@@ -77,7 +83,7 @@ static __be64 some_service(void)
 /* Few enough for stale connections to happen */
 static uint32_t some_qpn(void)
 {
-	return 2 + random() % 200;
+	return chance(3) ? ROOTS_QPN + random() % 2 : 2 + random() % 200;
 }
 
 /* From 8 to 256 ms, so that timers run out among the commands */
@@ -207,7 +213,11 @@ static void make_body(struct input *in, const struct adapter *adapter)
 			.data = AT(data), .data_len = some_length(),
 		};
 		break;
+	case CMD(SET_BACKLOG):
+		in->set_backlog.backlog = random() % 4;
+		break;
 	case CMD(EVENT):
+	case CMD(TAKE_EVENT):
 		in->get = (struct ib_ucm_event_get) {
 			.response = AT(response), .data = AT(event_data), .info = AT(info),
 			.data_len = UINT8_MAX, .info_len = UINT8_MAX,
@@ -240,7 +250,7 @@ static void spoil_field(void *start, size_t size)
 		0, 16, READ_ONLY, BUFFERS + PAGE - 4, BUFFERS + PAGE - 100, BUFFERS + PAGE,
 		0x7ffffffffff0, 0xffff888000000000,
 	};
-	size_t width = 1 << random() % 4;
+	size_t width = 1 << random() % (size < sizeof(uint64_t) ? 3 : 4);
 	uint64_t value = chance(60) ? PICK(edges) : (uint64_t)random() << 33 ^ random();
 
 	if (width == sizeof(value) && chance(60))

@@ -30,6 +30,12 @@ NUMBER(EVENT, 16);
 NUMBER(INIT_QP_ATTR, 17);
 NUMBER(LISTEN_MATCH, 18);
 NUMBER(QUERY_EXTENSIONS, 19);
+NUMBER(TAKE_EVENT, 20);
+NUMBER(WAIT_EVENT, 21);
+NUMBER(SHUTDOWN, 22);
+NUMBER(SET_UID, 23);
+NUMBER(SET_BACKLOG, 24);
+NUMBER(MIGRATE_ID, 25);
 
 SIZE(ib_ucm_cmd_hdr, 8);
 AT(ib_ucm_cmd_hdr, 0, cmd);
@@ -170,6 +176,24 @@ AT(ib_ucm_listen_match, 88, data_mask);
 SIZE(ib_ucm_query_extensions, 8);
 
 SIZE(ib_ucm_query_extensions_resp, 8);
+
+SIZE(ib_ucm_flags, 4);
+
+SIZE(ib_ucm_set_uid, 16);
+AT(ib_ucm_set_uid, 0, uid);
+AT(ib_ucm_set_uid, 8, id);
+AT(ib_ucm_set_uid, 12, flags);
+
+SIZE(ib_ucm_set_backlog, 8);
+AT(ib_ucm_set_backlog, 0, id);
+AT(ib_ucm_set_backlog, 4, backlog);
+
+SIZE(ib_ucm_migrate_id, 8);
+AT(ib_ucm_migrate_id, 0, id);
+AT(ib_ucm_migrate_id, 4, fd);
+
+SIZE(ib_ucm_take_event_resp, 200);
+AT(ib_ucm_take_event_resp, 192, info_len);
 
 SIZE(ib_user_path_rec, 64);
 

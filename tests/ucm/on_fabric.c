@@ -126,6 +126,27 @@ TEST(across_the_router)
 	disconnect();
 }
 
+TEST(a_user_names_only_the_ports_own_lids)
+{
+	struct ibv_sa_path_rec path = path_between(A1, B1), alternate = path_between(A2, B2);
+	struct ib_cm_req_param req = { .primary_path = &path, .qp_type = IBV_QPT_RC };
+
+	become(1000);
+	path.slid = htobe16(B2.lid);
+	expect_errno(ib_cm_send_req(new_id(A1), &req), EINVAL);
+	path.slid = htobe16(A1.lid);
+	req.alternate_path = &alternate;
+	alternate.slid = htobe16(A1.lid);
+	expect_errno(ib_cm_send_req(new_id(A1), &req), EINVAL);
+
+	request(A1, B1);
+	accept_request();
+	expect_errno(ib_cm_send_lap(client, &alternate, NULL, 0), EINVAL);
+	alternate.slid = htobe16(A2.lid + 1);
+	must(ib_cm_send_lap(client, &alternate, NULL, 0));
+	expect_event(server, IB_CM_LAP_RECEIVED);
+}
+
 TEST(failover_to_the_other_port)
 {
 	struct ibv_sa_path_rec alternate = path_between(A2, B2);

@@ -53,6 +53,16 @@ uint32_t fresh_qpn(void)
 	return (getpid() << 14 | (++serial & 0x3fff)) & 0xffffff;
 }
 
+__be64 own_guid(void)
+{
+	char *text = read_file("/sys/class/infiniband/rxe0/node_guid");
+	uint64_t guid = 0;
+
+	for (int group = 0; group < 4; group++)
+		guid = guid << 16 | strtoul(text + 5 * group, NULL, 16);
+	return htobe64(guid);
+}
+
 static void parse_gid(uint8_t *gid, const char *text)
 {
 	gid[10] = 0xff;

@@ -54,6 +54,7 @@ int open_ucm(void);
 /* Nothing from an earlier case can arrive for it. */
 __be64 fresh_service_id(void);
 uint32_t fresh_qpn(void);
+__be64 own_guid(void);
 struct ib_user_path_rec path_between(const char *source,
 				     const char *destination);
 int gid_index_of(const uint8_t *gid);

@@ -31,16 +31,6 @@ static void expect_plain(struct id id, uint64_t uid, enum ib_cm_event_type type,
 	expect_buffer(event.info, 0, 0);
 }
 
-static __be64 own_guid(void)
-{
-	char *text = read_file("/sys/class/infiniband/rxe0/node_guid");
-	uint64_t guid = 0;
-
-	for (int group = 0; group < 4; group++)
-		guid = guid << 16 | strtoul(text + 5 * group, NULL, 16);
-	return htobe64(guid);
-}
-
 static uint8_t route_hop_limit(void)
 {
 	return atoi(read_file("/proc/sys/net/ipv4/ip_default_ttl"));

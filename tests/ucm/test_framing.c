@@ -9,7 +9,7 @@
 
 #include "raw.h"
 
-#define COMMAND_COUNT 20
+#define COMMAND_COUNT 26
 
 struct create_message {
 	struct ib_ucm_cmd_hdr hdr;
@@ -47,9 +47,10 @@ TEST(framing_is_checked_in_order)
 TEST(every_command_checks_its_sizes)
 {
 	static const uint8_t in[COMMAND_COUNT] = {
-		16, 16, 16, 24, 8, 64, 40, 16, 16, 16, 32, 16, 24, 32, 40, 40, 32, 16, 152, 8
+		16, 16, 16, 24, 8, 64, 40, 16, 16, 16, 32, 16, 24, 32, 40, 40, 32, 16, 152, 8,
+		32, 4, 4, 16, 8, 8
 	};
-	static const uint8_t out[COMMAND_COUNT] = { 4, 4, 24, [16] = 192, 144, 0, 8 };
+	static const uint8_t out[COMMAND_COUNT] = { 4, 4, 24, [16] = 192, 144, 0, 8, 200 };
 	uint8_t body[256] = {};
 	int fd = open_ucm();
 
@@ -75,7 +76,7 @@ TEST(extensions_can_be_asked_for)
 	struct ib_ucm_query_extensions cmd = { ADDRESS(&extensions) };
 
 	must(COMMAND(open_ucm(), QUERY_EXTENSIONS, cmd));
-	expect_eq(extensions, 0x7);
+	expect_eq(extensions, 0xff);
 }
 
 TEST(other_credentials_cannot_write)

@@ -176,7 +176,7 @@ TEST(library_carries_rej_and_sidr)
 	uint64_t extensions;
 
 	must(ib_cm_query_extensions(client->device, &extensions));
-	expect_eq(extensions, IB_CM_EXT_LISTEN_MATCH | IB_CM_EXT_ROCE | IB_CM_EXT_PEER_TO_PEER);
+	expect_eq(extensions, 0xff);
 	must(ib_cm_listen_match(listener, req.service_id, 0, &compare));
 	expect_errno(ib_cm_listen_match(client, req.service_id, 0, NULL), EBUSY);
 
@@ -270,7 +270,7 @@ TEST(library_server_outlives_clients_that_give_up)
 		drain_wire();
 		expect_true(!has_event(fd));
 		if (replies) {
-			expect_errno(ib_cm_send_rep(server, &rep), EINVAL);
+			expect_errno(ib_cm_send_rep(server, &rep), ECONNRESET);
 			must(ib_cm_ack_event(next(server, IB_CM_REJ_RECEIVED)));
 		}
 		must(ib_cm_destroy_id(server));

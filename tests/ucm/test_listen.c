@@ -105,7 +105,7 @@ TEST(some_service_ids_need_cap_net_raw)
 	must(listen_on(id, IPOIB_ID, 0));
 	destroy_id(id);
 
-	must(seteuid(1000));
+	become(1000);
 	id = new_id();
 	expect_eq(send_req(id, RDMA_CM_ID), EPERM);
 	expect_eq(send_sidr_req(id, RDMA_CM_ID), EPERM);
@@ -119,12 +119,6 @@ TEST(some_service_ids_need_cap_net_raw)
 static int listen_with_mask(struct id id, int bit)
 {
 	return listen_for_byte(id, fresh_service_id(), bit / 8, 0, 1 << bit % 8);
-}
-
-static void become(uid_t user)
-{
-	must(seteuid(0));
-	must(seteuid(user));
 }
 
 TEST(users_get_a_share_of_the_masks)

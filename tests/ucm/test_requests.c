@@ -77,7 +77,7 @@ static struct pair withdrawn_after_fetch(void)
 	struct ib_uverbs_qp_attr attr;
 
 	destroy_id(pair.client);
-	wait_until(init_qp_attr(pair.server, IBV_QPS_INIT, &attr) == EINVAL);
+	wait_until(init_qp_attr(pair.server, IBV_QPS_INIT, &attr) == ECONNRESET);
 	drain_wire();
 	expect_true(!has_event(pair.server.fd));
 	return pair;
@@ -92,7 +92,9 @@ TEST(events_wait_for_the_uid)
 	expect_eq(listen_on(pair.server, fresh_service_id(), 0), EINVAL);
 	expect_eq(send_req(pair.server, fresh_service_id()), EINVAL);
 
-	expect_eq(send_rep(pair.server), EINVAL);
+	expect_eq(send_mra(pair.server, 20, 0), ECONNRESET);
+	expect_eq(send_rej(pair.server, IB_CM_REJ_NO_QP, 0, 0), ECONNRESET);
+	expect_eq(send_rep(pair.server), ECONNRESET);
 	event = expect_event(pair.server.fd, IB_CM_REJ_RECEIVED);
 	expect_eq(event.resp.uid, SERVER_UID);
 	expect_eq(event.resp.id, pair.server.handle);

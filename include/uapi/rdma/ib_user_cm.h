@@ -36,6 +36,12 @@ enum {
 	/* Extensions: a device without them answers EINVAL. */
 	IB_USER_CM_CMD_LISTEN_MATCH,
 	IB_USER_CM_CMD_QUERY_EXTENSIONS,
+	IB_USER_CM_CMD_TAKE_EVENT,
+	IB_USER_CM_CMD_WAIT_EVENT,
+	IB_USER_CM_CMD_SHUTDOWN,
+	IB_USER_CM_CMD_SET_UID,
+	IB_USER_CM_CMD_SET_BACKLOG,
+	IB_USER_CM_CMD_MIGRATE_ID,
 };
 
 struct ib_ucm_cmd_hdr {
@@ -109,10 +115,37 @@ enum {
 	IB_UCM_EXT_LISTEN_MATCH	= 1 << 0,
 	IB_UCM_EXT_ROCE		= 1 << 1,
 	IB_UCM_EXT_PEER_TO_PEER	= 1 << 2,
+	IB_UCM_EXT_TAKE_EVENT	= 1 << 3,	/* and WAIT_EVENT */
+	IB_UCM_EXT_SHUTDOWN	= 1 << 4,
+	IB_UCM_EXT_SET_UID	= 1 << 5,
+	IB_UCM_EXT_SET_BACKLOG	= 1 << 6,
+	IB_UCM_EXT_MIGRATE_ID	= 1 << 7,
 };
 
 struct ib_ucm_query_extensions_resp {
 	__aligned_u64 extensions;
+};
+
+/* WAIT_EVENT and SHUTDOWN */
+struct ib_ucm_flags {
+	__u32 flags;	/* none yet: must be 0 */
+};
+
+struct ib_ucm_set_uid {
+	__aligned_u64 uid;
+	__u32 id;
+	__u32 flags;	/* none yet: must be 0 */
+};
+
+struct ib_ucm_set_backlog {
+	__u32 id;
+	__u32 backlog;	/* 0 for the most that is allowed */
+};
+
+/* Written to the file that is to have the id */
+struct ib_ucm_migrate_id {
+	__u32 id;
+	__u32 fd;	/* the file that has it now */
 };
 
 struct ib_ucm_notify {
@@ -219,6 +252,7 @@ struct ib_ucm_sidr_rep {
 	__u8 reserved[6];
 };
 
+/* EVENT and TAKE_EVENT */
 struct ib_ucm_event_get {
 	__aligned_u64 response;
 	__aligned_u64 data;
@@ -316,6 +350,12 @@ struct ib_ucm_event_resp {
 		struct ib_ucm_sidr_rep_event_resp sidr_rep_resp;
 		__u32 send_status;
 	} u;
+};
+
+struct ib_ucm_take_event_resp {
+	struct ib_ucm_event_resp event;
+	__u32 info_len;	/* the bytes stored at info */
+	__u32 reserved;
 };
 
 #endif /* IB_USER_CM_H */

@@ -68,6 +68,19 @@ int ib_query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_q
 	return -EOPNOTSUPP;
 }
 
+struct rdma_restrack_entry *rdma_restrack_get_byid(struct ib_device *ib,
+						   enum rdma_restrack_type type, u32 qpn)
+{
+	static struct rdma_restrack_entry qp = { .user = true, .task = &init_task };
+
+	return qpn && qpn == fake.users_qpn ? &qp : ERR_PTR(-ENOENT);
+}
+
+int rdma_restrack_put(struct rdma_restrack_entry *qp)
+{
+	return 0;
+}
+
 int ib_modify_port(struct ib_device *ib, u32 port, int mask,
 		   struct ib_port_modify *change)
 {

@@ -17,6 +17,8 @@ struct fake {
 	/* For adapters that are added: a mask of ports with no CM */
 	unsigned int plain_ports;
 	int post_error;
+	/* The one QP that a process has, or 0 */
+	u32 users_qpn;
 	/* See fake_take_addresses(). */
 	bool addresses_gone;
 	/* What the CM has from ib_core and has not given back */

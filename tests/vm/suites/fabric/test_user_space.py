@@ -17,6 +17,7 @@ def packets_of(guest):
         cm.load(guest, cm.OURS, "fast_retry=0")
         fabric.load(guest)
         ucm.load(guest)
+        guest.run("chmod 666 /dev/infiniband/ucm*")
         fabric.start_capture(guest)
         assert f"ok {case}" in guest.run(f"{quote(str(program))} - {case}")
         return [(packet.attribute, packet.port, packet["dlid"])
@@ -36,3 +37,9 @@ def test_libibcm_fails_over(packets_of):
     assert packets_of("failover_to_the_other_port") == [
         (REQ, *out), (REP, *back), (RTU, *out), (LAP, *out), (APR, *back),
         (DREQ, "ibf1/2", 0x180), (DREP, "ibf0/2", 0x280)]
+
+
+def test_a_user_names_only_the_ports_own_lids(packets_of):
+    sent = [kind for kind, *_ in
+            packets_of("a_user_names_only_the_ports_own_lids")]
+    assert sent[:4] == [REQ, REP, RTU, LAP]

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Which ids have named which of our QPNs, and for whom. */
+#ifndef CM_CLAIM_H
+#define CM_CLAIM_H
+
+#include <linux/uidgid.h>
+
+#include "id.h"
+
+/**
+ * struct cm_claim - the QPN that a REQ or REP is to name
+ * @qpn: The QPN.
+ * @user: Who names it; INVALID_UID for a consumer that the CM trusts.
+ * @owner: The user who has that QP; INVALID_UID if none has, or nobody has looked.
+ * @contested: Others' connections have been ended to make way for it.
+ * @refused: The last step has met a rival's claim.
+ */
+struct cm_claim {
+	u32 qpn;
+	kuid_t user;
+	kuid_t owner;
+	bool contested;
+	bool refused;
+};
+
+/* Does it go ahead of those who have made the QPN up? */
+static inline bool cm_claim_is_rightful(const struct cm_claim *claim)
+{
+	return !uid_valid(claim->user) || uid_eq(claim->user, claim->owner);
+}
+
+int cm_claim_add(struct cm_id *id, struct cm_claim *claim);
+void cm_claim_remove(struct cm_id *id, u32 qpn);
+struct cm_id *cm_claim_find_user(const struct cm_device *dev, u32 qpn, kuid_t *user);
+
+#endif /* CM_CLAIM_H */
