@@ -15,7 +15,7 @@ HOOKDIR ?= /etc/initramfs-tools/hooks
 CFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' ../cm.c)
-LIBRARIES := json-c libibumad libibverbs libmnl libpcap librdmacm smartcols
+LIBRARIES := json-c libibumad libibverbs libkmod libmnl libpcap librdmacm smartcols
 OBJECTS := $(patsubst %.c,%.o,$(sort $(wildcard *.c)))
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter
 

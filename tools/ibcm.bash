@@ -13,7 +13,7 @@ _ibcm() {
 			[[ $command != policy ]] || action=${action:-$word}
 			;;&
 		show | listeners | stats | monitor | why | ping | policy | probe | kill | \
-			check | history | capture | metrics)
+			check | history | capture | metrics | reload)
 			command=${command:-$word}
 			;;
 		esac
@@ -56,11 +56,12 @@ _ibcm() {
 		why | history) choices="$common cause" ;;
 		capture) choices="dev peer service port --write --count" ;;
 		metrics) choices="dev --write" ;;
+		reload) choices="--dry-run --force" ;;
 		check) choices="dev --timeout --pkey --lid" ;;
 		ping) choices="dev --count --interval --timeout --pkey --lid" ;;
 		*)
 			choices="show listeners stats monitor why ping policy probe kill check
-				history capture metrics"
+				history capture metrics reload"
 			;;
 		esac
 		[[ $2 != -* ]] || choices+=" --json --pretty --details --help --version"

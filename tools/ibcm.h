@@ -27,6 +27,7 @@
 #define IPV4_BITS 32
 #define NS_PER_SECOND 1000000000
 #define NETLINK_BUFFER_SIZE 32768
+#define POLICY_FILE "/etc/ibcm/policy.conf"
 
 #define CONNECTION_STATES								\
 	"REQ_SENT", "MRA_REQ_RCVD", "REP_RCVD", "MRA_REP_SENT", "REQ_RCVD", "MRA_REQ_SENT",	\
@@ -41,6 +42,8 @@ enum status {
 	STATUS_USAGE,
 	STATUS_OTHER_CM,
 	STATUS_FAILED,
+	STATUS_INCOMPLETE,
+	STATUS_REFUSED = STATUS_NO_ANSWER,
 };
 
 /* What the command line asks for. Zero or NULL is "not given". */
@@ -66,10 +69,14 @@ struct options {
 	const char *cause;
 	/* capture and metrics */
 	const char *file;
-	/* policy */
+	/* For a command that has no filters */
 	char **words;
+	/* policy */
 	bool check;
 	bool first;
+	/* reload */
+	bool dry_run;
+	bool force;
 	/* ping and check */
 	const char *target;
 	unsigned int count;
@@ -95,6 +102,10 @@ enum status metrics(void);
 enum status run_policy(void);
 enum status probe_connections(void);
 enum status kill_connections(void);
+enum status reload(void);
+
+/* policy.c */
+const char *policy_file_error(void);
 
 /* socket.c */
 typedef void (*message_fn)(const struct nlmsghdr *message, void *context);

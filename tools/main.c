@@ -7,7 +7,7 @@
 
 #define MAX_SECONDS 3600
 
-enum { OPTION_PKEY = UCHAR_MAX + 1, OPTION_LID, OPTION_CHECK, OPTION_FIRST };
+enum { OPTION_PKEY = UCHAR_MAX + 1, OPTION_LID, OPTION_CHECK, OPTION_FIRST, OPTION_FORCE };
 
 static const char usage[] =
 	"Usage: ibcm [OPTIONS] [COMMAND] [FILTER]...\n"
@@ -15,6 +15,7 @@ static const char usage[] =
 	"       ibcm [OPTIONS] check [dev DEVICE[/PORT]] ADDRESS|NAME|GID[:PORT]\n"
 	"       ibcm [OPTIONS] policy show | add RULE | del NUMBER | flush\n"
 	"       ibcm policy load [--check] [FILE]\n"
+	"       ibcm [OPTIONS] reload [--dry-run] [--force]\n"
 	"Shows what the InfiniBand Connection Manager is doing, and sets its rules.\n"
 	"\n"
 	"Commands, which may be shortened:\n"
@@ -31,6 +32,7 @@ static const char usage[] =
 	"  probe                ask the peers whether connections still stand\n"
 	"  kill                 end the connections that pass a filter\n"
 	"  policy               show or change the rules\n"
+	"  reload               switch to the CM that modprobe would now pick\n"
 	"\n"
 	"Filters:\n"
 	"  dev DEVICE[/PORT]    such as mlx5_0/1; or a network interface\n"
@@ -61,6 +63,9 @@ static const char usage[] =
 	"Options of policy load:\n"
 	"      --check          only read the file\n"
 	"      --first          do nothing if the rules have been set since ib_cm was loaded\n"
+	"Options of reload:\n"
+	"  -n, --dry-run        only say what it would do\n"
+	"      --force          go on even if an interface or a target loses its settings\n"
 	"Options of capture and metrics:\n"
 	"  -w, --write FILE     the file to write\n"
 	"Options of ping; check takes the last three:\n"
@@ -70,8 +75,9 @@ static const char usage[] =
 	"      --pkey P_KEY     the partition (0xffff)\n"
 	"      --lid LID        reach the GID through this LID, without a path query\n"
 	"\n"
-	"Exit status: 0 success, 1 no answer, a failed check or no such connection,\n"
-	"2 wrong usage, 3 another CM or none is loaded, 4 any other failure. See ibcm(8).\n";
+	"Exit status: 0 success, 1 no answer, a failed check, no such connection or a\n"
+	"refused reload, 2 wrong usage, 3 another CM or none is loaded, 4 any other\n"
+	"failure, 5 a reload could not bring all back. See ibcm(8).\n";
 
 #define CONNECTION_FILTERS "dev, state, peer, service, port, pid, owner, qpn, since"
 #define RECORD_FILTERS "dev, peer, service, port, pid, owner, qpn, since, cause"
@@ -97,6 +103,7 @@ static const struct command {
 	{ "history", history, RECORD_FILTERS, true },
 	{ "capture", capture_packets, "dev, peer, service, port", true },
 	{ "metrics", metrics, "dev" },
+	{ "reload", reload },
 };
 
 static const struct filter {
@@ -147,11 +154,13 @@ static void parse_options(int argc, char **argv)
 		{ "lid", required_argument, NULL, OPTION_LID },
 		{ "check", no_argument, NULL, OPTION_CHECK },
 		{ "first", no_argument, NULL, OPTION_FIRST },
+		{ "dry-run", no_argument, NULL, 'n' },
+		{ "force", no_argument, NULL, OPTION_FORCE },
 		{}
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "jpdhVc:i:W:w:", known, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "jpdhVnc:i:W:w:", known, NULL)) != -1) {
 		switch (option) {
 		case 'p':
 			options.pretty = true;
@@ -192,6 +201,12 @@ static void parse_options(int argc, char **argv)
 			break;
 		case OPTION_CHECK:
 			options.check = true;
+			break;
+		case 'n':
+			options.dry_run = true;
+			break;
+		case OPTION_FORCE:
+			options.force = true;
 			break;
 		default:
 			errx(STATUS_USAGE, "see ibcm --help");
@@ -264,6 +279,8 @@ static void check_options(const struct command *command)
 		errx(STATUS_USAGE, "-W, --pkey and --lid are for ping and check");
 	if ((options.check || options.first) && command->run != run_policy)
 		errx(STATUS_USAGE, "--check and --first are for policy load");
+	if ((options.dry_run || options.force) && command->run != reload)
+		errx(STATUS_USAGE, "--dry-run and --force are for reload");
 	if (options.file && !writes)
 		errx(STATUS_USAGE, "-w is for capture and metrics");
 	if (options.json && writes)

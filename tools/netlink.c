@@ -101,7 +101,7 @@ static struct family find_family(void)
 		errx(STATUS_OTHER_CM, "no CM is loaded; try: modprobe ib_cm");
 	errx(STATUS_OTHER_CM,
 	     "the kernel's own (stock) ib_cm is loaded, and only ping and check work with it;\n"
-	     "`modinfo -n ib_cm` names the one that the next boot will load");
+	     "`modinfo -n ib_cm` names the one that `ibcm reload` or a boot would load");
 }
 
 bool netlink_has_family(void)

@@ -5,7 +5,6 @@
 
 #include "rule.h"
 
-#define POLICY_FILE	"/etc/ibcm/policy.conf"
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 #define BLANKS		" \t"
 /* More than any rule has, so that a longer line fails on a word that it repeats */
@@ -175,6 +174,16 @@ static const char *read_file(struct file *file, const char *path)
 	free(line);
 	error = error ?: sort_rules(file);
 	return error ? cell("%s, line %zu: %s", escaped(path), file->line, error) : NULL;
+}
+
+/* What is wrong with the file that modprobe would load, or NULL */
+const char *policy_file_error(void)
+{
+	struct file *file = need(calloc(1, sizeof(*file)));
+	const char *error = access(POLICY_FILE, F_OK) ? NULL : read_file(file, POLICY_FILE);
+
+	free(file);
+	return error;
 }
 
 static int send_load(struct nlmsghdr *request)

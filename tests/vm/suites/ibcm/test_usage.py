@@ -34,6 +34,8 @@ from harness.host import ROOT, output
     ("policy flush all", 'does not take "all"'),
     ("policy del", "needs a rule's number"),
     ("policy add --check deny", "are for policy load"),
+    ("reload stock", "what modprobe would pick"),
+    ("show --force", "are for reload"),
     ("kill", "needs a filter"),
     ("ping", "needs a LID"),
     ("ping 0xc000", "is not a LID"),
@@ -58,6 +60,7 @@ def test_the_man_page_has_every_option():
     ("s", "show stats"), ("-j why s", "service since"),
     ("ping --pk", "--pkey"), ("show state time", "timewait"),
     ("p", "ping policy probe"), ("policy s", "show"), ("kill pe", "peer"),
+    ("r", "reload"), ("reload --dr", "--dry-run"),
     ("c", "check capture"), ("history cause peer_g", "peer_gone"),
     ("policy add deny k", "keepalive"), ("policy add keepalive d", "")])
 def test_completion(line, choices):

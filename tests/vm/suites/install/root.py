@@ -19,7 +19,7 @@ KERNEL = "6.1"
 MOUNT = "/run/root"
 PACKAGES = """adduser ccache dkms gcc git ibverbs-providers initramfs-tools
     iproute2 keyutils libibumad-dev libibverbs-dev libjson-c-dev libmnl-dev
-    libpcap-dev librdmacm-dev libsmartcols-dev make openssl pkgconf
+    libkmod-dev libpcap-dev librdmacm-dev libsmartcols-dev make openssl pkgconf
     rdmacm-utils zstd""".split()
 # With all of Debian's modules, each depmod would take a minute.
 DPKG_OPTIONS = [
