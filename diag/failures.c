@@ -164,15 +164,21 @@ void cm_report_turned_away(struct cm_id *id, const void *private_data, int error
 	id->story.explained = true;
 }
 
-static void cm_failures_note_answer(struct cm_failure *failure, struct cm_id *id,
-				    const char *reason, const struct ib_mad *msg)
+static bool cm_is_refusal(const struct ib_mad *answer)
 {
+	return cm_msg_type(answer) == CM_MSG_REJ ||
+	       CM_GET(SIDR_REP_STATUS, answer) != IB_SIDR_SUCCESS;
+}
+
+static void cm_failures_note_refusal(struct cm_id *id, const char *reason,
+				     const struct ib_mad *msg, u32 waited_ms)
+{
+	struct cm_failure failure = { .waited_ms = waited_ms };
 	enum cm_msg_type type = cm_msg_type(msg);
 
 	if (type == CM_MSG_REJ)
-		memcpy(failure->data, CM_BYTES(REJ_PRIVATE_DATA, msg), sizeof(failure->data));
-	if (type == CM_MSG_REJ || CM_GET(SIDR_REP_STATUS, msg) != IB_SIDR_SUCCESS)
-		cm_failures_note_id(failure, id, reason, type, msg);
+		memcpy(failure.data, CM_BYTES(REJ_PRIVATE_DATA, msg), sizeof(failure.data));
+	cm_failures_note_id(&failure, id, reason, type, msg);
 }
 
 /* The id has stopped waiting, in the state @from. Its timer does not know that yet. */
@@ -188,12 +194,23 @@ static void cm_failure_add_wait(struct cm_failure *failure, const struct cm_id *
 		failure->heard = "other";
 }
 
+/* The id ends for a reason of our own, in the state @from. @type is the message concerned. */
+static void cm_failures_note_end(struct cm_id *id, enum cm_state from, enum cm_reason reason,
+				 enum cm_msg_type type)
+{
+	struct cm_failure failure = {};
+
+	if (cm_state_resends(from) || reason == CM_REASON_NO_ANSWER)
+		cm_failure_add_wait(&failure, id, from);
+	cm_failures_note_id(&failure, id, cm_reasons[reason].name, type, NULL);
+}
+
 void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 			   const struct cm_step *step)
 	__must_hold(&id->lock)
 {
 	enum cm_msg_type awaited = cm_state_resends(from);
-	struct cm_failure failure = {};
+	enum cm_reason reason = step->rule->reason;
 
 	lockdep_assert_held(&id->lock);
 	/* Its consumer has finished with it, or never had a connection to lose. */
@@ -205,36 +222,32 @@ void cm_failures_note_step(struct cm_id *id, enum cm_state from,
 	case CM_GOT_REJ:
 	case CM_GOT_REJ_STALE:
 	case CM_GOT_SIDR_REP:
-		if (awaited == CM_MSG_REP)
-			failure.waited_ms = cm_now() - id->timer.started;
-		cm_failures_note_answer(&failure, id, "peer_rejected", step->rx->msg);
-		break;
+		if (cm_is_refusal(step->rx->msg))
+			cm_failures_note_refusal(id, "peer_rejected", step->rx->msg,
+						 awaited == CM_MSG_REP ?
+						 cm_now() - id->timer.started : 0);
+		return;
 	case CM_CALL_REJ:
 	case CM_CALL_SIDR_REP:
-		cm_failures_note_answer(&failure, id, "consumer_rejected", step->msg);
-		break;
+		if (cm_is_refusal(step->msg))
+			cm_failures_note_refusal(id, "consumer_rejected", step->msg, 0);
+		return;
 	case CM_PEER_FORGOT:
-		cm_failures_note_id(&failure, id, "peer_forgot", CM_MSG_NONE, NULL);
-		break;
+		cm_failures_note_id(&(struct cm_failure){}, id, "peer_forgot", CM_MSG_NONE, NULL);
+		return;
 	case CM_GIVE_UP:
 		/* A send that failed has been noted as a message. */
-		if (step->status != IB_WC_RESP_TIMEOUT_ERR)
-			break;
-		cm_failure_add_wait(&failure, id, from);
-		cm_failures_note_id(&failure, id, cm_reasons[CM_REASON_NO_ANSWER].name,
-				    awaited ?: CM_MSG_REQ, NULL);
-		break;
+		if (step->status == IB_WC_RESP_TIMEOUT_ERR)
+			cm_failures_note_end(id, from, CM_REASON_NO_ANSWER, awaited ?: CM_MSG_REQ);
+		return;
 	default:
-		if (awaited)
-			cm_failure_add_wait(&failure, id, from);
 		/* These two have no reason, since the peer is told nothing. */
-		if (cm_state_in(from, CM_IN(SIDR_REQ_SENT) | CM_IN(REQ_QUEUED)) &&
-		    !step->rule->reason)
-			cm_failures_note_id(&failure, id, cm_reasons[CM_REASON_WITHDRAWN].name,
-					    awaited ?: CM_MSG_REQ, NULL);
-		else if (step->rule->reason)
-			cm_failures_note_id(&failure, id, cm_reasons[step->rule->reason].name,
-					    awaited, NULL);
+		if (!reason && cm_state_in(from, CM_IN(SIDR_REQ_SENT) | CM_IN(REQ_QUEUED))) {
+			reason = CM_REASON_WITHDRAWN;
+			awaited = awaited ?: CM_MSG_REQ;
+		}
+		if (reason)
+			cm_failures_note_end(id, from, reason, awaited);
 	}
 }
 

@@ -14,7 +14,7 @@ static const char *const states[] = {
 };
 
 /* The filters, in the form that rows have */
-static const char *state;
+static const char *state, *device, *interface, *owner, *short_owner;
 static struct peer *peers;
 static size_t peer_count;
 static uint64_t service_id, service_port, pid, qpn;
@@ -34,6 +34,20 @@ bool is_spelt(const char *name, const char *typed)
 	return name && strlen(name) == strlen(typed) && begins_with(name, typed);
 }
 
+/* The names that begin with @typed, each after a space, for a message before the exit */
+const char *choices(const char *const *names, size_t count, const char *typed)
+{
+	size_t length;
+	char *text;
+	FILE *list = need(open_memstream(&text, &length));
+
+	for (size_t i = 0; i < count; i++)
+		if (begins_with(names[i], typed))
+			fprintf(list, " %s", names[i]);
+	fclose(list);
+	return need(text);
+}
+
 static void prepare_state(void)
 {
 	size_t matches = 0;
@@ -46,17 +60,11 @@ static void prepare_state(void)
 			return;
 		matches++;
 	}
-	if (matches == 1)
-		return;
-
-	fprintf(stderr, matches ? "ibcm: the state \"%s\" could be" :
-				  "ibcm: there is no state \"%s\"; the states are",
-		escaped(options.state));
-	for (size_t i = 0; i < COUNT(states); i++)
-		if (!matches || begins_with(states[i], options.state))
-			fprintf(stderr, " %s", states[i]);
-	fputc('\n', stderr);
-	exit(STATUS_USAGE);
+	if (matches != 1)
+		errx(STATUS_USAGE, matches ? "the state \"%s\" could be%s" :
+					     "there is no state \"%s\"; the states are%s",
+		     escaped(options.state),
+		     choices(states, COUNT(states), matches ? options.state : ""));
 }
 
 static struct peer *new_peer(void)
@@ -148,6 +156,12 @@ static void prepare_number(const char *word, const char *text, uint64_t most, ui
 		     (unsigned int)most, escaped(text));
 }
 
+static const char *prepare_name(const char *name)
+{
+	return name ? need(strdup(escaped(name))) : NULL;
+}
+
+/* find_device() must have turned an interface into its device. */
 void filter_prepare(void)
 {
 	const char *error = options.service ? parse_service(options.service, &service_id) : NULL;
@@ -163,6 +177,11 @@ void filter_prepare(void)
 	prepare_number("port", options.service_port, UINT16_MAX, &service_port);
 	prepare_number("pid", options.pid, INT32_MAX, &pid);
 	prepare_number("qpn", options.qpn, MAX_QPN, &qpn);
+	device = prepare_name(options.device);
+	interface = prepare_name(options.interface);
+	owner = prepare_name(options.owner);
+	/* The kernel keeps only the start of a process's name. */
+	short_owner = owner ? need(strndup(owner, COMM_LENGTH)) : NULL;
 }
 
 /* A listener has no port, since it serves them all; and only RoCE has interfaces. */
@@ -170,10 +189,9 @@ bool filter_passes_device(json_object *row)
 {
 	unsigned int pkey = strtoul(text_of(row, "pkey") ?: "0", NULL, 16);
 
-	return (!options.device || text_is(row, "device", escaped(options.device))) &&
+	return (!device || text_is(row, "device", device)) &&
 	       (!options.port || !field(row, "port") || number_of(row, "port") == options.port) &&
-	       (!options.interface || !field(row, "interface") ||
-		text_is(row, "interface", escaped(options.interface))) &&
+	       (!interface || !field(row, "interface") || text_is(row, "interface", interface)) &&
 	       (!options.partition || !pkey || !((pkey ^ options.partition) & PARTITION_BITS));
 }
 
@@ -226,15 +244,11 @@ static bool port_passes(json_object *row)
 
 static bool owner_passes(json_object *row)
 {
-	const char *name = options.owner ? escaped(options.owner) : NULL;
-
 	return (!options.pid || (field(row, "pid") && number_of(row, "pid") == pid)) &&
-	       (!name || is_spelt(text_of(row, "process"), name) ||
-		/* The kernel keeps only the start of a process's name. */
-		(strlen(name) > COMM_LENGTH &&
-		 is_spelt(text_of(row, "process"), cell("%.*s", COMM_LENGTH, name))) ||
-		is_spelt(text_of(row, "kernel_user"), name) ||
-		is_spelt(text_of(row, "module"), name));
+	       (!owner || is_spelt(text_of(row, "process"), owner) ||
+		is_spelt(text_of(row, "process"), short_owner) ||
+		is_spelt(text_of(row, "kernel_user"), owner) ||
+		is_spelt(text_of(row, "module"), owner));
 }
 
 /* A record goes by its time, and a connection by when its id was made. */

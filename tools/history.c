@@ -27,11 +27,8 @@ static void check_ending(void)
 	for (size_t i = 0; i < COUNT(endings); i++)
 		if (is_spelt(endings[i], options.cause))
 			return;
-	fprintf(stderr, "ibcm: history has no cause \"%s\"; it has", escaped(options.cause));
-	for (size_t i = 0; i < COUNT(endings); i++)
-		fprintf(stderr, " %s", endings[i]);
-	fputc('\n', stderr);
-	exit(STATUS_USAGE);
+	errx(STATUS_USAGE, "history has no cause \"%s\"; it has%s", escaped(options.cause),
+	     choices(endings, COUNT(endings), ""));
 }
 
 enum status history(void)

@@ -200,6 +200,7 @@ const char *find_device(void);
 
 /* filter.c */
 bool is_spelt(const char *name, const char *typed);
+const char *choices(const char *const *names, size_t count, const char *typed);
 void filter_prepare(void);
 bool filter_passes_device(json_object *row);
 bool filter_passes(json_object *row);

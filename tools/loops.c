@@ -3,8 +3,6 @@
  * Finds failures in the history, such as a client that connects and is dropped over and over.
  * A round is the connections that stood together, as the queues of one NVMe controller do.
  */
-#include <unistd.h>
-
 #include "why.h"
 
 #define LEAST_ROUNDS		5
@@ -66,10 +64,14 @@ static bool is_nvme_login(json_object *ended)
 	       text_is(ended, "ended_by", text_is(ended, "role", "active") ? "local" : "peer");
 }
 
-static bool has_lost_device(json_object *ended)
+/* @present remembers the answer for each device. */
+static bool has_lost_device(json_object *ended, json_object *present)
 {
-	return text_is(ended, "ended_by", "local") &&
-	       access(cell("/sys/class/infiniband/%s", text_of(ended, "device")), F_OK);
+	const char *device = text_of(ended, "device");
+
+	if (!field(present, device))
+		set_number(present, device, is_device(device));
+	return text_is(ended, "ended_by", "local") && !number_of(present, device);
 }
 
 /* Keeps a copy of @ended, in place of the last with this @reason and @key. */
@@ -99,6 +101,7 @@ void add_endings(json_object *failures)
 {
 	json_object *runs = need(json_object_new_object()), *found = need(json_object_new_object());
 	json_object *ended, *history = netlink_rows(IB_CM_NL_GET_HISTORY);
+	json_object *present = need(json_object_new_object());
 	json_object_iter failure;
 
 	sort_by_time(history);
@@ -114,12 +117,13 @@ void add_endings(json_object *failures)
 			note(found, "closed_at_once", key, ended);
 		else
 			json_object_object_del(found, cell("closed_at_once %s", key));
-		if (has_lost_device(ended))
+		if (has_lost_device(ended, present))
 			note(found, "device_gone", text_of(ended, "device"), ended);
 	}
 	json_object_object_foreachC(found, failure)
 		append_row(failure.val, failures);
 	json_object_put(history);
+	json_object_put(present);
 	json_object_put(found);
 	json_object_put(runs);
 }

@@ -319,8 +319,8 @@ int main(int argc, char **argv)
 		options.words = words;
 	split_device();
 	check_options(command);
-	filter_prepare();
 	prepare_device(command);
+	filter_prepare();
 	status = command->run();
 	if (fflush(stdout) || ferror(stdout))
 		err(STATUS_FAILED, "cannot write");
