@@ -98,7 +98,7 @@ static void put_handshakes(json_object *ports)
 		json_object_object_foreachC(field(port, "handshakes"), bucket) {
 			double bound_us = strtod(bucket.key, NULL);
 
-			count += json_object_get_uint64(bucket.val);
+			count += json_object_get_int64(bucket.val);
 			put("_bucket", port, "le",
 			    strcmp(bucket.key, "inf") ? cell("%.9g", bound_us / 1e6) : "+Inf",
 			    cell("%" PRIu64, count));

@@ -54,9 +54,10 @@ const char *text_of(json_object *row, const char *name)
 	return json_object_get_string(field(row, name));
 }
 
+/* json-c has no unsigned numbers before 0.14. All 64 bits survive the two conversions. */
 uint64_t number_of(json_object *row, const char *name)
 {
-	return json_object_get_uint64(field(row, name));
+	return json_object_get_int64(field(row, name));
 }
 
 bool text_is(json_object *row, const char *name, const char *text)
@@ -71,7 +72,7 @@ void set_text(json_object *row, const char *name, const char *text)
 
 void set_number(json_object *row, const char *name, uint64_t number)
 {
-	json_object_object_add(row, name, need(json_object_new_uint64(number)));
+	json_object_object_add(row, name, need(json_object_new_int64(number)));
 }
 
 void set_formatted(json_object *row, const char *name, const char *format, ...)

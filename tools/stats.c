@@ -34,7 +34,7 @@ static void print_reasons(json_object *reasons, const char *title)
 
 	json_object_object_foreachC(reasons, reason) {
 		set_text(row, "name", reason.key);
-		set_number(row, "count", json_object_get_uint64(reason.val));
+		set_number(row, "count", json_object_get_int64(reason.val));
 		if (options.details || number_of(row, "count"))
 			table_add(&table, row);
 	}
