@@ -102,7 +102,7 @@ enum status metrics(void);
 enum status run_policy(void);
 enum status probe_connections(void);
 enum status kill_connections(void);
-enum status reload(void);
+enum status run_reload(void);
 
 /* policy.c */
 const char *policy_file_error(void);

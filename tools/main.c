@@ -103,7 +103,7 @@ static const struct command {
 	{ "history", history, RECORD_FILTERS, true },
 	{ "capture", capture_packets, "dev, peer, service, port", true },
 	{ "metrics", metrics, "dev" },
-	{ "reload", reload },
+	{ "reload", run_reload },
 };
 
 static const struct filter {
@@ -279,7 +279,7 @@ static void check_options(const struct command *command)
 		errx(STATUS_USAGE, "-W, --pkey and --lid are for ping and check");
 	if ((options.check || options.first) && command->run != run_policy)
 		errx(STATUS_USAGE, "--check and --first are for policy load");
-	if ((options.dry_run || options.force) && command->run != reload)
+	if ((options.dry_run || options.force) && command->run != run_reload)
 		errx(STATUS_USAGE, "--dry-run and --force are for reload");
 	if (options.file && !writes)
 		errx(STATUS_USAGE, "-w is for capture and metrics");

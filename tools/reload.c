@@ -204,7 +204,7 @@ static enum status carry_out(void)
 	return conclude(status, result, outcome);
 }
 
-enum status reload(void)
+enum status run_reload(void)
 {
 	if (*options.words)
 		errx(STATUS_USAGE, "reload does not take \"%s\"; it loads what modprobe would pick",
@@ -218,7 +218,7 @@ enum status reload(void)
 		errx(STATUS_FAILED, "this kernel's CM is built in, and cannot be replaced");
 	if (is_loaded_from(plan.cm->picked))
 		return conclude(STATUS_OK, "nothing_to_do",
-				cell("Nothing to do: %s is loaded, and modprobe would pick the same.",
+				cell("Nothing to do: modprobe would pick %s, which is loaded.",
 				     loaded_name()));
 
 	if (!options.json)

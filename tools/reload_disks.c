@@ -109,7 +109,8 @@ void report_scsi_hosts(const char *module)
 		if (strcmp(file_text(cell("%s/proc_name", folder)), driver))
 			continue;
 		set_text(report(OBSTACLE, module, "controller",
-				"the SCSI host %s uses it; log out of its target", basename(folder)),
+				"the SCSI host %s uses it; log out of its target",
+				basename(folder)),
 			 "controller", basename(folder));
 		for_each_path(disk, cell("%s/device/{,session*/}target*/*/block/*", folder))
 			report_mounts_of(module, basename(disk));

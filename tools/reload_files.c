@@ -6,7 +6,8 @@
 #include "reload.h"
 
 /* By symbol: its version, or 0 if it has none */
-static json_object *exported, *imported;
+static json_object *exported;
+static json_object *imported;
 /* The modules whose exports have been read */
 static json_object *seen;
 

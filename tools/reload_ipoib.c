@@ -23,8 +23,6 @@ static bool is_ipoib(const struct ifaddrs *entry)
 
 static void list_addresses(FILE *list, const char *name, const struct ifaddrs *all)
 {
-	char text[INET6_ADDRSTRLEN];
-
 	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
 		const struct sockaddr_in6 *in6 = (const void *)entry->ifa_addr;
 		const struct sockaddr_in *in = (const void *)entry->ifa_addr;
@@ -34,7 +32,7 @@ static void list_addresses(FILE *list, const char *name, const struct ifaddrs *a
 		    strncmp(entry->ifa_name, name, strlen(name)))
 			continue;
 		if (in->sin_family == AF_INET)
-			fprintf(list, ", %s", inet_ntop(AF_INET, &in->sin_addr, text, sizeof(text)));
+			fprintf(list, ", %s", inet_ntoa(in->sin_addr));
 		if (in->sin_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&in6->sin6_addr))
 			fprintf(list, ", %s", gid_text(&in6->sin6_addr));
 	}

@@ -149,11 +149,9 @@ static void consider_file(struct plan *plan, struct module *module, const char *
 void find_old_files(struct plan *plan)
 {
 	const char *modules = kmod_get_dirname(kmod);
-	char *folders[] = {
-		(char *)modules, (char *)cell(DKMS_ORIGINALS "/%s", basename(modules)), NULL,
-	};
-	FTS *tree = need(fts_open(folders, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT,
-				  NULL));
+	const char *originals = cell(DKMS_ORIGINALS "/%s", basename(modules));
+	FTS *tree = need(fts_open((char *[]){ (char *)modules, (char *)originals, NULL },
+				  FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL));
 	FTSENT *entry;
 
 	for_each_module(module, plan)

@@ -130,7 +130,7 @@ static char *parameter_list(const struct module *module, bool only_fixed)
 	json_object_object_foreachC(module->settings, each) {
 		const char *value = json_object_get_string(each.val);
 
-		if (only_fixed && !stat(each.key, &status) && status.st_mode & S_IWUSR)
+		if (only_fixed && !stat(each.key, &status) && status.st_mode & 0200)
 			continue;
 		/* The kernel has no way to quote the first, and an install line is a shell's. */
 		if (!strpbrk(value, "\"\n$`\\"))

@@ -74,7 +74,7 @@ static const char *load(struct plan *plan, struct module *module, struct kmod_mo
 		error = how(file, module->fixed_parameters);
 	if (!is_loaded(module))
 		return error ? cell("%s; see dmesg and modprobe.d", strerror(error)) :
-			       "its install line in modprobe.d does not load it";
+			       "its install line in modprobe.d leaves it out";
 	restore_settings(module, false);
 	return NULL;
 }
@@ -107,10 +107,13 @@ static void bring_back(struct plan *plan, struct module *module)
 	};
 	const char *error = "its file has gone";
 
-	for (size_t i = 0; i < COUNT(files) && error; i++)
-		if (files[i] && kmod_module_get_path(files[i]) &&
-		    (error = load(plan, module, files[i], probe)))
+	for (size_t i = 0; i < COUNT(files) && error; i++) {
+		if (!files[i] || !kmod_module_get_path(files[i]))
+			continue;
+		error = load(plan, module, files[i], probe);
+		if (error)
 			error = load(plan, module, files[i], insert);
+	}
 	if (error)
 		report(MISSING, module->name, "module", "it is not loaded: %s",
 		       module == plan->cm || is_loaded(plan->cm) ? error : "there is no CM");
@@ -123,7 +126,7 @@ static void load_old_set(struct plan *plan)
 
 		if (!is_loaded(module))
 			bring_back(plan, module);
-		if (is_loaded(module) && strcmp(loaded_identity(module->name) ?: "", module->identity))
+		if (strcmp(loaded_identity(module->name) ?: module->identity, module->identity))
 			report(MISSING, module->name, "build",
 			       "another build is loaded than before");
 	}

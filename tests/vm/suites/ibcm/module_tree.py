@@ -69,6 +69,13 @@ class ModuleTree:
         yield
         aside.rename(file)
 
+    @contextlib.contextmanager
+    def old_copy(self):
+        """Keep our present modules where modprobe does not pick them."""
+        copy = shutil.copytree(self.updates, self.folder / "old")
+        yield
+        shutil.rmtree(copy)
+
     def patch(self, old, new):
         """Change some bytes of our ib_cm."""
         file = self.updates / "ib_cm.ko"

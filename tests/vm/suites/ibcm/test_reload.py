@@ -313,6 +313,40 @@ def test_a_failed_reload_brings_the_old_set_back(guest, tree, line, module):
     nvme.unexport(guest)
 
 
+def test_a_failed_reload_brings_the_rules_back(guest, tree):
+    guest.run(f"echo peer 7 deny >{POLICY}")
+    reload(guest)
+    tree.modprobe("ib_ucm")
+    with tree.old_copy():
+        tree.upgrade()
+        tree.configure("options ib_cm fast_retry=perhaps")
+        assert reload(guest, FAILED)["result"] == "restored"
+    cm.prove(guest, cm.OURS)
+    assert "ib_ucm" in users(guest)
+    assert rules(guest) == [7]
+
+
+def test_a_reload_gives_way_to_a_late_user(guest):
+    target = "/sys/kernel/config/target/srpt"
+    guest.run("modprobe ib_srpt; mkfifo pipe")
+    before = users(guest)
+    # A full pipe holds the command where it has looked, and tells its plan.
+    job = guest.start(f"""
+        exec 3<>pipe
+        head -c 65536 /dev/zero >&3
+        ./ibcm reload >pipe 3<&- &
+        until grep -q pipe_write /proc/$!/wchan; do sleep 0.1; done
+        mkdir {target}
+        exec 4<pipe 3<&-
+        tr -d '\\0' <&4
+        rmdir {target}
+        wait $!""")
+    assert "ib_srpt: cannot unload it: it is in use" in job.wait(check=False)
+    assert job.status == FAILED
+    cm.prove(guest, cm.STOCK)
+    assert users(guest) == before
+
+
 def test_a_failed_reload_finds_the_module_that_dkms_moved(guest, tree):
     kept = f"/var/lib/dkms/ib-cm/original_module/{guest.kernel.release}/x86_64"
     core = "/lib/modules/*/kernel/drivers/infiniband/core"
