@@ -6,10 +6,9 @@
 #include "reload.h"
 
 /* By symbol: its version, or 0 if it has none */
-static json_object *exported;
-static json_object *imported;
+static struct json_object *exported, *imported;
 /* The modules whose exports have been read */
-static json_object *seen;
+static struct json_object *seen;
 
 static const char *path_of(struct kmod_module *file)
 {
