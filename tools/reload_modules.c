@@ -87,7 +87,10 @@ bool is_our_cm(struct kmod_module *file)
  */
 static int turn_of(const char *name)
 {
-	return !fnmatch("*_ucm", name, 0) ? 0 : strcmp(name, "ib_ipoib") ? 1 : 2;
+	/* The way to rdma_ucm leads through rdma_cm. */
+	if (!fnmatch("*_ucm", name, 0) || !strcmp(name, "rdma_cm"))
+		return 0;
+	return strcmp(name, "ib_ipoib") ? 1 : 2;
 }
 
 /* Adds a module after all that use it. */

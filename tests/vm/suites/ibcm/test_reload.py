@@ -342,6 +342,7 @@ def test_a_reload_gives_way_to_a_late_user(guest):
         rmdir {target}
         wait $!""")
     assert "ib_srpt: cannot unload it: it is in use" in job.wait(check=False)
+    assert "rdma_ucm ib_srpt rdma_cm ib_cm" in job.output
     assert job.status == FAILED
     cm.prove(guest, cm.STOCK)
     assert users(guest) == before
