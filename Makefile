@@ -13,19 +13,20 @@ endif
 DESTDIR ?= $(INSTALL_MOD_PATH)
 # The makes in lib/ and tools/ run in other folders.
 override DESTDIR := $(if $(DESTDIR),$(shell realpath -ms -- "$(DESTDIR)"))
-# depmod prefers what is in updates/ to the kernel's own modules.
-MODULE_DIR = $(DESTDIR)/lib/modules/$(or $(RELEASE),$(error \
-	No kernel build folder at $(KDIR)))/updates/ib_cm
+KERNEL_DIR = $(DESTDIR)/lib/modules/$(or $(RELEASE),$(error No kernel build folder at $(KDIR)))
+MODULE_DIR = $(KERNEL_DIR)/updates/ib_cm
 # A package made from a staging folder must not replace its host's index of modules.
-DEPMOD = $(if $(DESTDIR),[ ! -d "$(DESTDIR)/lib/modules/$(RELEASE)/kernel" ] ||) \
-	PATH="$$PATH:/usr/sbin:/sbin" depmod -b "$(DESTDIR)/" $(RELEASE)
+UNLESS_STAGING = $(if $(DESTDIR),[ ! -d "$(KERNEL_DIR)/kernel" ] ||)
+DEPMOD = $(UNLESS_STAGING) PATH="$$PATH:/usr/sbin:/sbin" depmod $(RELEASE) $(if $(DESTDIR),\
+	-b "$(DESTDIR)" $(foreach top,etc lib usr/lib,-C "$(DESTDIR)/$(top)/depmod.d"))
+REBUILD_INITRAMFS := If the initramfs holds ib_cm, rebuild it (update-initramfs -u, or dracut -f).
 
 # Debian's own Python, which sees Debian's pytest
 PYTHON := /usr/bin/python3
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: modules check-host install-modules install uninstall deb clean
+.PHONY: modules check-host install-modules install uninstall deb rpm clean
 .PHONY: packages demo check test bench fuzz soak compare lint netlink help
 
 modules:
@@ -51,26 +52,40 @@ check-host:
 	@$(call refuse,compat/check-host "$(RELEASE)" "$(KDIR)" "$(DESTDIR)")
 	@$(if $(DESTDIR),,$(call refuse,compat/check-signature "$(KDIR)" "$(SIGN_CERT)"))
 
-# Nothing is installed until both modules are ready.
+# Another root has its own RDMA stack. A staging folder has this host's.
+install-modules: export OFA_DIR ?= \
+	$(shell compat/rdma-stack "$(RELEASE)" "$$($(UNLESS_STAGING) echo "$(DESTDIR)")")
+
+# Nothing is installed until both modules are ready. They are named with "-", which is all
+# one to modprobe, so that the DKMS of OFED does not take them for earlier ones of its own.
 install-modules: check-host modules
+	@$(call refuse,compat/check-consumers "$(RELEASE)" Module.symvers ib_cm.ko "$(DESTDIR)")
 	mkdir -p build/install
-	for module in ib_cm.ko ib_ucm.ko; do \
-		$(CROSS_COMPILE)strip -g -o build/install/$$module $$module \
-		$(if $(SIGN_KEY),&& $(SIGN) build/install/$$module) || exit; \
+	for module in cm ucm; do \
+		$(CROSS_COMPILE)strip -g -o build/install/ib-$$module.ko ib_$$module.ko \
+		$(if $(SIGN_KEY),&& $(SIGN) build/install/ib-$$module.ko) || exit; \
 	done
-	install -D -m 644 -t "$(MODULE_DIR)" build/install/ib_*.ko Module.symvers
+	$(MAKE) -C packaging install DESTDIR="$(DESTDIR)"
+	rm -rf "$(MODULE_DIR)"
+	install -D -m 644 -t "$(MODULE_DIR)" build/install/ib-*.ko Module.symvers
 	install -D -m 644 -t "$(MODULE_DIR)/include/rdma" include/rdma/ib_cm_ext.h
 	$(DEPMOD)
+	$(UNLESS_STAGING) packaging/modules/core-id $(RELEASE) "$(DESTDIR)" \
+		>"$(KERNEL_DIR)/ib-cm.core-id"
 
 install: install-modules
-	@echo "modprobe now picks this ib_cm. A loaded one stays until it is unloaded."
-	@echo "If the initramfs holds ib_cm, rebuild it (update-initramfs -u)."
+	@echo "modprobe now picks this ib_cm. A loaded one stays until a reboot or: ibcm reload"
+	@echo "$(REBUILD_INITRAMFS)"
 
+# What packaging/ installs serves all kernels and the packages, so it goes with the last.
 uninstall:
-	rm -rf "$(MODULE_DIR)"
+	rm -rf "$(MODULE_DIR)" "$(KERNEL_DIR)/ib-cm.core-id"
+	ls "$(DESTDIR)"/lib/modules/*/ib-cm.core-id >/dev/null 2>&1 || \
+		[ -e "$(DESTDIR)/usr/libexec/ib-cm/kernels" ] || \
+		$(MAKE) -C packaging uninstall DESTDIR="$(DESTDIR)"
 	$(DEPMOD)
-	@echo "modprobe now picks the kernel's ib_cm. A loaded one stays until it is unloaded."
-	@echo "If the initramfs holds ib_cm, rebuild it (update-initramfs -u)."
+	@echo "modprobe now picks the stock ib_cm. A loaded one stays until it is unloaded."
+	@echo "$(REBUILD_INITRAMFS)"
 
 # dpkg-buildpackage cleans its folder and writes beside it, so it gets a copy.
 deb:
@@ -82,6 +97,25 @@ deb:
 		dpkg-buildpackage --no-sign
 	rm -rf build/deb/ib-cm
 	@echo "To install them: sudo apt install ./build/deb/*.deb"
+
+# Debian's rpm knows nothing of what dpkg has installed, and runs a bash script with dash.
+RPM_ON_DEBIAN := --nodeps -D '__brp_compress bash /usr/lib/rpm/brp-compress'
+
+rpm: NAME = ib-cm-$(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' cm.c)
+rpm:
+	rm -rf build/rpm
+	mkdir -p build/rpm/work/$(NAME)
+	tar -c --exclude=./build --exclude=./.git . | tar -x -C build/rpm/work/$(NAME)
+	cd build/rpm/work && unset MAKEFLAGS MAKELEVEL DESTDIR && make -s -C $(NAME) clean && \
+		tar -czf $(NAME).tar.gz $(NAME) && \
+		sed 's/@VERSION@/$(NAME:ib-cm-%=%)/' $(NAME)/packaging/rpm/ib-cm.spec >ib-cm.spec && \
+		rpmbuild -ba ib-cm.spec --with strip \
+		$(if $(wildcard /etc/debian_version),$(RPM_ON_DEBIAN)) \
+		-D "_topdir $$PWD" -D "_sourcedir $$PWD" -D "_rpmdir $$PWD/.." \
+		-D "_srcrpmdir $$PWD/../source" -D '_build_name_fmt %%{NVRA}.rpm' \
+		-D "packager $$(sed -n 's/^Maintainer: //p' $(NAME)/debian/control)"
+	rm -rf build/rpm/work
+	@echo "To install them: sudo dnf install ./build/rpm/*.rpm"
 
 # The kernel's own clean needs its headers, which the tests do without.
 clean:
@@ -133,6 +167,7 @@ help:
 	@echo "  DESTDIR=folder       under this root"
 	@echo "  SIGN_KEY=file SIGN_CERT=file   with the modules signed"
 	@echo "make deb               build Debian packages, in build/deb"
+	@echo "make rpm               build RPM packages, in build/rpm"
 	@echo "make uninstall         go back to the kernel's own CM"
 	@echo "make demo              connect two QEMU guests, and show ibcm at work"
 	@echo "make check             run the tests for before a commit"

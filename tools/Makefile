@@ -9,9 +9,11 @@ MANDIR ?= $(PREFIX)/share/man
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 DATADIR ?= $(PREFIX)/share/ibcm
-# modprobe and initramfs-tools do not look under /usr/local.
+# modprobe, initramfs-tools and dracut do not look under /usr/local.
 MODPROBEDIR ?= /lib/modprobe.d
+# Either may be empty, for a system that has no use for it.
 HOOKDIR ?= /etc/initramfs-tools/hooks
+DRACUTDIR ?= /usr/lib/dracut/modules.d
 CFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' ../cm.c)
@@ -31,14 +33,16 @@ ibcm: $(OBJECTS)
 		-I../include/uapi $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 # Installs the file $1 as $2, with the mode $3.
-configure = sed 's|@BINDIR@|$(BINDIR)|' $1 | install -D -m $3 /dev/stdin "$(DESTDIR)$2"
+configure = sed 's|@BINDIR@|$(BINDIR)|; s|@DATADIR@|$(DATADIR)|' $1 | \
+	install -D -m $3 /dev/stdin "$(DESTDIR)$2"
 
 install: all
 	$(call configure,ibcm.modprobe,$(MODPROBEDIR)/ibcm.conf,644)
-	$(call configure,ibcm.initramfs,$(HOOKDIR)/ibcm,755)
+	$(if $(HOOKDIR),$(call configure,ibcm.initramfs,$(HOOKDIR)/ibcm,755))
+	$(if $(DRACUTDIR),$(call configure,ibcm.dracut,$(DRACUTDIR)/90ibcm/module-setup.sh,755))
 	$(call configure,ibcm-metrics.service,$(UNITDIR)/ibcm-metrics.service,644)
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" ibcm-metrics.timer
-	install -D -m 644 -t "$(DESTDIR)$(DATADIR)" ibcm-alerts.yml
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)" ibcm-alerts.yml policy.conf
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" ibcm
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man8" ibcm.8
 	install -D -m 644 ibcm.bash "$(DESTDIR)$(COMPLETIONDIR)/ibcm"
@@ -48,6 +52,7 @@ uninstall:
 		"$(DESTDIR)$(COMPLETIONDIR)/ibcm" "$(DESTDIR)$(MODPROBEDIR)/ibcm.conf" \
 		"$(DESTDIR)$(HOOKDIR)/ibcm" "$(DESTDIR)$(DATADIR)/ibcm-alerts.yml" \
 		"$(DESTDIR)$(UNITDIR)/ibcm-metrics.service" "$(DESTDIR)$(UNITDIR)/ibcm-metrics.timer"
+	rm -rf "$(DESTDIR)$(DATADIR)/policy.conf" "$(DESTDIR)$(DRACUTDIR)/90ibcm"
 
 clean:
 	rm -f ibcm $(OBJECTS)

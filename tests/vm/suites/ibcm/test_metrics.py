@@ -94,7 +94,7 @@ def test_the_alerts():
 def test_the_units(tmp_path):
     output("make", "-C", build.programs("tools"), "install",
            f"PREFIX={tmp_path}", f"MODPROBEDIR={tmp_path}",
-           f"HOOKDIR={tmp_path}")
+           "HOOKDIR=", "DRACUTDIR=")
     done = subprocess.run(
         ["systemd-analyze", "verify", "--man=no",
          *(tmp_path / "lib/systemd/system").iterdir()],

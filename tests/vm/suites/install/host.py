@@ -1,52 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """What an administrator does and sees in the guest's Debian root."""
 
-import functools
 import itertools
 import re
-import shutil
 
 from harness import cm, roce
-from harness.host import BUILD, ROOT, output, step
+from harness.host import ROOT
 
 from . import root
 
 SLOW = 1200
 VERSION = re.search(r'MODULE_VERSION\("(.*)"\)',
                     (ROOT / "cm.c").read_text())[1]
-# The clone is put where DKMS builds, so that one ccache serves both.
-BUILD_FOLDER = f"/var/lib/dkms/ib-cm/{VERSION}/build"
+# Where DKMS builds, so that ccache has the results
+CLONE = f"/var/lib/dkms/ib-cm/{VERSION}/build"
 PORTS = itertools.count(7300)
+STAYS = "The ib_cm that is loaded now stays"
+STOCK_CM = "kernel/drivers/infiniband/core/ib_cm.ko"
 
 
-@functools.cache
-def packages():
-    step("Building the packages", BUILD / "deb.log", "make", "deb", cwd=ROOT)
-    return BUILD / "deb"
-
-
-def set_up(guest):
-    """Put the packages, and the working tree as a repository, in /media."""
-    for package in packages().glob("*.deb"):
-        shutil.copy(package, guest.share)
-    root.prime_ccache(*packages().glob("ib-cm-dkms_*.deb"), BUILD_FOLDER)
-
-    origin = guest.share / "ib_cm.git"
-    output("git", "init", "--bare", origin)
-    for command in "add -A", "commit -m Snapshot", "repack -ad":
-        output("git", f"--git-dir={origin}", f"--work-tree={ROOT}",
-               "-c", "user.name=test", "-c", "user.email=test@example.org",
-               "-c", "commit.gpgsign=false", *command.split(), cwd=ROOT)
-    roce.set_up(guest)
-
-
-class Host:
-    def __init__(self, guest):
+class Host(root.Root):
+    def __init__(self, guest, folder):
+        super().__init__(guest.share)
         self.guest = guest
-        self.release = guest.kernel.release
-        self.modules = f"/lib/modules/{self.release}"
         cm.unload(guest)
-        root.mount(guest)
+        root.mount(guest, folder)
 
     def start(self, script):
         return self.guest.start(root.inside(script))
@@ -78,16 +56,14 @@ class Host:
             server.wait()
         return connect
 
-    def cm_in_initramfs(self):
-        return re.findall(
-            rf"{self.release}/(\w+)/.*ib_cm.ko",
-            self.run(f"lsinitramfs /boot/initrd.img-{self.release}"))
-
-    def add_vendor_core(self, release):
-        self.run(f"""
-            install -D -t /lib/modules/{release}/updates/vendor \\
-                {self.modules}/kernel/drivers/infiniband/core/ib_core.ko
-            depmod {release}""")
+    def modprobe_in_initramfs(self, module):
+        """It has been unpacked. The Debian root has no mount command."""
+        self.guest.run(f"""
+            cd {root.MOUNT}/root/initramfs
+            mkdir -p sys
+            mount --bind /sys sys
+            MODPROBE_OPTIONS= chroot . /sbin/modprobe {module}
+            umount sys""")
 
     def check_ours_works(self, examples):
         """rping, ibcm, and a program that is built with pkg-config"""
@@ -108,9 +84,13 @@ class Host:
                         ) == "echoed: hello\n"
         server.wait()
 
-    def check_policy_loads(self):
+    def check_policy_loads(self, unpack_new_initramfs):
         """With the module, also from the initramfs, however bad it is."""
-        self.run("mkdir -p /etc/ibcm; echo drop >/etc/ibcm/policy.conf")
+        assert self.reload() == cm.OURS
+        self.run("echo peer 6 deny | ibcm policy load --first -")
+        assert "peer 6" in self.run("ibcm policy"), "the package's file counts"
+
+        self.run("echo drop >/etc/ibcm/policy.conf")
         assert self.reload() == cm.OURS
         for report in self.run("ibcm stats"), self.guest.run("dmesg"):
             assert "policy.conf, line 1: a rule has no word" in report
@@ -122,16 +102,9 @@ class Host:
         assert self.run("ibcm policy") == ""
         self.run("modprobe -r ib_ucm rdma_ucm rdma_cm ib_cm")
         self.run(f"""
-            update-initramfs -u
-            rm /etc/ibcm/policy.conf
-            unmkinitramfs /boot/initrd.img-{self.release} initramfs
-            mkdir initramfs/sys""")
-        # The Debian root has no mount command.
-        self.guest.run(f"""
-            cd {root.MOUNT}/root/initramfs
-            mount --bind /sys sys
-            MODPROBE_OPTIONS= chroot . /sbin/modprobe rdma_cm
-            umount sys""")
+            {unpack_new_initramfs}
+            rm /etc/ibcm/policy.conf""")
+        self.modprobe_in_initramfs("rdma_cm")
         assert self.run("ibcm policy").startswith("10: peer 7 deny")
         self.run("modprobe rdma_ucm")
 

@@ -6,14 +6,14 @@ import pytest
 from harness import cm
 from harness.host import output
 
-from .host import VERSION, packages
-
-STAYS = "The ib_cm that is loaded now stays"
+from .host import STAYS, STOCK_CM, VERSION
+from .root import build_packages
 
 
 def test_lintian_finds_nothing():
-    changes, = packages().glob("*.changes")
-    assert sorted(deb.name.split("_")[:2] for deb in packages().glob("*.deb")
+    folder = build_packages("deb")
+    changes, = folder.glob("*.changes")
+    assert sorted(deb.name.split("_")[:2] for deb in folder.glob("*.deb")
                   ) == [[name, VERSION] for name in
                         ("ib-cm-dkms", "ibcm", "libibcm-dev", "libibcm1")]
     assert output("lintian", "--fail-on=error,warning", changes) == ""
@@ -28,7 +28,8 @@ def install_under_a_listener(host):
     cm.prove(host.guest, cm.STOCK)
     connect()
     assert "(stock) ib_cm is loaded" in host.fail("ibcm")
-    assert host.cm_in_initramfs() == ["updates"]
+    assert host.cm_in_initramfs() == ["updates/dkms/ib-cm.ko"]
+    assert not host.ibcm_in_initramfs()
     assert "DKMS" in host.run("modinfo -F signer ib_cm")
     host.run(f"grep ib_cm_listen_match /var/lib/dkms/ib-cm/"
              f"kernel-{host.release}-*/Module.symvers")
@@ -58,20 +59,21 @@ def add_kernels_that_we_cannot_serve(host):
 def remove_under_a_listener(host):
     connect = host.serve()
     said = host.run("apt-get -y purge ib-cm-dkms ibcm libibcm-dev libibcm1")
-    assert "Every kernel uses its own CM" in said
+    assert f"Linux {host.release} uses its own CM" in said
     assert STAYS in said
     cm.prove(host.guest, cm.OURS)
     connect()
-    assert host.cm_in_initramfs() == ["kernel"]
-    assert host.run(f"dkms status; find /etc/kernel /usr/src /var/lib/dkms "
-                    f"{host.modules}/ -maxdepth 3 -name '*ib[-_]*cm*'") == ""
+    assert host.cm_in_initramfs() == [STOCK_CM]
+    assert host.traces() == ""
 
 
 @pytest.mark.slow
 def test_install_use_and_remove(host):
+    host.offer("deb")
     install_under_a_listener(host)
     host.check_ours_works("/usr/share/doc/libibcm-dev/examples")
-    host.check_policy_loads()
+    host.check_policy_loads(
+        f"update-initramfs -u; unmkinitramfs {host.initramfs} initramfs")
     add_kernels_that_we_cannot_serve(host)
     remove_under_a_listener(host)
     host.check_stock_works()

@@ -17,6 +17,7 @@ CHECK = f"/usr/src/ib-cm-{VERSION}/compat/check-signature"
 
 @pytest.mark.slow
 def test_an_untrusted_key_leaves_stock_in_place(host):
+    host.offer("deb")
     host.run("echo integrity >/sys/kernel/security/lockdown")
     said = host.run("dpkg -i /media/ib-cm-dkms_*.deb")
     assert "does not trust /var/lib/dkms/mok.pub" in said
@@ -25,7 +26,7 @@ def test_an_untrusted_key_leaves_stock_in_place(host):
 
     # The refusal was needed.
     host.fail("modprobe -r rdma_ucm; modprobe ib_core; insmod "
-              f"/var/lib/dkms/ib-cm/{VERSION}/*/*/module/ib_cm.ko")
+              f"/var/lib/dkms/ib-cm/{VERSION}/*/*/module/ib-cm.ko")
     assert "unsigned module loading is restricted" in host.guest.console() or \
         "with unavailable key is rejected" in host.guest.console()
 

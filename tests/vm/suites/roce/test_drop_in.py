@@ -63,7 +63,7 @@ def test_a_consumer_builds_against_a_staged_install(tmp_path):
                f"DESTDIR={os.path.relpath(stage, tree)}")
     assert (stage / "usr/local/bin/ibcm").exists()
     assert (stage / "usr/local/lib/libibcm.so").exists()
-    assert not list(stage.rglob("modules.*"))
+    assert not list(stage.glob("lib/modules/*/modules.*"))
 
     ours = stage / "lib/modules" / kernel.release / "updates/ib_cm"
     example = shutil.copytree(ROOT / "examples/kernel", tmp_path / "example")
