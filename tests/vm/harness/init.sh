@@ -13,11 +13,7 @@ for module in /modules/*; do
 done
 
 virtio=trans=virtio,version=9p2000.L,msize=512000
-# On s390x, devices appear some time after their drivers.
-mount_9p() {
-	until mount -t 9p "$@"; do sleep 1; done
-}
-mount_9p -o "$virtio,ro,cache=loose" host /host
+mount -t 9p -o "$virtio,ro,cache=loose" host /host
 # A guest of another architecture has programs of its own.
 if programs=$(readlink /programs); then
 	for folder in bin sbin lib; do
@@ -31,7 +27,7 @@ mount -t devtmpfs dev /host/dev
 mount -t tmpfs run /host/run
 mkdir /host/dev/shm /host/run/share /host/run/tmp
 mount -t tmpfs shm /host/dev/shm
-mount_9p -o "$virtio" share /host/run/share
+mount -t 9p -o "$virtio" share /host/run/share
 ln -s /proc/self/fd /host/dev/fd
 ln -s fd/0 /host/dev/stdin
 ln -s "$(readlink /kernel)" /host/run/kernel

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Callable
 from pathlib import Path
 
-from . import coverage, kernels
+from . import cable, coverage, kernels
 from .guest import Guest, GuestError
 from .host import QUICK
 from .qemu import ONE_CPU, Options
@@ -46,7 +46,8 @@ class Lab:
             return self._running[key]
         wanted = [kernels.get(name) for name in names]
         guests = self._in_use[key] = self._running[key] = []
-        plugs = socket.socketpair() if len(names) == 2 else [None]
+        plugs = (cable.plugs(*(kernel.machine for kernel in wanted))
+                 if len(names) == 2 else [None])
         for number, (kernel, plug) in enumerate(zip(wanted, plugs), 1):
             guests.append(self._start(kernel, options, plug, number))
         for guest in guests:

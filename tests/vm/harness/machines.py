@@ -26,6 +26,7 @@ class Machine:
     bus: str        # the end of QEMU's names for virtio devices
     modules: tuple[str, ...]
     emulator: tuple[str, ...]
+    big_endian: bool = False
 
     @property
     def triplet(self) -> str:
@@ -37,7 +38,7 @@ AMD64 = Machine("amd64", "x86_64", "ttyS0", "pci", ("virtio_pci",),
                 ("-cpu", "qemu64,+rdrand"))
 ARM64 = Machine("arm64", "aarch64", "ttyAMA0", "pci", ("virtio_pci",),
                 ("-machine", "virt", "-cpu", "cortex-a57"))
-S390X = Machine("s390x", "s390x", "ttysclp0", "ccw", (), ())
+S390X = Machine("s390x", "s390x", "ttysclp0", "ccw", (), (), big_endian=True)
 
 
 def _is_program(file: Path) -> bool:

@@ -84,6 +84,12 @@ def _initramfs(kernel: Kernel, archive: Path) -> None:
                cwd=root)
 
 
+def _share(machine: Machine, tag: str, path: str) -> list[str]:
+    return ["-fsdev",
+            f"local,id={tag},security_model=none,multidevs=remap,path={path}",
+            "-device", f"virtio-9p-{machine.bus},fsdev={tag},mount_tag={tag}"]
+
+
 def command(kernel: Kernel, options: Options, folder: Path,
             control: int) -> list[str]:
     """Prepare a guest's folder; control is a socket's file descriptor."""
@@ -96,7 +102,6 @@ def command(kernel: Kernel, options: Options, folder: Path,
     kvm = kvm_works() and not options.emulate and machine == AMD64
     if not kvm and machine == AMD64 and "-icount" not in options.qemu_args:
         kernel_args += _tsc_args()
-    share = "local,security_model=none,multidevs=remap"
     return [
         "setpriv", "--pdeathsig", "KILL", f"qemu-system-{machine.cpu}",
         *(("-accel", "kvm", "-cpu", "host") if kvm else
@@ -108,8 +113,8 @@ def command(kernel: Kernel, options: Options, folder: Path,
         "-kernel", str(kernel.image), "-initrd", str(folder / "initramfs"),
         "-append", " ".join(kernel_args),
         "-serial", f"file:{folder / 'console.log'}",
-        "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
-        "-virtfs", f"{share},mount_tag=share,path={quote(folder / 'share')}",
+        *_share(machine, "host", "/,readonly=on"),
+        *_share(machine, "share", quote(folder / "share")),
         "-device", f"virtio-serial-{machine.bus},max_ports=2",
         "-chardev", f"socket,id=control,fd={control}",
         "-device", "virtserialport,chardev=control",
