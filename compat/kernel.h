@@ -16,6 +16,10 @@
 #define __uninitialized
 #endif
 
+#ifndef unrcu_pointer
+#define unrcu_pointer(pointer) ((void __force *)(pointer))
+#endif
+
 #ifndef lower_16_bits
 #define lower_16_bits(value) ((u16)(value))
 #endif
@@ -38,6 +42,14 @@
 
 #if !CM_HAS_UNLOCKED_LLIST_ADD
 #define __llist_add llist_add
+#endif
+
+#if !CM_HAS_COPY_TO_USER_NOFAULT
+#define copy_to_user_nofault probe_user_write
+#endif
+
+#if !CM_HAS_STREAM_OPEN
+#define stream_open nonseekable_open
 #endif
 
 #if !CM_HAS_TIMER_DELETE

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* How network namespaces and generic netlink differ. */
+/* How network namespaces, routes and generic netlink differ. */
 #ifndef CM_COMPAT_NET_H
 #define CM_COMPAT_NET_H
 
@@ -15,6 +15,15 @@ static inline u64 cm_compat_net_cookie(const struct net *net)
 	return (u64)net->hash_mix << 32 | net->ns.inum;
 #endif
 }
+
+/* The address of an IPv4 route's gateway, if it has one of that family; else NULL */
+#if CM_HAS_GATEWAY_FAMILY
+#define cm_compat_gateway4(rt) ((rt)->rt_gw_family == AF_INET ? &(rt)->rt_gw4 : NULL)
+#define cm_compat_gateway6(rt) ((rt)->rt_gw_family == AF_INET6 ? &(rt)->rt_gw6 : NULL)
+#else
+#define cm_compat_gateway4(rt) ((rt)->rt_gateway ? &(rt)->rt_gateway : NULL)
+#define cm_compat_gateway6(rt) NULL
+#endif
 
 #if !CM_HAS_NLA_STRSCPY
 #define nla_strscpy nla_strlcpy

@@ -56,6 +56,11 @@ void *probe = ib_port_sysfs_get_ibdev_kobj;
 size_t probe = sizeof(init_net.net_cookie + 1);
 #endif
 
+#ifdef PROBE_GATEWAY_FAMILY
+#include <net/route.h>
+struct rtable probe = { .rt_gw_family = AF_INET };
+#endif
+
 #ifdef PROBE_NLA_STRSCPY
 #include <net/netlink.h>
 void *probe = nla_strscpy;
@@ -79,6 +84,16 @@ size_t probe = sizeof(get_random_u8());
 #ifdef PROBE_UNLOCKED_LLIST_ADD
 #include <linux/llist.h>
 void *probe = __llist_add;
+#endif
+
+#ifdef PROBE_COPY_TO_USER_NOFAULT
+#include <linux/uaccess.h>
+size_t probe = sizeof(copy_to_user_nofault(NULL, NULL, 0));
+#endif
+
+#ifdef PROBE_STREAM_OPEN
+#include <linux/fs.h>
+void *probe = stream_open;
 #endif
 
 #ifdef PROBE_TIMER_DELETE

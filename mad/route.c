@@ -33,12 +33,12 @@ static int cm_route_ipv4(struct cm_route *route, struct net_device *ndev,
 		return PTR_ERR(rt);
 	route->dst = &rt->dst;
 	route->hop_limit = ip4_dst_hoplimit(&rt->dst);
-	if (IS_ENABLED(CONFIG_IPV6) && rt->rt_gw_family == AF_INET6) {
+	route->key = cm_compat_gateway6(rt);
+	if (IS_ENABLED(CONFIG_IPV6) && route->key) {
 		route->table = &nd_tbl;
-		route->key = &rt->rt_gw6;
 	} else if (rt->rt_type != RTN_LOCAL) {
 		route->table = &arp_tbl;
-		route->key = rt->rt_gw_family ? &rt->rt_gw4 : &to->s6_addr32[3];
+		route->key = cm_compat_gateway4(rt) ?: &to->s6_addr32[3];
 	}
 	return 0;
 }
