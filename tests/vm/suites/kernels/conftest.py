@@ -6,7 +6,8 @@ import pytest
 from harness import cm, roce, tool
 from harness.plugin import slow
 
-KERNELS = ("5.10", "6.1-oldest", "rt", "arm64", "s390x")
+X86 = "5.10", "6.1-oldest", "rt"
+KERNELS = *X86, "arm64", "s390x"
 
 
 def set_up(ours, stock):

@@ -1,15 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The modules and ibcm run on each kernel, and use all that compat/ gives."""
 
+import pytest
+
 from harness import cm, roce, tool, ucm
+from harness.plugin import slow
 
 from ..ibcm.stage import WITHOUT_ADMIN
 from ..roce import test_atomic, test_counters, test_drop_in, test_traffic
+from .conftest import X86
 
 test_rping = test_traffic.test_rping
 test_ucmatose = test_traffic.test_ucmatose
 test_udaddy = test_traffic.test_udaddy
 test_refused_port = test_traffic.test_refused_port
+
+
+@pytest.mark.parametrize("kernel", slow(*X86))
+def test_nvme_disk(client, server):
+    test_traffic.test_nvme_disk(client, server)
 
 
 def test_the_kernels_consumers_load_unforced(guest):
