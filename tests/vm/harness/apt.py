@@ -33,7 +33,7 @@ class Archive:
     @contextlib.contextmanager
     def of(cls, *suites: str,
            architecture: str = "amd64") -> Iterator["Archive"]:
-        """These suites, with nothing installed, unseen by the machine's apt."""
+        """These suites, with nothing installed, apart from the host's."""
         with tempfile.TemporaryDirectory() as name:
             state = Path(name)
             (state / "lists/partial").mkdir(parents=True)

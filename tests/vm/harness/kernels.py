@@ -62,8 +62,9 @@ def _unpacked(name: str, folder: Path, machine: Machine = AMD64) -> Kernel:
 def _settle(folder: Path, release: str, **tools: str) -> None:
     """Make an unpacked kernel and its headers work where they lie."""
     headers = folder / f"usr/src/linux-headers-{release}"
-    (headers / "Makefile").write_text((headers / "Makefile").read_text()
-                                      .replace("/usr/src/", f"{headers.parent}/"))
+    makefile = headers / "Makefile"
+    makefile.write_text(
+        makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
     with (headers / ".kernelvariables").open("a") as variables:
         for variable, value in tools.items():
             print(f"override {variable} = {value}", file=variables)
@@ -103,7 +104,7 @@ def _debian(name: str) -> Kernel:
 
 
 def _fetch_other(name: str, folder: Path) -> None:
-    """A kernel of another release of Debian, with the compiler that it wants."""
+    """A kernel of another release of Debian, with its own compiler."""
     with Archive.of(*OTHER_RELEASES[name]) as archive:
         release = _releases(archive, "linux-headers-", re.escape(name) +
                             r"\.\d+(-|\+deb)\d+-amd64")[-1]

@@ -57,7 +57,7 @@ def _merge_usr(folder: Path) -> None:
 
 
 def use_own_libraries(folder: Path) -> None:
-    """Have the build tools that are unpacked in a folder run where they lie."""
+    """Have the build tools unpacked in a folder run where they lie."""
     _merge_usr(folder)
     libraries = folder / "usr/lib/x86_64-linux-gnu"
     for pattern in ("bin/*", "libexec/**/*", "lib/gcc*/**/*",
