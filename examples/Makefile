@@ -6,7 +6,7 @@
 CFLAGS ?= -O2 -g
 override CFLAGS += -Wall -Wextra -I../lib/include -I../include/uapi
 
-WITH_LIBRARY := named_service rc_echo ud_echo
+WITH_LIBRARY := hello named_service rc_echo ud_echo
 
 .PHONY: all clean library
 
@@ -15,8 +15,9 @@ all: $(WITH_LIBRARY) raw_device
 library:
 	$(MAKE) -C ../lib
 
-$(WITH_LIBRARY): %: %.c common.c common.h ../lib/include/infiniband/cm.h | library
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< common.c \
+$(filter-out hello,$(WITH_LIBRARY)): common.c common.h
+$(WITH_LIBRARY): %: %.c ../lib/include/infiniband/cm.h | library
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) \
 		-L../lib -Wl,-rpath,'$$ORIGIN/../lib' -libcm -libverbs
 
 raw_device: raw_device.c ../include/uapi/rdma/ib_user_cm.h

@@ -4,6 +4,7 @@
 #define EXAMPLE_COMMON_H
 
 #include <err.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,8 +19,10 @@
 #define MESSAGE_SIZE	256
 #define GRH_SIZE	40
 
-/* A queue pair with room for one message each way. */
+/* An id, and a queue pair with room for one message each way */
 struct endpoint {
+	struct ib_cm_path path;		/* a client's */
+	struct ib_cm_id *id;
 	struct ibv_pd *pd;
 	struct ibv_qp *qp;
 	struct ibv_mr *mr;
@@ -27,16 +30,13 @@ struct endpoint {
 	char received[GRH_SIZE + MESSAGE_SIZE];
 };
 
-struct ib_cm_device *open_cm(const char *adapter);
+/* A server names its adapter, and a client its server. */
+void open_endpoint(struct endpoint *end, const char *name, bool is_client,
+		   enum ibv_qp_type type);
 __be64 parse_service_id(const char *text);
-struct ibv_sa_path_rec roce_path(const char *source, const char *destination);
-struct ib_cm_event *expect_event(struct ib_cm_device *cm,
-				 enum ib_cm_event_type type);
-
-void create_endpoint(struct endpoint *end, struct ibv_context *verbs,
-		     enum ibv_qp_type type);
+struct ib_cm_event *expect_event(struct endpoint *end, enum ib_cm_event_type type);
 void post_receive(struct endpoint *end);
-void send_text(struct endpoint *end, struct ibv_send_wr *wr, const char *text);
+void send_text(struct endpoint *end, struct ibv_send_wr wr, const char *text);
 struct ibv_wc wait_for_completion(struct ibv_cq *cq);
 
 #endif /* EXAMPLE_COMMON_H */

@@ -3,7 +3,8 @@
  * Several services on one service ID, told apart by the name that starts a
  * request's private data. kernel/named_service.c is another of them.
  *
- * A server only says who it is, in a REJ, so neither side needs a queue pair.
+ * A server only says who it is, in a REJ, so no data flows. The client still
+ * names a queue pair of its own: a number that it made up might be another's.
  */
 
 #include <unistd.h>
@@ -11,6 +12,8 @@
 #include "common.h"
 
 #define NAME_SIZE 16
+
+static struct endpoint end;
 
 static void listen_for(struct ib_cm_id *id, __be64 service_id, const char *name)
 {
@@ -45,24 +48,16 @@ static void serve(struct ib_cm_id *listener, __be64 service_id,
 	}
 }
 
-static void ask(struct ib_cm_id *id, __be64 service_id, char *name,
-		struct ibv_sa_path_rec path)
+static void ask(__be64 service_id, const char *name)
 {
-	struct ib_cm_req_param req = {
-		.primary_path = &path,
-		.service_id = service_id,
-		.qp_num = getpid(),
-		.qp_type = IBV_QPT_RC,
-		.private_data = name,
-		.private_data_len = strlen(name),
-		.remote_cm_response_timeout = 20,
-		.local_cm_response_timeout = 20,
-		.max_cm_retries = 15,
-	};
+	struct ib_cm_req_param req;
 	struct ib_cm_event *event;
 
-	CHECK(!ib_cm_send_req(id, &req));
-	event = expect_event(id->device, IB_CM_REJ_RECEIVED);
+	CHECK(!ib_cm_init_req_param(&req, end.qp, &end.path.rec, service_id));
+	req.private_data = name;
+	req.private_data_len = strlen(name);
+	CHECK(!ib_cm_send_req(end.id, &req));
+	event = expect_event(&end, IB_CM_REJ_RECEIVED);
 	if (event->param.rej_rcvd.reason == IB_CM_REJ_INVALID_SERVICE_ID)
 		errx(1, "nobody serves %s", name);
 	printf("answered by %.*s\n", IB_CM_REJ_PRIVATE_DATA_SIZE,
@@ -72,22 +67,18 @@ static void ask(struct ib_cm_id *id, __be64 service_id, char *name,
 
 int main(int argc, char **argv)
 {
-	struct ib_cm_device *cm;
-	struct ib_cm_id *id;
+	bool is_client = argc == 5 && !strcmp(argv[1], "--ask");
+	char **words = argv + 1 + is_client;
 
-	if (argc != 4 && argc != 6)
-		errx(2, "usage: ADAPTER SERVICE_ID NAME [SOURCE DESTINATION]");
-	if (strlen(argv[3]) > NAME_SIZE)
+	if (argc != 4 && !is_client)
+		errx(2, "usage: ADAPTER SERVICE_ID NAME, or --ask HOST SERVICE_ID NAME");
+	if (strlen(words[2]) > NAME_SIZE)
 		errx(2, "a name has at most %d bytes", NAME_SIZE);
 
-	cm = open_cm(argv[1]);
-	CHECK(!ib_cm_create_id(cm, &id, NULL));
-	if (argc == 4)
-		serve(id, parse_service_id(argv[2]), argv[3]);
+	open_endpoint(&end, words[0], is_client, IBV_QPT_RC);
+	if (is_client)
+		ask(parse_service_id(words[1]), words[2]);
 	else
-		ask(id, parse_service_id(argv[2]), argv[3],
-		    roce_path(argv[4], argv[5]));
-	CHECK(!ib_cm_destroy_id(id));
-	ib_cm_close_device(cm);
-	return 0;
+		serve(end.id, parse_service_id(words[1]), words[2]);
+	ib_cm_close_device(end.id->device);
 }

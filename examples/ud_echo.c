@@ -6,14 +6,17 @@
 #include "common.h"
 
 #define QKEY 0x01234567
-#define PORT 1
 
 static struct endpoint end;
 
-static void start_qp(void)
+static void start_qp(uint8_t port, __be16 pkey)
 {
-	struct ibv_qp_attr attr = { .port_num = PORT, .qkey = QKEY };
+	int index = ibv_get_pkey_index(end.pd->context, port, pkey);
+	struct ibv_qp_attr attr = { .port_num = port, .pkey_index = index, .qkey = QKEY };
 
+	/* One of the two ports may be a limited member. */
+	if (index < 0)
+		attr.pkey_index = ibv_get_pkey_index(end.pd->context, port, pkey ^ htobe16(0x8000));
 	attr.qp_state = IBV_QPS_INIT;
 	errno = ibv_modify_qp(end.qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX |
 			      IBV_QP_PORT | IBV_QP_QKEY);
@@ -27,7 +30,7 @@ static void start_qp(void)
 	post_receive(&end);
 }
 
-static void serve(struct ib_cm_id *listener, __be64 service_id)
+static void serve(__be64 service_id)
 {
 	struct ib_cm_sidr_rep_param rep = {
 		.qp_num = end.qp->qp_num,
@@ -37,96 +40,83 @@ static void serve(struct ib_cm_id *listener, __be64 service_id)
 	struct ibv_send_wr wr = {};
 	struct ib_cm_event *event;
 	struct ibv_wc wc;
+	uint8_t port;
 
-	CHECK(!ib_cm_listen(listener, service_id, 0));
+	CHECK(!ib_cm_listen(end.id, service_id, 0));
 	puts("listening");
 
-	event = expect_event(listener->device, IB_CM_SIDR_REQ_RECEIVED);
+	event = expect_event(&end, IB_CM_SIDR_REQ_RECEIVED);
+	port = event->param.sidr_req_rcvd.port;
+	start_qp(port, htobe16(event->param.sidr_req_rcvd.pkey));
 	CHECK(!ib_cm_send_sidr_rep(event->cm_id, &rep));
 	CHECK(!ib_cm_destroy_id(event->cm_id));
 	ib_cm_ack_event(event);
 
 	wc = wait_for_completion(end.qp->recv_cq);
 	printf("received: %.*s\n", MESSAGE_SIZE, end.received + GRH_SIZE);
-	wr.wr.ud.ah = ibv_create_ah_from_wc(end.pd, &wc, (void *)end.received,
-					    PORT);
+	wr.wr.ud.ah = ibv_create_ah_from_wc(end.pd, &wc, (void *)end.received, port);
 	CHECK(wr.wr.ud.ah);
 	wr.wr.ud.remote_qpn = wc.src_qp;
 	wr.wr.ud.remote_qkey = QKEY;
-	send_text(&end, &wr, end.received + GRH_SIZE);
+	send_text(&end, wr, end.received + GRH_SIZE);
 }
 
 /* SIDR gives no address vector, so the client builds its own. */
-static struct ibv_ah *create_ah(const struct ibv_sa_path_rec *path)
+static struct ibv_ah *create_ah(const struct ib_cm_path *path)
 {
 	struct ibv_ah_attr attr = {
-		.grh = { .dgid = path->dgid, .hop_limit = path->hop_limit },
+		.grh = { .dgid = path->rec.dgid, .hop_limit = path->rec.hop_limit },
+		.dlid = be16toh(path->rec.dlid),
+		.sl = path->rec.sl,
 		.is_global = 1,
-		.port_num = PORT,
+		.port_num = path->port_num,
 	};
 	struct ibv_gid_entry entry;
-	int index;
 
-	for (index = 0; index <= UINT8_MAX; index++) {
-		if (ibv_query_gid_ex(end.pd->context, PORT, index, &entry, 0) ||
-		    entry.gid_type != IBV_GID_TYPE_ROCE_V2 ||
-		    memcmp(&entry.gid, &path->sgid, sizeof(entry.gid)))
+	for (int index = 0; index <= UINT8_MAX; index++) {
+		if (ibv_query_gid_ex(end.pd->context, path->port_num, index, &entry, 0) ||
+		    entry.gid_type == IBV_GID_TYPE_ROCE_V1 ||
+		    memcmp(&entry.gid, &path->rec.sgid, sizeof(entry.gid)))
 			continue;
 		attr.grh.sgid_index = index;
 		return ibv_create_ah(end.pd, &attr);
 	}
-	errx(1, "the source is no RoCE v2 address of port %d", PORT);
+	errx(1, "the port has the path's source only for RoCE v1");
 }
 
-static void call(struct ib_cm_id *id, __be64 service_id,
-		 struct ibv_sa_path_rec path, const char *text)
+static void call(__be64 service_id, const char *text)
 {
-	struct ib_cm_sidr_req_param req = {
-		.path = &path,
-		.service_id = service_id,
-		.timeout_ms = 4000,
-		.max_cm_retries = 15,
-	};
 	struct ib_cm_sidr_rep_event_param *rep;
+	struct ib_cm_sidr_req_param req;
 	struct ibv_send_wr wr = {};
 	struct ib_cm_event *event;
 
-	CHECK(!ib_cm_send_sidr_req(id, &req));
-	event = expect_event(id->device, IB_CM_SIDR_REP_RECEIVED);
+	start_qp(end.path.port_num, end.path.rec.pkey);
+	CHECK(!ib_cm_init_sidr_req_param(&req, &end.path.rec, service_id));
+	CHECK(!ib_cm_send_sidr_req(end.id, &req));
+	event = expect_event(&end, IB_CM_SIDR_REP_RECEIVED);
 	rep = &event->param.sidr_rep_rcvd;
 	if (rep->status != IB_SIDR_SUCCESS)
-		errx(1, "refused with status %d", rep->status);
+		errx(1, "refused: %s", ib_cm_sidr_status_str(rep->status));
 	wr.wr.ud.remote_qpn = rep->qpn;
 	wr.wr.ud.remote_qkey = rep->qkey;
 	ib_cm_ack_event(event);
 
-	wr.wr.ud.ah = create_ah(&path);
+	wr.wr.ud.ah = create_ah(&end.path);
 	CHECK(wr.wr.ud.ah);
-	send_text(&end, &wr, text);
+	send_text(&end, wr, text);
 	wait_for_completion(end.qp->recv_cq);
-	if (memcmp(end.received + GRH_SIZE, end.sent, MESSAGE_SIZE))
-		errx(1, "the echo differs");
-	printf("echoed: %s\n", end.received + GRH_SIZE);
+	printf("echoed: %.*s\n", MESSAGE_SIZE, end.received + GRH_SIZE);
 }
 
 int main(int argc, char **argv)
 {
-	struct ib_cm_device *cm;
-	struct ib_cm_id *id;
-
-	if (argc != 3 && argc != 6)
-		errx(2, "usage: ADAPTER SERVICE_ID [SOURCE DESTINATION TEXT]");
-
-	cm = open_cm(argv[1]);
-	create_endpoint(&end, cm->device_context, IBV_QPT_UD);
-	start_qp();
-	CHECK(!ib_cm_create_id(cm, &id, NULL));
+	if (argc != 3 && argc != 4)
+		errx(2, "usage: ADAPTER SERVICE_ID, or HOST SERVICE_ID TEXT");
+	open_endpoint(&end, argv[1], argc == 4, IBV_QPT_UD);
 	if (argc == 3)
-		serve(id, parse_service_id(argv[2]));
+		serve(parse_service_id(argv[2]));
 	else
-		call(id, parse_service_id(argv[2]), roce_path(argv[3], argv[4]),
-		     argv[5]);
-	CHECK(!ib_cm_destroy_id(id));
-	ib_cm_close_device(cm);
-	return 0;
+		call(parse_service_id(argv[2]), argv[3]);
+	ib_cm_close_device(end.id->device);
 }

@@ -11,10 +11,12 @@ CFLAGS ?= -O2 -g
 # Where the library is built
 OUT := .
 
-VERSION := 1.1.0
+VERSION := 1.2.0
 SONAME := libibcm.so.1
 LIBRARY := libibcm.so.$(VERSION)
-SOURCES := convert.c device.c event.c id.c send.c
+SOURCES := convert.c device.c event.c id.c lookup_rdma_cm.c lookup_umad.c names.c node.c \
+	path.c qp.c send.c
+LIBS := -libverbs -lrdmacm -libumad
 API_HEADER := include/infiniband/cm.h
 ABI_HEADER := ../include/uapi/rdma/ib_user_cm.h
 PAGES := $(notdir $(wildcard man/*.3))
@@ -27,11 +29,11 @@ aliases = $(filter-out $1,$(addsuffix .3,$(call names,$1)))
 
 all: $(OUT)/libibcm.so
 
-$(OUT)/$(LIBRARY): $(SOURCES) internal.h $(API_HEADER) $(ABI_HEADER) libibcm.map
+$(OUT)/$(LIBRARY): $(SOURCES) internal.h lookup.h $(API_HEADER) $(ABI_HEADER) libibcm.map
 	$(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -I../include/uapi \
 		$(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -pthread -shared \
 		-Wl,-soname,$(SONAME),--version-script=libibcm.map,-z,defs \
-		$(LDFLAGS) -o $@ $(SOURCES)
+		$(LDFLAGS) -o $@ $(SOURCES) $(LIBS)
 
 $(OUT)/libibcm.so: $(OUT)/$(LIBRARY)
 	ln -sf $(LIBRARY) $(OUT)/$(SONAME)

@@ -1,110 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Finding an adapter's ucm node, and writing commands to it. */
+/* An open device: the commands written to it, and how long it and its ids last. */
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "internal.h"
 
-#define CLASS_FOLDER	"/class/infiniband_cm"
-#define OLDEST_ABI	4
-#define NEWEST_ABI	IB_USER_CM_ABI_VERSION
-
-static bool read_line(const char *path, char *line, int size)
+/* The id has one reference, and is on no list. */
+struct ibcm_id *ibcm_id_alloc(struct ib_cm_device *device, void *context)
 {
-	FILE *file = fopen(path, "re");
+	struct ibcm_id *id = calloc(1, sizeof(*id));
 
-	if (!file)
-		return false;
-	if (!fgets(line, size, file))
-		line[0] = '\0';
-	line[strcspn(line, "\r\n")] = '\0';
-	fclose(file);
-	return true;
-}
-
-/* If there is no version to read, the search for a node will say why. */
-static bool abi_is_supported(void)
-{
-	const char *sysfs = secure_getenv("SYSFS_PATH");
-	char path[PATH_MAX], line[32], *end;
-	long version;
-
-	snprintf(path, sizeof(path), "%s" CLASS_FOLDER "/abi_version",
-		 sysfs ? sysfs : "/sys");
-	if (!read_line(path, line, sizeof(line)))
-		return true;
-
-	version = strtol(line, &end, 10);
-	return !*end && version >= OLDEST_ABI && version <= NEWEST_ABI;
-}
-
-static bool node_serves(const char *node, const char *adapter)
-{
-	char path[PATH_MAX], name[IBV_SYSFS_NAME_MAX + 1];
-
-	snprintf(path, sizeof(path), "/sys" CLASS_FOLDER "/%s/ibdev", node);
-	return read_line(path, name, sizeof(name)) && !strcmp(name, adapter);
-}
-
-static int open_node(const char *adapter)
-{
-	DIR *class = opendir("/sys" CLASS_FOLDER);
-	char path[PATH_MAX] = "";
-	struct dirent *entry;
-
-	if (!class)
-		return ibcm_fail(errno == ENOENT ? EOPNOTSUPP : errno);
-
-	while (!path[0] && (entry = readdir(class)))
-		if (node_serves(entry->d_name, adapter))
-			snprintf(path, sizeof(path), "/dev/infiniband/%s",
-				 entry->d_name);
-	closedir(class);
-
-	return path[0] ? open(path, O_RDWR | O_CLOEXEC) : ibcm_fail(ENODEV);
-}
-
-/* The adapter's name is all that the library takes from the context. */
-struct ib_cm_device *ib_cm_open_device(struct ibv_context *device_context)
-{
-	struct ib_cm_device *device;
-
-	if (!device_context) {
-		errno = EINVAL;
+	if (!id)
 		return NULL;
+
+	id->id.device = device;
+	id->id.context = context;
+	atomic_init(&id->refs, 1);
+	pthread_mutex_init(&id->lock, NULL);
+	pthread_cond_init(&id->acked, NULL);
+	return id;
+}
+
+void ibcm_id_put(struct ibcm_id *id)
+{
+	if (--id->refs)
+		return;
+	pthread_cond_destroy(&id->acked);
+	pthread_mutex_destroy(&id->lock);
+	free(id);
+}
+
+static void free_device(struct ibcm_device *device)
+{
+	struct ibcm_id *id;
+
+	while ((id = LIST_FIRST(&device->ids))) {
+		LIST_REMOVE(id, link);
+		ibcm_id_put(id);
 	}
-	if (!abi_is_supported()) {
-		errno = EPROTONOSUPPORT;
-		return NULL;
-	}
-
-	device = malloc(sizeof(*device));
-	if (!device)
-		return NULL;
-
-	device->device_context = device_context;
-	device->fd = open_node(device_context->device->name);
-	if (device->fd < 0) {
-		free(device);
-		return NULL;
-	}
-	return device;
-}
-
-void ib_cm_close_device(struct ib_cm_device *device)
-{
-	close(device->fd);
+	if (device->owns_context)
+		ibv_close_device(device->device.device_context);
+	pthread_mutex_destroy(&device->lock);
 	free(device);
 }
 
-int ibcm_write(struct ib_cm_device *device, uint32_t command, const void *body,
+/* Under the lock */
+static void close_fd(struct ibcm_device *device)
+{
+	if (device->has_fd)
+		close(device->device.fd);
+	device->has_fd = false;
+}
+
+/* Takes one from @count, and lets go of whatever a closed device then no longer needs. */
+static void let_go(struct ibcm_device *device, unsigned int *count)
+{
+	int error = errno;
+	bool last;
+
+	IBCM_NO_CANCEL();
+	pthread_mutex_lock(&device->lock);
+	--*count;
+	if (device->closed && !device->calls)
+		close_fd(device);
+	last = device->closed && !device->calls && !device->events;
+	pthread_mutex_unlock(&device->lock);
+	if (last)
+		free_device(device);
+	errno = error;
+}
+
+/* Fails with ENODEV once the device is closed. */
+int ibcm_enter(struct ibcm_device *device)
+{
+	bool closed;
+
+	pthread_mutex_lock(&device->lock);
+	closed = device->closed;
+	device->calls += !closed;
+	pthread_mutex_unlock(&device->lock);
+	return closed ? ibcm_fail(ENODEV) : 0;
+}
+
+void ibcm_leave(struct ibcm_device *device)
+{
+	let_go(device, &device->calls);
+}
+
+void ibcm_count_ack(struct ibcm_device *device)
+{
+	let_go(device, &device->events);
+}
+
+int ibcm_write(struct ibcm_device *device, uint32_t command, const void *body,
 	       size_t body_size, size_t response_size)
 {
 	struct {
@@ -119,10 +109,23 @@ int ibcm_write(struct ib_cm_device *device, uint32_t command, const void *body,
 	message.header.out = response_size;
 	memcpy(&message.largest_body, body, body_size);
 
-	written = write(device->fd, &message, size);
+	written = write(device->device.fd, &message, size);
 	if (written == size)
 		return 0;
 	return written < 0 ? -1 : ibcm_fail(ENODATA);
+}
+
+int ibcm_call(struct ib_cm_device *device, uint32_t command, const void *body,
+	      size_t body_size, size_t response_size)
+{
+	int ret;
+
+	IBCM_NO_CANCEL();
+	if (ibcm_enter(ibcm_device_of(device)))
+		return -1;
+	ret = ibcm_write(ibcm_device_of(device), command, body, body_size, response_size);
+	ibcm_leave(ibcm_device_of(device));
+	return ret;
 }
 
 int ib_cm_query_extensions(struct ib_cm_device *device, uint64_t *extensions)
@@ -139,4 +142,91 @@ int ib_cm_query_extensions(struct ib_cm_device *device, uint64_t *extensions)
 
 	*extensions = resp.extensions;
 	return 0;
+}
+
+/* The adapter's name is all that the library takes from the context. */
+struct ib_cm_device *ib_cm_open_device(struct ibv_context *device_context)
+{
+	struct ibcm_device *device;
+
+	IBCM_NO_CANCEL();
+	if (!device_context) {
+		errno = EINVAL;
+		return NULL;
+	}
+	device = calloc(1, sizeof(*device));
+	if (!device)
+		return NULL;
+
+	pthread_mutex_init(&device->lock, NULL);
+	device->device.device_context = device_context;
+	device->device.fd = ibcm_open_node(device_context->device->name);
+	device->has_fd = device->device.fd >= 0;
+	if (device->has_fd && !ib_cm_query_extensions(&device->device, &device->extensions))
+		return &device->device;
+
+	ibcm_enter(device);
+	device->closed = true;
+	ibcm_leave(device);
+	return NULL;
+}
+
+static struct ib_cm_device *open_with_verbs(struct ibv_device *adapter)
+{
+	struct ibv_context *verbs = ibv_open_device(adapter);
+	struct ib_cm_device *device = verbs ? ib_cm_open_device(verbs) : NULL;
+	int error = errno;
+
+	if (device)
+		ibcm_device_of(device)->owns_context = true;
+	else if (verbs)
+		ibv_close_device(verbs);
+	errno = error;
+	return device;
+}
+
+struct ib_cm_device *ib_cm_open_device_by_name(const char *name)
+{
+	struct ib_cm_device *device = NULL;
+	struct ibv_device **adapters;
+	int error = ENODEV;
+
+	IBCM_NO_CANCEL();
+	adapters = ibv_get_device_list(NULL);
+	for (int i = 0; adapters && adapters[i] && !device && error == ENODEV; i++) {
+		if (name && strcmp(adapters[i]->name, name))
+			continue;
+		device = open_with_verbs(adapters[i]);
+		error = errno;
+	}
+	if (adapters)
+		ibv_free_device_list(adapters);
+	errno = error;
+	return device;
+}
+
+int ib_cm_shutdown_device(struct ib_cm_device *device)
+{
+	struct ib_ucm_flags cmd = {};
+
+	return ibcm_require(device, IB_UCM_EXT_SHUTDOWN) ?: IBCM_COMMAND(device, SHUTDOWN, &cmd, 0);
+}
+
+void ib_cm_close_device(struct ib_cm_device *cm_device)
+{
+	struct ibcm_device *device = ibcm_device_of(cm_device);
+	bool shut;
+
+	IBCM_NO_CANCEL();
+	if (ibcm_enter(device))
+		return;
+	shut = !ib_cm_shutdown_device(cm_device);
+
+	pthread_mutex_lock(&device->lock);
+	device->closed = true;
+	/* In a forked child, the calls under way are the parent's, and never return. */
+	if (!shut)
+		close_fd(device);
+	pthread_mutex_unlock(&device->lock);
+	ibcm_leave(device);
 }

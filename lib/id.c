@@ -1,88 +1,136 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Ids, and the calls on them that send no message. */
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "internal.h"
 
-struct ibcm_id *ibcm_id_alloc(struct ib_cm_device *device, void *context)
+static int create_id(struct ibcm_device *device, struct ibcm_id *id)
 {
-	struct ibcm_id *id = calloc(1, sizeof(*id));
-
-	if (!id)
-		return NULL;
-
-	id->id.device = device;
-	id->id.context = context;
-	pthread_mutex_init(&id->lock, NULL);
-	pthread_cond_init(&id->acked, NULL);
-	return id;
-}
-
-void ibcm_id_free(struct ibcm_id *id)
-{
-	pthread_cond_destroy(&id->acked);
-	pthread_mutex_destroy(&id->lock);
-	free(id);
-}
-
-/* The id may be freed as soon as this lets go of its lock. */
-void ibcm_id_count_ack(struct ibcm_id *id)
-{
-	pthread_mutex_lock(&id->lock);
-	id->events_acked++;
-	pthread_cond_signal(&id->acked);
-	pthread_mutex_unlock(&id->lock);
-}
-
-int ib_cm_create_id(struct ib_cm_device *device, struct ib_cm_id **cm_id,
-		    void *context)
-{
-	struct ibcm_id *id = ibcm_id_alloc(device, context);
 	struct ib_ucm_create_id_resp resp = {};
 	struct ib_ucm_create_id cmd = {
 		.uid = ibcm_address(id),
 		.response = ibcm_address(&resp),
 	};
 
-	if (!id)
+	if (IBCM_WRITE(device, CREATE_ID, &cmd, sizeof(resp)))
 		return -1;
-	if (IBCM_COMMAND(device, CREATE_ID, &cmd, sizeof(resp))) {
-		ibcm_id_free(id);
-		return -1;
-	}
 	id->id.handle = resp.id;
-	*cm_id = &id->id;
+	pthread_mutex_lock(&device->lock);
+	LIST_INSERT_HEAD(&device->ids, id, link);
+	pthread_mutex_unlock(&device->lock);
+	return 0;
+}
+
+int ib_cm_create_id(struct ib_cm_device *cm_device, struct ib_cm_id **cm_id,
+		    void *context)
+{
+	struct ibcm_device *device = ibcm_device_of(cm_device);
+	struct ibcm_id *id;
+	int ret;
+
+	IBCM_NO_CANCEL();
+	if (ibcm_enter(device))
+		return -1;
+	id = ibcm_id_alloc(cm_device, context);
+	ret = id ? create_id(device, id) : -1;
+	if (!ret)
+		*cm_id = &id->id;
+	else if (id)
+		ibcm_id_put(id);
+	ibcm_leave(device);
+	return ret;
+}
+
+static int destroy_id(struct ibcm_device *device, struct ibcm_id *id)
+{
+	struct ib_ucm_destroy_id_resp resp = {};
+	struct ib_ucm_destroy_id cmd = {
+		.response = ibcm_address(&resp),
+		.id = id->id.handle,
+	};
+
+	/* On a file that is shut, the kernel still frees the id and responds. */
+	if (IBCM_WRITE(device, DESTROY_ID, &cmd, sizeof(resp)) && errno != ENODEV)
+		return -1;
+
+	pthread_mutex_lock(&id->lock);
+	while (id->events_acked != resp.events_reported)
+		pthread_cond_wait(&id->acked, &id->lock);
+	pthread_mutex_unlock(&id->lock);
+
+	pthread_mutex_lock(&device->lock);
+	LIST_REMOVE(id, link);
+	pthread_mutex_unlock(&device->lock);
+	ibcm_id_put(id);
 	return 0;
 }
 
 int ib_cm_destroy_id(struct ib_cm_id *cm_id)
 {
-	struct ibcm_id *id = (struct ibcm_id *)cm_id;
-	struct ib_ucm_destroy_id_resp resp = {};
-	struct ib_ucm_destroy_id cmd = {
-		.response = ibcm_address(&resp),
-		.id = cm_id->handle,
-	};
-	int cancel_state, ret;
+	struct ibcm_device *device = ibcm_device_of(cm_id->device);
+	int ret;
 
-	/* Cancelled halfway, this would leave the lock held against an ack. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-
-	/* With the adapter gone, the kernel still frees the id and responds. */
-	ret = IBCM_COMMAND(cm_id->device, DESTROY_ID, &cmd, sizeof(resp));
-	if (!ret || errno == ENODEV) {
-		pthread_mutex_lock(&id->lock);
-		while (id->events_acked != resp.events_reported)
-			pthread_cond_wait(&id->acked, &id->lock);
-		pthread_mutex_unlock(&id->lock);
-		ibcm_id_free(id);
-		ret = 0;
-	}
-
-	pthread_setcancelstate(cancel_state, NULL);
+	IBCM_NO_CANCEL();
+	/* A closed device frees its ids itself. */
+	if (ibcm_enter(device))
+		return 0;
+	ret = destroy_id(device, (struct ibcm_id *)cm_id);
+	ibcm_leave(device);
 	return ret;
+}
+
+/* Under both locks, so that neither device's thread takes an event meanwhile. */
+static int move_id(struct ibcm_id *id, struct ibcm_device *from, struct ibcm_device *to)
+{
+	struct ib_ucm_migrate_id cmd = { .id = id->id.handle, .fd = from->device.fd };
+	int ret;
+
+	pthread_mutex_lock(from < to ? &from->lock : &to->lock);
+	pthread_mutex_lock(from < to ? &to->lock : &from->lock);
+	ret = IBCM_WRITE(to, MIGRATE_ID, &cmd, 0);
+	if (!ret) {
+		LIST_REMOVE(id, link);
+		LIST_INSERT_HEAD(&to->ids, id, link);
+		id->id.device = &to->device;
+	}
+	pthread_mutex_unlock(&to->lock);
+	pthread_mutex_unlock(&from->lock);
+	return ret;
+}
+
+int ib_cm_migrate_id(struct ib_cm_id *cm_id, struct ib_cm_device *device)
+{
+	struct ibcm_device *from = ibcm_device_of(cm_id->device), *to = ibcm_device_of(device);
+	int ret;
+
+	IBCM_NO_CANCEL();
+	if (!device)
+		return ibcm_fail(EINVAL);
+	if (from == to)
+		return 0;
+	if (ibcm_require(device, IB_UCM_EXT_MIGRATE_ID) || ibcm_enter(from))
+		return -1;
+	ret = ibcm_enter(to);
+	if (!ret) {
+		ret = move_id((struct ibcm_id *)cm_id, from, to);
+		ibcm_leave(to);
+	}
+	ibcm_leave(from);
+	return ret;
+}
+
+int ib_cm_set_context(struct ib_cm_id *cm_id, void *context)
+{
+	struct ibcm_device *device = ibcm_device_of(cm_id->device);
+	struct ib_ucm_set_uid cmd = { .uid = ibcm_address(cm_id), .id = cm_id->handle };
+
+	/* A listener's is read for each request. */
+	pthread_mutex_lock(&device->lock);
+	cm_id->context = context;
+	pthread_mutex_unlock(&device->lock);
+	return ibcm_require(&device->device, IB_UCM_EXT_SET_UID) ?:
+	       IBCM_COMMAND(&device->device, SET_UID, &cmd, 0);
 }
 
 int ib_cm_attr_id(struct ib_cm_id *cm_id, struct ib_cm_attr_param *param)
@@ -153,17 +201,21 @@ int ib_cm_listen_match(struct ib_cm_id *cm_id, __be64 service_id,
 		.service_mask = service_mask,
 		.id = cm_id->handle,
 	};
-	uint64_t extensions;
 
 	if (!compare)
 		return ib_cm_listen(cm_id, service_id, service_mask);
-
-	if (ib_cm_query_extensions(cm_id->device, &extensions))
+	if (ibcm_require(cm_id->device, IB_UCM_EXT_LISTEN_MATCH))
 		return -1;
-	if (!(extensions & IB_UCM_EXT_LISTEN_MATCH))
-		return ibcm_fail(EOPNOTSUPP);
 
 	memcpy(cmd.data, compare->data, sizeof(cmd.data));
 	memcpy(cmd.data_mask, compare->mask, sizeof(cmd.data_mask));
 	return IBCM_COMMAND(cm_id->device, LISTEN_MATCH, &cmd, 0);
+}
+
+int ib_cm_set_backlog(struct ib_cm_id *cm_id, unsigned int backlog)
+{
+	struct ib_ucm_set_backlog cmd = { .id = cm_id->handle, .backlog = backlog };
+
+	return ibcm_require(cm_id->device, IB_UCM_EXT_SET_BACKLOG) ?:
+	       IBCM_COMMAND(cm_id->device, SET_BACKLOG, &cmd, 0);
 }

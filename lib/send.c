@@ -9,7 +9,7 @@ static uint8_t length(const void *bytes, uint8_t len)
 	return bytes ? len : 0;
 }
 
-int ib_cm_send_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
+int ib_cm_send_req(struct ib_cm_id *cm_id, const struct ib_cm_req_param *param)
 {
 	struct ib_user_path_rec primary, alternate;
 	struct ib_ucm_req cmd = { .id = cm_id->handle };
@@ -39,7 +39,7 @@ int ib_cm_send_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
 	return IBCM_COMMAND(cm_id->device, SEND_REQ, &cmd, 0);
 }
 
-int ib_cm_send_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
+int ib_cm_send_rep(struct ib_cm_id *cm_id, const struct ib_cm_rep_param *param)
 {
 	struct ib_ucm_rep cmd = {
 		.uid = ibcm_address(cm_id),
@@ -63,7 +63,7 @@ int ib_cm_send_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 	return IBCM_COMMAND(cm_id->device, SEND_REP, &cmd, 0);
 }
 
-static int send_data(struct ib_cm_id *cm_id, uint32_t command, void *data,
+static int send_data(struct ib_cm_id *cm_id, uint32_t command, const void *data,
 		     uint8_t len)
 {
 	struct ib_ucm_private_data cmd = {
@@ -72,24 +72,24 @@ static int send_data(struct ib_cm_id *cm_id, uint32_t command, void *data,
 		.len = length(data, len),
 	};
 
-	return ibcm_write(cm_id->device, command, &cmd, sizeof(cmd), 0);
+	return ibcm_call(cm_id->device, command, &cmd, sizeof(cmd), 0);
 }
 
-int ib_cm_send_rtu(struct ib_cm_id *cm_id, void *private_data,
+int ib_cm_send_rtu(struct ib_cm_id *cm_id, const void *private_data,
 		   uint8_t private_data_len)
 {
 	return send_data(cm_id, IB_USER_CM_CMD_SEND_RTU, private_data,
 			 private_data_len);
 }
 
-int ib_cm_send_dreq(struct ib_cm_id *cm_id, void *private_data,
+int ib_cm_send_dreq(struct ib_cm_id *cm_id, const void *private_data,
 		    uint8_t private_data_len)
 {
 	return send_data(cm_id, IB_USER_CM_CMD_SEND_DREQ, private_data,
 			 private_data_len);
 }
 
-int ib_cm_send_drep(struct ib_cm_id *cm_id, void *private_data,
+int ib_cm_send_drep(struct ib_cm_id *cm_id, const void *private_data,
 		    uint8_t private_data_len)
 {
 	return send_data(cm_id, IB_USER_CM_CMD_SEND_DREP, private_data,
@@ -97,8 +97,8 @@ int ib_cm_send_drep(struct ib_cm_id *cm_id, void *private_data,
 }
 
 static int send_status(struct ib_cm_id *cm_id, uint32_t command,
-		       uint32_t status, void *info, uint8_t info_len,
-		       void *data, uint8_t data_len)
+		       uint32_t status, const void *info, uint8_t info_len,
+		       const void *data, uint8_t data_len)
 {
 	struct ib_ucm_info cmd = {
 		.id = cm_id->handle,
@@ -109,11 +109,11 @@ static int send_status(struct ib_cm_id *cm_id, uint32_t command,
 		.data_len = length(data, data_len),
 	};
 
-	return ibcm_write(cm_id->device, command, &cmd, sizeof(cmd), 0);
+	return ibcm_call(cm_id->device, command, &cmd, sizeof(cmd), 0);
 }
 
 int ib_cm_send_rej(struct ib_cm_id *cm_id, enum ib_cm_rej_reason reason,
-		   void *ari, uint8_t ari_length, void *private_data,
+		   const void *ari, uint8_t ari_length, const void *private_data,
 		   uint8_t private_data_len)
 {
 	return send_status(cm_id, IB_USER_CM_CMD_SEND_REJ, reason, ari,
@@ -121,7 +121,7 @@ int ib_cm_send_rej(struct ib_cm_id *cm_id, enum ib_cm_rej_reason reason,
 }
 
 int ib_cm_send_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
-		   void *info, uint8_t info_length, void *private_data,
+		   const void *info, uint8_t info_length, const void *private_data,
 		   uint8_t private_data_len)
 {
 	return send_status(cm_id, IB_USER_CM_CMD_SEND_APR, status, info,
@@ -129,7 +129,7 @@ int ib_cm_send_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
 }
 
 int ib_cm_send_mra(struct ib_cm_id *cm_id, uint8_t service_timeout,
-		   void *private_data, uint8_t private_data_len)
+		   const void *private_data, uint8_t private_data_len)
 {
 	struct ib_ucm_mra cmd = {
 		.data = ibcm_address(private_data),
@@ -142,7 +142,7 @@ int ib_cm_send_mra(struct ib_cm_id *cm_id, uint8_t service_timeout,
 }
 
 int ib_cm_send_lap(struct ib_cm_id *cm_id,
-		   struct ibv_sa_path_rec *alternate_path, void *private_data,
+		   const struct ibv_sa_path_rec *alternate_path, const void *private_data,
 		   uint8_t private_data_len)
 {
 	struct ib_user_path_rec path;
@@ -157,7 +157,7 @@ int ib_cm_send_lap(struct ib_cm_id *cm_id,
 }
 
 int ib_cm_send_sidr_req(struct ib_cm_id *cm_id,
-			struct ib_cm_sidr_req_param *param)
+			const struct ib_cm_sidr_req_param *param)
 {
 	struct ib_ucm_sidr_req cmd = { .id = cm_id->handle };
 	struct ib_user_path_rec path;
@@ -175,7 +175,7 @@ int ib_cm_send_sidr_req(struct ib_cm_id *cm_id,
 }
 
 int ib_cm_send_sidr_rep(struct ib_cm_id *cm_id,
-			struct ib_cm_sidr_rep_param *param)
+			const struct ib_cm_sidr_rep_param *param)
 {
 	struct ib_ucm_sidr_rep cmd = { .id = cm_id->handle };
 

@@ -273,6 +273,9 @@ static void follow(struct file *file, const struct input *input, struct id *id, 
 	case CMD(SEND_REP):
 		if (id)
 			id->uid = input->rep.uid;
+		/* As if data had overtaken the RTU */
+		if (!error && chance(30))
+			id->next = CMD(NOTIFY);
 		break;
 	case CMD(SET_UID):
 		if (!error)

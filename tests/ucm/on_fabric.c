@@ -166,6 +166,7 @@ TEST(failover_to_the_other_port)
 	must(ib_cm_send_apr(server, IB_CM_APR_SUCCESS, "info", 5, "fine", 5));
 	event = next(client, IB_CM_APR_RECEIVED);
 	expect_eq(event->param.apr_rcvd.ap_status, IB_CM_APR_SUCCESS);
+	expect_eq(event->param.apr_rcvd.info_len, 5);
 	expect_bytes(event->param.apr_rcvd.apr_info, "info", 5);
 	expect_bytes(event->private_data, "fine", 5);
 	attr = qp_attr(client, IBV_QPS_RTS, IBV_QP_ALT_PATH);

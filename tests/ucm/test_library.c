@@ -1,53 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* libibcm, with a stand-in for the verbs context so that 32 bits need no libibverbs. */
+/* libibcm in one thread. */
 
-#include <stdatomic.h>
+#include <dlfcn.h>
 #include <sys/stat.h>
 
-#include "library.h"
-#include "raw.h"
+#include "on_rxe.h"
 
-static struct ibv_device adapter = { .name = "rxe0" };
-static struct ibv_context context = { .device = &adapter };
-static struct ibv_sa_path_rec path = { .mtu = IBV_MTU_512, .pkey = 0xffff, .sl = 2 };
+static bool has_original_device;
+static typeof(write) *real_write;
 
-static struct ib_cm_id *new_id(void)
+static __attribute__((constructor)) void find_write(void)
 {
-	struct ib_cm_device *device = ib_cm_open_device(&context);
-
-	expect_true(device && device->device_context == &context);
-	close(open_ucm());
-	memcpy(&path.sgid, loopback.sgid, 16);
-	memcpy(&path.dgid, loopback.dgid, 16);
-	return new_id_on(device);
+	real_write = dlsym(RTLD_NEXT, "write");
 }
 
-static struct ib_cm_id *new_listener(__be64 service_id)
+/* Stands in for the device of Linux 5.2, which knows no later command. */
+ssize_t write(int fd, const void *bytes, size_t size)
 {
-	struct ib_cm_id *id = new_id();
+	const struct ib_ucm_cmd_hdr *header = bytes;
 
-	must(ib_cm_listen(id, service_id, 0));
-	return id;
-}
-
-static uint32_t send_request(struct ib_cm_id *id, __be64 service_id, bool peer_to_peer)
-{
-	struct ib_cm_req_param req = {
-		.primary_path = &path, .service_id = service_id, .qp_num = fresh_qpn(),
-		.qp_type = IBV_QPT_RC, .starting_psn = 11, .private_data = pattern,
-		.private_data_len = 92, .responder_resources = 3, .initiator_depth = 4,
-		.remote_cm_response_timeout = 21, .local_cm_response_timeout = 22,
-		.flow_control = 1, .retry_count = 5, .rnr_retry_count = 6, .max_cm_retries = 15,
-		.peer_to_peer = peer_to_peer,
-	};
-
-	must(ib_cm_send_req(id, &req));
-	return req.qp_num;
-}
-
-static uint32_t request(struct ib_cm_id *id, __be64 service_id)
-{
-	return send_request(id, service_id, false);
+	if (!has_original_device || fd <= STDERR_FILENO ||
+	    header->cmd <= IB_USER_CM_CMD_INIT_QP_ATTR)
+		return real_write(fd, bytes, size);
+	errno = EINVAL;
+	return -1;
 }
 
 static void next_with_data(struct ib_cm_id *id, enum ib_cm_event_type type, size_t len)
@@ -189,7 +165,7 @@ TEST(library_carries_rej_and_sidr)
 	event = next(client, IB_CM_SIDR_REP_RECEIVED);
 	got = &event->param.sidr_rep_rcvd;
 	expect_true(got->qpn == 7 && got->qkey == 8 && got->status == IB_SIDR_NO_QP);
-	expect_true(!got->info_len);
+	expect_eq(got->info_len, 72);
 	expect_bytes(got->info, pattern, 72);
 	expect_bytes(event->private_data, pattern, 136);
 
@@ -197,7 +173,7 @@ TEST(library_carries_rej_and_sidr)
 	must(ib_cm_send_rej(next_request(listener), IB_CM_REJ_NO_QP, pattern, 8, pattern, 148));
 	event = next(client, IB_CM_REJ_RECEIVED);
 	expect_true(event->param.rej_rcvd.reason == IB_CM_REJ_NO_QP);
-	expect_true(!event->param.rej_rcvd.ari_length);
+	expect_eq(event->param.rej_rcvd.ari_length, 8);
 	expect_bytes(event->param.rej_rcvd.ari, "\1\2\3\4\5\6\7\10\0", 10);
 	expect_bytes(event->private_data, pattern, 148);
 }
@@ -221,30 +197,6 @@ TEST(library_peer_to_peer_request_comes_on_its_own_id)
 	must(ib_cm_destroy_id(passive));
 	must(ib_cm_destroy_id(active));
 	expect_ids_left(0);
-}
-
-static void *destroy(void *id)
-{
-	must(ib_cm_destroy_id(id));
-	return NULL;
-}
-
-TEST(library_destroy_waits_for_the_ack)
-{
-	__be64 service_id = fresh_service_id();
-	struct ib_cm_id *listener = new_listener(service_id);
-	struct ib_cm_event *event;
-	pthread_t destroyer;
-
-	request(new_id(), service_id);
-	event = next(listener, IB_CM_REQ_RECEIVED);
-	/* The request is the listener's event, so its own id need not wait. */
-	must(ib_cm_destroy_id(event->cm_id));
-	destroyer = start_sleeper(destroy, listener);
-	drain_wire();
-	expect_eq(pthread_tryjoin_np(destroyer, NULL), EBUSY);
-	must(ib_cm_ack_event(event));
-	join(destroyer);
 }
 
 TEST(library_server_outlives_clients_that_give_up)
@@ -278,62 +230,84 @@ TEST(library_server_outlives_clients_that_give_up)
 	must(ib_cm_destroy_id(listener));
 }
 
-#define THREADS			4
-#define REQUESTS_PER_THREAD	25
-
-static __be64 busy_service_id;
-
-/* Servers refuse every request. A client's context is its flag. */
-static void *handle_events(void *device)
+TEST(library_server_with_a_context_hears_at_once)
 {
-	struct ib_cm_event *event;
+	__be64 service_id = fresh_service_id();
+	struct ib_cm_id *listener = new_listener(service_id), *client = new_id(), *server;
 
-	while (!ib_cm_get_event(device, &event)) {
-		if (event->event == IB_CM_REQ_RECEIVED) {
-			must(ib_cm_destroy_id(event->cm_id));
-		} else {
-			expect_eq(event->param.rej_rcvd.reason, IB_CM_REJ_CONSUMER_DEFINED);
-			*(atomic_bool *)event->cm_id->context = true;
-		}
-		must(ib_cm_ack_event(event));
-	}
-	return NULL;
+	request(client, service_id);
+	server = next_request(listener);
+	must(ib_cm_set_context(server, &client));
+	must(ib_cm_destroy_id(client));
+	expect_true(next(server, IB_CM_REJ_RECEIVED)->cm_id->context == &client);
 }
 
-static void *make_requests(void *device)
+TEST(library_sets_a_backlog)
 {
-	for (int i = 0; i < REQUESTS_PER_THREAD; i++) {
-		struct ib_cm_id *id = new_id_on(device);
-		atomic_bool refused = false;
+	struct ib_cm_id *listener = new_id(), *client = new_id();
+	struct ib_cm_sidr_req_param req;
 
-		id->context = &refused;
-		request(id, busy_service_id);
-		wait_until(refused);
-		must(ib_cm_destroy_id(id));
-	}
-	return NULL;
+	must(ib_cm_init_sidr_req_param(&req, &path, fresh_service_id()));
+	must(ib_cm_set_backlog(listener, 1));
+	must(ib_cm_listen(listener, req.service_id, 0));
+	must(ib_cm_send_sidr_req(new_id(), &req));
+	wait_until(has_event(listener->device->fd));
+	must(ib_cm_send_sidr_req(client, &req));
+	expect_eq(next(client, IB_CM_SIDR_REP_RECEIVED)->param.sidr_rep_rcvd.status,
+		  IB_SIDR_REJECT);
 }
 
-TEST(library_threads_share_a_device)
+TEST(library_defaults_are_those_of_the_manual)
 {
-	pthread_t handlers[THREADS], clients[THREADS];
-	struct ib_cm_device *device;
-	struct ib_cm_id *listener;
+	struct ib_cm_event rej = { .event = IB_CM_REJ_RECEIVED };
+	struct ib_cm_req_param req, other;
+	struct ib_cm_rep_param rep;
 
-	busy_service_id = fresh_service_id();
-	listener = new_listener(busy_service_id);
-	device = listener->device;
-	for (int i = 0; i < THREADS; i++) {
-		handlers[i] = start_thread(handle_events, device);
-		clients[i] = start_thread(make_requests, device);
+	memset(&req, POISON, sizeof(req));
+	must(ib_cm_init_req_param(&req, NULL, &path, 7));
+	expect_true(req.primary_path == &path && !req.alternate_path && req.service_id == 7);
+	expect_true(req.remote_cm_response_timeout == 20 && req.local_cm_response_timeout == 20);
+	expect_true(req.max_cm_retries == 15 && req.retry_count == 7 && req.rnr_retry_count == 7);
+	expect_true(req.qp_type == IBV_QPT_RC && !req.private_data && !req.peer_to_peer);
+	do {
+		must(ib_cm_init_req_param(&other, NULL, &path, 7));
+		expect_true(other.starting_psn <= 0xffffff);
+	} while (other.starting_psn == req.starting_psn);
+	expect_errno(ib_cm_init_req_param(&req, NULL, NULL, 7), EINVAL);
+	expect_errno(ib_cm_init_rep_param(&rep, NULL, &rej), EINVAL);
+}
+
+#define expect_text(got, wanted) expect_bytes(got, wanted, sizeof(wanted))
+
+TEST(library_names_every_number)
+{
+	for (int number = -1; number < 40; number++) {
+		expect_eq(!!strcmp(ib_cm_event_str(number), "unknown"),
+			  number >= 0 && number <= 17);
+		expect_eq(!!strcmp(ib_cm_rej_reason_str(number), "unknown"),
+			  number >= 1 && number <= 33);
+		expect_eq(!!strcmp(ib_cm_apr_status_str(number), "unknown"),
+			  number >= 0 && number <= 13);
+		expect_eq(!!strcmp(ib_cm_sidr_status_str(number), "unknown"),
+			  number >= 0 && number <= 5);
 	}
-	for (int i = 0; i < THREADS; i++)
-		join(clients[i]);
-	must(ib_cm_destroy_id(listener));
-	for (int i = 0; i < THREADS; i++) {
-		must(pthread_cancel(handlers[i]));
-		expect_true(join(handlers[i]) == (intptr_t)PTHREAD_CANCELED);
-	}
-	expect_ids_left(0);
-	ib_cm_close_device(device);
+	expect_text(ib_cm_event_str(IB_CM_TIMEWAIT_EXIT), "IB_CM_TIMEWAIT_EXIT");
+	expect_text(ib_cm_rej_reason_str(10), "stale connection");
+	expect_text(ib_cm_apr_status_str(13), "invalid SL");
+	expect_text(ib_cm_sidr_status_str(3), "no QP available");
+}
+
+TEST(library_works_on_the_original_device)
+{
+	struct ib_cm_id *client;
+
+	has_original_device = true;
+	client = new_id();
+	request(client, fresh_service_id());
+	must(ib_cm_ack_event(next(client, IB_CM_REJ_RECEIVED)));
+	expect_errno(ib_cm_set_backlog(client, 1), EOPNOTSUPP);
+	expect_errno(ib_cm_migrate_id(client, new_id()->device), EOPNOTSUPP);
+	expect_errno(ib_cm_shutdown_device(client->device), EOPNOTSUPP);
+	ib_cm_close_device(client->device);
+	expect_ids_left(1);
 }

@@ -133,12 +133,22 @@ struct ib_cm_id {
 };
 
 struct ib_cm_device *ib_cm_open_device(struct ibv_context *device_context);
+/* Opens the verbs context too, and closes it with the device. NULL names any adapter. */
+struct ib_cm_device *ib_cm_open_device_by_name(const char *name);
+/* Ends all connections and listens. Every call but destroy then fails with ENODEV. */
+int ib_cm_shutdown_device(struct ib_cm_device *device);
+/* The same, and frees the device and its ids. */
 void ib_cm_close_device(struct ib_cm_device *device);
 
 int ib_cm_create_id(struct ib_cm_device *device, struct ib_cm_id **cm_id,
 		    void *context);
 /* Waits until the events delivered on the id are acknowledged. */
 int ib_cm_destroy_id(struct ib_cm_id *cm_id);
+
+/* A request's new id gets its later events from this call on, and not only after a REP. */
+int ib_cm_set_context(struct ib_cm_id *cm_id, void *context);
+/* To another open device of the same adapter, with the events that are not yet fetched */
+int ib_cm_migrate_id(struct ib_cm_id *cm_id, struct ib_cm_device *device);
 
 struct ib_cm_attr_param {
 	__be64 service_id;
@@ -170,24 +180,51 @@ int ib_cm_listen_match(struct ib_cm_id *cm_id, __be64 service_id,
 		       __be64 service_mask,
 		       const struct ib_cm_private_data_compare *compare);
 
+/* How many requests may wait to be fetched; 0 for the most that is allowed */
+int ib_cm_set_backlog(struct ib_cm_id *cm_id, unsigned int backlog);
+
 enum ib_cm_extension {
 	IB_CM_EXT_LISTEN_MATCH = 1 << 0,
 	IB_CM_EXT_ROCE = 1 << 1,
 	IB_CM_EXT_PEER_TO_PEER = 1 << 2,
+	IB_CM_EXT_TAKE_EVENT = 1 << 3,
+	IB_CM_EXT_SHUTDOWN = 1 << 4,
+	IB_CM_EXT_SET_CONTEXT = 1 << 5,
+	IB_CM_EXT_SET_BACKLOG = 1 << 6,
+	IB_CM_EXT_MIGRATE_ID = 1 << 7,
 };
 
 int ib_cm_query_extensions(struct ib_cm_device *device, uint64_t *extensions);
 
+/* Paths */
+
+struct ib_cm_path {
+	char device_name[IBV_SYSFS_NAME_MAX];	/* the adapter that it starts on */
+	uint8_t port_num;
+	struct ibv_sa_path_rec rec;
+};
+
+/* Zeros leave the choice to the library. */
+struct ib_cm_path_hints {
+	const char *source;	/* our own address or GID */
+	uint16_t pkey;
+	int timeout_ms;		/* for each step */
+};
+
+/* The destination is a host name, an IP address or a GID. The hints may be NULL. */
+int ib_cm_resolve_path(const char *destination, const struct ib_cm_path_hints *hints,
+		       struct ib_cm_path *path);
+
 /* Sending. A call returns once its message is queued. */
 
 struct ib_cm_req_param {
-	struct ibv_sa_path_rec *primary_path;
-	struct ibv_sa_path_rec *alternate_path;
+	const struct ibv_sa_path_rec *primary_path;
+	const struct ibv_sa_path_rec *alternate_path;
 	__be64 service_id;
 	uint32_t qp_num;
 	enum ibv_qp_type qp_type;
 	uint32_t starting_psn;
-	void *private_data;
+	const void *private_data;
 	uint8_t private_data_len;
 	uint8_t peer_to_peer;
 	uint8_t responder_resources;
@@ -204,7 +241,7 @@ struct ib_cm_req_param {
 struct ib_cm_rep_param {
 	uint32_t qp_num;
 	uint32_t starting_psn;
-	void *private_data;
+	const void *private_data;
 	uint8_t private_data_len;
 	uint8_t responder_resources;
 	uint8_t initiator_depth;
@@ -216,10 +253,10 @@ struct ib_cm_rep_param {
 };
 
 struct ib_cm_sidr_req_param {
-	struct ibv_sa_path_rec *path;
+	const struct ibv_sa_path_rec *path;
 	__be64 service_id;
 	int timeout_ms;
-	void *private_data;
+	const void *private_data;
 	uint8_t private_data_len;
 	uint8_t max_cm_retries;
 };
@@ -228,40 +265,37 @@ struct ib_cm_sidr_rep_param {
 	uint32_t qp_num;
 	uint32_t qkey;
 	enum ib_cm_sidr_status status;
-	void *info;
+	const void *info;
 	uint8_t info_length;
-	void *private_data;
+	const void *private_data;
 	uint8_t private_data_len;
 };
 
-int ib_cm_send_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param);
-int ib_cm_send_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param);
-int ib_cm_send_rtu(struct ib_cm_id *cm_id, void *private_data,
+int ib_cm_send_req(struct ib_cm_id *cm_id, const struct ib_cm_req_param *param);
+int ib_cm_send_rep(struct ib_cm_id *cm_id, const struct ib_cm_rep_param *param);
+int ib_cm_send_rtu(struct ib_cm_id *cm_id, const void *private_data,
 		   uint8_t private_data_len);
-int ib_cm_send_dreq(struct ib_cm_id *cm_id, void *private_data,
+int ib_cm_send_dreq(struct ib_cm_id *cm_id, const void *private_data,
 		    uint8_t private_data_len);
-int ib_cm_send_drep(struct ib_cm_id *cm_id, void *private_data,
+int ib_cm_send_drep(struct ib_cm_id *cm_id, const void *private_data,
 		    uint8_t private_data_len);
 int ib_cm_send_rej(struct ib_cm_id *cm_id, enum ib_cm_rej_reason reason,
-		   void *ari, uint8_t ari_length, void *private_data,
+		   const void *ari, uint8_t ari_length, const void *private_data,
 		   uint8_t private_data_len);
 int ib_cm_send_mra(struct ib_cm_id *cm_id, uint8_t service_timeout,
-		   void *private_data, uint8_t private_data_len);
+		   const void *private_data, uint8_t private_data_len);
 int ib_cm_send_lap(struct ib_cm_id *cm_id,
-		   struct ibv_sa_path_rec *alternate_path, void *private_data,
+		   const struct ibv_sa_path_rec *alternate_path, const void *private_data,
 		   uint8_t private_data_len);
 int ib_cm_send_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
-		   void *info, uint8_t info_length, void *private_data,
+		   const void *info, uint8_t info_length, const void *private_data,
 		   uint8_t private_data_len);
 int ib_cm_send_sidr_req(struct ib_cm_id *cm_id,
-			struct ib_cm_sidr_req_param *param);
+			const struct ib_cm_sidr_req_param *param);
 int ib_cm_send_sidr_rep(struct ib_cm_id *cm_id,
-			struct ib_cm_sidr_rep_param *param);
+			const struct ib_cm_sidr_rep_param *param);
 
-/*
- * Events. The kernel does not report how much ARI or info arrived, so those
- * lengths read 0, and the pointers lead to 72 bytes, padded with zeros.
- */
+/* Events. The pointers to ARI and info lead to 72 bytes, padded with zeros. */
 
 struct ib_cm_req_event_param {
 	struct ib_cm_id *listen_id;	/* NULL for peer-to-peer */
@@ -351,6 +385,26 @@ struct ib_cm_event {
 int ib_cm_get_event(struct ib_cm_device *device, struct ib_cm_event **event);
 /* Once for each event. It frees the event and its buffers. */
 int ib_cm_ack_event(struct ib_cm_event *event);
+
+/* Defaults. Each overwrites all of *param, which keeps the pointer to the path. */
+
+int ib_cm_init_req_param(struct ib_cm_req_param *param, const struct ibv_qp *qp,
+			 const struct ibv_sa_path_rec *path, __be64 service_id);
+int ib_cm_init_rep_param(struct ib_cm_rep_param *param, const struct ibv_qp *qp,
+			 const struct ib_cm_event *request);
+int ib_cm_init_sidr_req_param(struct ib_cm_sidr_req_param *param,
+			      const struct ibv_sa_path_rec *path, __be64 service_id);
+
+/* Takes the QP to RTS. A server gives the REP that it is about to send, a client NULL. */
+int ib_cm_connect_qp(struct ib_cm_id *cm_id, struct ibv_qp *qp,
+		     const struct ib_cm_rep_param *rep);
+
+/* Names. They last for ever, and are never NULL. */
+
+const char *ib_cm_event_str(enum ib_cm_event_type event);
+const char *ib_cm_rej_reason_str(enum ib_cm_rej_reason reason);
+const char *ib_cm_apr_status_str(enum ib_cm_apr_status status);
+const char *ib_cm_sidr_status_str(enum ib_cm_sidr_status status);
 
 #ifdef __cplusplus
 }

@@ -21,6 +21,12 @@ def example(name: str) -> str:
     return quote(str(build.programs("examples") / name))
 
 
+def program(name: str, flavour: str = "64") -> str:
+    """One of tests/ucm, as a word for the shell."""
+    target = f"build/{flavour}/{name}"
+    return quote(str(build.programs("tests/ucm", target) / target))
+
+
 def start_server(guest: Guest, name: str, arguments: str) -> Job:
     """Start an example's server on rxe0, and wait until it listens."""
     job = guest.start(f"exec {example(name)} rxe0 {arguments}")
@@ -43,5 +49,12 @@ def serve_name_in_kernel(guest: Guest, name: str) -> None:
 def ask_name(client: Guest, server: Guest, name: str) -> str:
     """Send a request for a name; return what the client printed."""
     return client.run(
-        f"{example('named_service')} rxe0 {SHARED_SERVICE_ID} {name} "
+        f"{example('named_service')} --ask {roce.ipv4(server)} "
+        f"{SHARED_SERVICE_ID} {name}", check=False).strip()
+
+
+def ask_name_without_lookup(client: Guest, server: Guest, name: str) -> str:
+    """The same with 1.0.0's program, which leaves the next hop to the CM."""
+    return client.run(
+        f"{program('old_named_service')} rxe0 {SHARED_SERVICE_ID} {name} "
         f"{roce.ipv4(client)} {roce.ipv4(server)}", check=False).strip()

@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """tests/ucm/on_fabric.c checks events and QP attributes; this, the packets."""
 
-from shlex import quote
-
 import pytest
 
-from harness import build, cm, fabric, ucm
+from harness import cm, fabric, ucm
 
 REQ, REP, RTU, DREQ, DREP, LAP, APR = 0x10, 0x13, 0x14, 0x15, 0x16, 0x19, 0x1a
 
@@ -13,13 +11,13 @@ REQ, REP, RTU, DREQ, DREP, LAP, APR = 0x10, 0x13, 0x14, 0x15, 0x16, 0x19, 0x1a
 @pytest.fixture
 def packets_of(guest):
     def run(case):
-        program = build.programs("tests/ucm") / "build/64/on_fabric"
+        program = ucm.program("on_fabric")
         cm.load(guest, cm.OURS, "fast_retry=0")
         fabric.load(guest)
         ucm.load(guest)
         guest.run("chmod 666 /dev/infiniband/ucm*")
         fabric.start_capture(guest)
-        assert f"ok {case}" in guest.run(f"{quote(str(program))} - {case}")
+        assert f"ok {case}" in guest.run(f"{program} - {case}")
         return [(packet.attribute, packet.port, packet["dlid"])
                 for packet in fabric.packets(guest)]
     return run

@@ -106,7 +106,7 @@ def test_a_request_for_user_space(stage, saboteur):
     saboteur.set("spare_processes", 1)
     server = ucm.serve_name(guest, "alpha")
     for victim, answer in saboteur.fail_each_call(
-            lambda: ucm.ask_name(guest, guest, "alpha")):
+            lambda: ucm.ask_name_without_lookup(guest, guest, "alpha")):
         assert answer.startswith("answered by alpha")
         # A later victim may be the REJ, and then a retry is a new request.
         if victim == "__xa_alloc":

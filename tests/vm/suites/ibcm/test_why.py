@@ -201,6 +201,15 @@ def test_a_rule_denies_it(guest, service):
     tool.text(guest, "policy flush")
 
 
+def test_a_made_up_qpn_gives_way(guest, service):
+    guest.run("chmod 666 /dev/infiniband/ucm*")
+    listen(guest, service)
+    connect(guest, service, qpn=77,
+            prefix_command="setpriv --reuid=1000").wait_for("established")
+    connect(guest, service, qpn=77).wait_for("established")
+    explained(guest, service, displaced="made its QPN up")
+
+
 def test_ended_by_a_probe_or_by_hand(guest, service):
     listener = listen(guest, service)
     ours = f"service {service} dev ibf0"

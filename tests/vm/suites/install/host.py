@@ -80,7 +80,7 @@ class Host(root.Root):
         server = self.start("./rc_echo rxe0 0x77")
         server.wait_for("^listening$")
         address = roce.ipv4(self.guest)
-        assert self.run(f"./rc_echo rxe0 0x77 {address} {address} hello"
+        assert self.run(f"./rc_echo {address} 0x77 hello"
                         ) == "echoed: hello\n"
         server.wait()
 

@@ -17,26 +17,40 @@ from . import guests
 ONLY = os.environ.get("UCM_CASES", "").split()
 
 
-def all_cases():
-    return [name for source in (ROOT / "tests/ucm").glob("test_*.c")
-            for name in re.findall(r"^TEST\((\w+)\)", source.read_text(),
-                                   re.M)]
-
-
-@pytest.mark.parametrize("kernel", ["debug", "6.1", *slow("6.12", "7.3")])
-def test_cases(lab, record_case, kernel):
-    bits = 32 if kernel == "6.1" else 64
-    program = build.programs("tests/ucm") / f"build/{bits}/cases"
-    guest = guests.running(lab, kernel)
+def run_cases(guest, record_case, program, sources, label):
+    cases = [name for source in (ROOT / "tests/ucm").glob(sources)
+             for name in re.findall(r"^TEST\((\w+)\)", source.read_text(),
+                                    re.M) if not ONLY or name in ONLY]
     output = guest.run(f"""
-        chmod 666 /dev/infiniband/ucm0
-        {quote(str(program))} {roce.ipv4(guest)} {" ".join(ONLY)}""",
+        chmod 666 /dev/infiniband/ucm0 /dev/infiniband/uverbs0
+        {program} {roce.ipv4(guest)} {" ".join(ONLY)}""",
                        check=False, timeout=900)
 
     results = re.findall(r"^(ok|FAIL) (\w+)", output, re.M)
     for verdict, name in results:
-        record_case(f"ucm/{name}[{kernel}, {bits} bits]", verdict == "ok")
-    assert sorted(name for _, name in results) == sorted(ONLY or all_cases())
+        record_case(f"ucm/{name}[{label}]", verdict == "ok")
+    assert sorted(name for _, name in results) == sorted(cases)
+
+
+@pytest.mark.parametrize("kernel", ["debug", "6.1", *slow("6.12", "7.3")])
+def test_cases(lab, record_case, kernel):
+    bits = "32" if kernel == "6.1" else "64"
+    run_cases(guests.running(lab, kernel), record_case,
+              ucm.program("cases", bits), "test_*.c", f"{kernel}, {bits} bits")
+
+
+@pytest.mark.parametrize("name, kernel", [
+    ("with_verbs", "6.1"), ("in_namespace", "6.1"),
+    pytest.param("with_verbs", "debug", marks=pytest.mark.slow)])
+def test_further_cases(lab, record_case, name, kernel):
+    run_cases(guests.running(lab, kernel), record_case, ucm.program(name),
+              f"{name}.c", kernel)
+
+
+def test_threads_under_thread_sanitizer(lab, record_case):
+    program = f"TSAN_OPTIONS=halt_on_error=1 {ucm.program('threads', 'tsan')}"
+    run_cases(guests.running(lab, "6.1"), record_case, program,
+              "test_threads.c", "ThreadSanitizer")
 
 
 def test_nodes_follow_the_adapters(lab):
@@ -113,7 +127,8 @@ def test_a_request_leaves_for_the_peers_mac(lab):
         echo 'p:ucm/ah rdma_create_ah mac=+48($arg2):x8[6]' >kprobe_events
         echo 1 >events/ucm/ah/enable""")
 
-    assert "nobody serves" in ucm.ask_name(client, server, "anyone")
+    assert "nobody serves" in ucm.ask_name_without_lookup(client, server,
+                                                          "anyone")
 
     trace = client.run("""
         cd /sys/kernel/debug/tracing
@@ -123,6 +138,25 @@ def test_a_request_leaves_for_the_peers_mac(lab):
     used = {":".join(f"{int(byte, 16):02x}" for byte in found.split(","))
             for found in re.findall(r"mac=\{(.*?)\}", trace)}
     assert used == {mac}
+
+
+def test_with_stock_loaded_each_failure_names_the_cause(lab):
+    guest = guests.running(lab, "6.1")
+    module = quote(str(build.product(guest.kernel) / "ib_ucm.ko"))
+    rules = quote(str(ROOT / "tools/ibcm.modprobe"))
+    modprobe = f"env -u MODPROBE_OPTIONS modprobe -d $PWD -C {rules} ib_ucm"
+    cause = "the stock ib_cm is loaded"
+    guest.run(f"""
+        rmmod ib_ucm
+        install -D -t lib/modules/$(uname -r) {module}
+        depmod -b . 2>/dev/null""")
+    assert cause not in guest.run(f"! {ucm.example('hello')}")
+    assert guest.run(f"{modprobe}; rmmod ib_ucm") == ""
+
+    roce.use(guest, cm.STOCK)
+    for command in modprobe, ucm.example("hello"):
+        assert cause in guest.run(f"! {command}")
+    assert "ib_cm_must_be_the_replacement" in guest.run("dmesg")
 
 
 def test_unloading_leaves_nothing(lab):

@@ -7,7 +7,7 @@ from shlex import quote
 
 import pytest
 
-from harness import build, cm, roce, ucm
+from harness import cm, roce, ucm
 from harness.host import ROOT
 
 from . import guests
@@ -20,10 +20,54 @@ def test_data_flows(lab, name, address):
     for server, client in (debug, debian), (debian, debug):
         text = f"hello from {client.kernel.name}"
         listener = ucm.start_server(server, name, "0X1A2B")
-        output = client.run(f"{ucm.example(name)} rxe0 6699 "
-                            f"{address(client)} {address(server)} '{text}'")
+        output = client.run(f"{ucm.example(name)} {address(server)} 6699 "
+                            f"'{text}'")
         assert output == f"echoed: {text}\n"
         assert listener.wait() == f"listening\nreceived: {text}\n"
+
+
+def with_host_name(server, command):
+    return f"""
+        echo {roce.ipv4(server)} storage-1 >hosts
+        unshare -m sh -ec {quote(f"mount --bind hosts /etc/hosts; {command}")}
+        """
+
+
+def test_the_echo_example_connects_by_host_name(lab):
+    server, client = guests.pair(lab)
+    ucm.start_server(server, "rc_echo", "0x77")
+    assert client.run(with_host_name(
+        server, f"{ucm.example('rc_echo')} storage-1 0x77 hi")
+        ) == "echoed: hi\n"
+
+
+def test_the_manuals_first_program(lab):
+    client, server = guests.pair(lab)
+    hello = ucm.example("hello")
+    call = with_host_name(server, f"{hello} storage-1")
+    assert "nobody listens" in client.run(call, check=False)
+
+    listener = server.start(f"exec {hello}")
+    output = client.wait_until(
+        lambda: "nobody" not in (text := client.run(call, check=False)) and
+        text, "the server")
+    for text in output, listener.wait():
+        assert re.fullmatch(r"QP \d+ is ready to send\n", text)
+
+
+def test_programs_built_for_the_first_release_run_unchanged(lab):
+    server, client = guests.pair(lab)
+    echo = ucm.program("old_rc_echo")
+    listener = server.start(f"exec {echo} rxe0 0x78")
+    listener.wait_for("^listening$")
+    assert client.run(f"{echo} rxe0 0x78 {roce.ipv4(client)} "
+                      f"{roce.ipv4(server)} hi") == "echoed: hi\n"
+    assert listener.wait() == "listening\nreceived: hi\n"
+
+    server.start(f"exec {ucm.program('old_named_service')} rxe0 "
+                 f"{ucm.SHARED_SERVICE_ID} old").wait_for("^listening$")
+    assert ucm.ask_name_without_lookup(client, server, "old").startswith(
+        "answered by old")
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["debug", "6.1"])
@@ -61,12 +105,11 @@ def test_the_device_works_without_the_library(lab):
 
 def test_a_stock_rping_server_replies(lab):
     client, server = guests.pair(lab)
-    program = build.programs("tests/ucm") / "build/64/rping_client"
     roce.use(server, cm.STOCK)
     server.start("rping -s -p 7000")
     roce.wait_for_listener(server, 7000)
 
-    caller = client.start(f"{quote(str(program))} {roce.ipv4(client)} "
+    caller = client.start(f"{ucm.program('rping_client')} "
                           f"{roce.ipv4(server)} 7000")
     qpn = caller.wait_for(r"REP from QP (\d+)\n")[1]
 

@@ -13,9 +13,14 @@ ORIGINAL = """ack_event attr_id close_device create_id destroy_id get_event
     init_qp_attr listen notify open_device send_apr send_drep send_dreq
     send_lap send_mra send_rej send_rep send_req send_rtu send_sidr_rep
     send_sidr_req""".split()
+IN_1_2 = """apr_status_str connect_qp event_str init_rep_param init_req_param
+    init_sidr_req_param migrate_id open_device_by_name rej_reason_str
+    resolve_path set_backlog set_context shutdown_device
+    sidr_status_str""".split()
 VERSIONS = {**{f"ib_cm_{name}": "IBCM_1.0" for name in ORIGINAL},
             "ib_cm_listen_match": "IBCM_1.1",
-            "ib_cm_query_extensions": "IBCM_1.1"}
+            "ib_cm_query_extensions": "IBCM_1.1",
+            **{f"ib_cm_{name}": "IBCM_1.2" for name in IN_1_2}}
 
 
 def make(target, root):
