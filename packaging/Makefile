@@ -26,8 +26,9 @@ install:
 
 uninstall:
 	rm -rf "$(SCRIPTS)" "$(DESTDIR)$(DEPMODDIR)/zz99-ib-cm.conf" \
-		"$(DESTDIR)$(MODPROBEDIR)/ib-cm.conf" "$(DESTDIR)$(HOOKDIR)/ib-cm" \
-		"$(DESTDIR)$(DRACUTDIR)/90ib-cm"
+		"$(DESTDIR)$(MODPROBEDIR)/ib-cm.conf" \
+		$(if $(HOOKDIR),"$(DESTDIR)$(HOOKDIR)/ib-cm") \
+		$(if $(DRACUTDIR),"$(DESTDIR)$(DRACUTDIR)/90ib-cm")
 
 # Installs the file $1 as $2, with the mode $3.
 configure = sed 's/@VERSION@/$(VERSION)/g' $1 | install -D -m $3 /dev/stdin "$2"

@@ -50,9 +50,10 @@ install: all
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/ibcm" "$(DESTDIR)$(MANDIR)/man8/ibcm.8" \
 		"$(DESTDIR)$(COMPLETIONDIR)/ibcm" "$(DESTDIR)$(MODPROBEDIR)/ibcm.conf" \
-		"$(DESTDIR)$(HOOKDIR)/ibcm" "$(DESTDIR)$(DATADIR)/ibcm-alerts.yml" \
+		"$(DESTDIR)$(DATADIR)/ibcm-alerts.yml" "$(DESTDIR)$(DATADIR)/policy.conf" \
+		$(if $(HOOKDIR),"$(DESTDIR)$(HOOKDIR)/ibcm") \
 		"$(DESTDIR)$(UNITDIR)/ibcm-metrics.service" "$(DESTDIR)$(UNITDIR)/ibcm-metrics.timer"
-	rm -rf "$(DESTDIR)$(DATADIR)/policy.conf" "$(DESTDIR)$(DRACUTDIR)/90ibcm"
+	$(if $(DRACUTDIR),rm -rf "$(DESTDIR)$(DRACUTDIR)/90ibcm")
 
 clean:
 	rm -f ibcm $(OBJECTS)

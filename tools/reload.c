@@ -11,6 +11,7 @@
 #include "reload.h"
 
 #define LOCK_FILE "/run/ibcm-reload.lock"
+#define FALLBACK "/usr/libexec/ib-cm/fallback"
 
 static struct plan plan;
 
@@ -103,6 +104,9 @@ static void look(void)
 			       "it cannot come back, since it does not run on the stock CM");
 	}
 	check_files(&plan);
+	if (plan.to_ours && !access(FALLBACK, X_OK) && system(FALLBACK " needless"))
+		report(OBSTACLE, "ib_cm", "other_build",
+		       "it was built for another ib_core; install it again");
 	check_rules();
 	if (!plan.cm->identity)
 		return;

@@ -2,10 +2,12 @@
 """ibcm reload, in one guest. Each test begins on stock, with ours to come."""
 
 import sys
+from shlex import quote
 
 import pytest
 
 from harness import build, cm, fabric, roce, tool
+from harness.host import ROOT
 from harness.qemu import ONE_CPU
 
 from ..roce import iser, nfs, nvme, srp
@@ -140,6 +142,26 @@ def test_reload_keeps_parameters_and_settings(guest):
     reload(guest)
     with changed(guest, f"mkdir {roce_folder}", f"rmdir {roce_folder}"):
         assert (guest.run(settings), users(guest)) == before
+
+
+def test_reload_does_not_set_srpts_guid(guest):
+    guest.run("modprobe ib_srpt srpt_service_guid=0x1234")
+    reload(guest)
+    assert "1234" not in guest.run(
+        "cat /sys/module/ib_srpt/parameters/srpt_service_guid")
+
+
+def test_reload_refuses_a_build_for_another_core(guest, tree):
+    stamp = tree.folder / "ib-cm.core-id"
+    stamp.write_text("another\n")
+    with changed(guest, f"""
+            mount -t tmpfs scripts /usr/libexec
+            cp -r {quote(str(ROOT / "packaging/modules"))} /usr/libexec/ib-cm
+            """, "umount /usr/libexec"):
+        assert found(refusal(guest), "obstacle") == [("ib_cm", "other_build")]
+        stamp.write_text(guest.run("/usr/libexec/ib-cm/core-id $(uname -r)"))
+        reload(guest)
+    stamp.unlink()
 
 
 def test_reload_to_a_newer_build(guest, tree):

@@ -12,7 +12,7 @@ from harness.plugin import slow
 from .conftest import KERNELS
 
 
-@pytest.mark.parametrize("name", [KERNELS[0], *slow(*KERNELS[1:])])
+@pytest.mark.parametrize("name", slow(*KERNELS))
 def test_the_build_warns_of_nothing(name):
     assert build.warnings(kernels.get(name)) == ""
 
@@ -31,11 +31,11 @@ def tree():
 
 def test_answers_are_kept_until_the_kernel_changes(tree):
     answers = tree / "compat/probed/has.h"
-    assert "PROBE" in make("5.10", tree, "base/clock.o").stdout
-    assert "CM_HAS_LISTEN_MASK 1" in answers.read_text()
-    assert "PROBE" not in make("5.10", tree, "base/clock.o").stdout
+    assert "PROBE" in make("6.1", tree, "base/clock.o").stdout
+    assert "CM_HAS_CONST_DEVNODE 0" in answers.read_text()
+    assert "PROBE" not in make("6.1", tree, "base/clock.o").stdout
     assert "CC [M]" in make("6.12", tree, "base/clock.o").stdout
-    assert "CM_HAS_LISTEN_MASK 0" in answers.read_text()
+    assert "CM_HAS_CONST_DEVNODE 1" in answers.read_text()
 
 
 def test_a_compiler_that_refuses_everything_is_not_believed(tree):

@@ -96,10 +96,52 @@ def test_installed_consumers_of_another_stack_are_noticed(tmp_path):
     assert "rdma_cm.ko.xz needs " in misfit(build.product(kernels.get("6.1")))
 
 
+def stand_in(folder, program, script):
+    """Returns an environment in which the script plays that program."""
+    (folder / program).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / program).chmod(0o755)
+    return {**os.environ, "PATH": f"{folder}:{os.environ['PATH']}"}
+
+
+@pytest.mark.parametrize("version, trusted", [
+    ("#define RHEL_MAJOR 9", True), ("#define LINUX_VERSION_CODE 1", False)])
+def test_only_enterprise_linux_trusts_platform_keys(tmp_path, version,
+                                                    trusted):
+    (tmp_path / ".config").write_text("CONFIG_MODULE_SIG_FORCE=y\n")
+    header = tmp_path / "include/generated/uapi/linux/version.h"
+    header.parent.mkdir(parents=True)
+    header.write_text(version)
+    stand_in(tmp_path, "openssl", "echo Identifier; echo 12:AB")
+    said = subprocess.check_output(
+        [ROOT / "compat/check-signature", tmp_path, "mok.pub"], text=True,
+        env=stand_in(tmp_path, "keyctl",
+                     '[ "$2" = %:.platform ] && echo "DKMS: 12ab"'))
+    assert said == "" if trusted else "does not trust mok.pub" in said
+
+
+def test_a_kernel_rebuilt_under_its_name_is_noticed(tmp_path):
+    release = kernels.get("6.1").release
+    root_with_ofed(tmp_path, release, CORE)
+    core_id = ROOT / "packaging/modules/core-id", release, tmp_path
+    before = output(*core_id)
+    with open(tmp_path / "lib/modules" / release / CORE / "ib_core.ko",
+              "ab") as core:
+        core.write(b"\0")
+    assert output(*core_id) != before
+
+
+def test_uninstall_without_hooks_leaves_the_root_alone(tmp_path):
+    names = {"ib-cm", "90ib-cm", "ibcm", "90ibcm"}
+    for name in names:
+        (tmp_path / name).touch()
+    for folder in "packaging", "tools":
+        output("make", "-C", ROOT / folder, "uninstall", "HOOKDIR=",
+               "DRACUTDIR=", f"DESTDIR={tmp_path}")
+    assert set(os.listdir(tmp_path)) == names
+
+
 def test_the_demo_says_that_it_needs_x86(tmp_path):
-    (tmp_path / "dpkg").write_text("#!/bin/sh\necho arm64\n")
-    (tmp_path / "dpkg").chmod(0o755)
     demo = subprocess.run(
         ["make", "-C", ROOT, "demo"], capture_output=True, text=True,
-        env={**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"})
+        env=stand_in(tmp_path, "dpkg", "echo arm64"))
     assert demo.returncode and "need an x86-64 host" in demo.stderr
