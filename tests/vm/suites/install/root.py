@@ -199,7 +199,7 @@ class Sandbox(Root):
         return self.run(f"""
             (cd /media/{name}-{version}; {fill})
             dpkg-deb -Znone -b /media/{name}-{version} package.deb
-            apt-get -y install ./package.deb""")
+            dpkg -i ./package.deb""")
 
     def remove(self):
         shutil.rmtree(self.folder)

@@ -5,9 +5,9 @@ import pytest
 
 from .host import CLONE, Host
 
-FILES = """find /usr/local /lib/modules/*/updates /lib/modules/*/ib* /lib/*.d \\
-    /usr/libexec /usr/lib/dracut /etc/initramfs-tools ! -type d 2>/dev/null |
-    sort"""
+FILES = """find /usr/local /lib/modules/*/updates /lib/modules/*/ib* \\
+    /lib/*.d /usr/libexec /usr/lib/dracut /etc/initramfs-tools \\
+    ! -type d 2>/dev/null | sort"""
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from .host import CLONE, STOCK_CM, VERSION, Host
 
 pytestmark = pytest.mark.slow
 USES_OURS = "uses this CM from the next time"
-INSTALL_DEB = "apt-get -y install /media/ib-cm-dkms_*.deb"
+INSTALL_DEB = "dpkg -i /media/ib-cm-dkms_*.deb"
 
 
 def misfits(host):
@@ -53,15 +53,15 @@ def test_beside_its_dkms_deb(sandbox, dkms):
         assert USES_OURS in ofed.install_dkms_deb(sandbox, version)
         expect(sandbox, ours)
 
-    sandbox.run("apt-get -y remove ib-cm-dkms")
+    sandbox.run("dpkg -r ib-cm-dkms")
     expect(sandbox, theirs)
     sandbox.run(INSTALL_DEB)
     expect(sandbox, ours)
     assert "ib-cm" not in sandbox.install_deb("other", "mkdir -p usr/src/it")
 
-    assert USES_OURS in sandbox.run("apt-get -y purge mlnx-ofed-kernel-dkms")
+    assert USES_OURS in sandbox.run("dpkg -P mlnx-ofed-kernel-dkms")
     expect(sandbox, ours)
-    sandbox.run("apt-get -y purge ib-cm-dkms")
+    sandbox.run("dpkg -P ib-cm-dkms")
     expect(sandbox, STOCK_CM)
     assert sandbox.traces() == ""
 
