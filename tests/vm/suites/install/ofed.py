@@ -51,7 +51,9 @@ def make(host, version):
         shutil.copytree(headers, folder / "headers/include/rdma")
         (folder / "headers/include/linux").mkdir()
         (folder / "headers/include/linux/compat-2.6.h").touch()
-        (folder / "headers/Module.symvers").write_text(symbols)
+        # modpost takes a second module at the same path for a fault.
+        (folder / "headers/Module.symvers").write_text(
+            symbols.replace(CORE, f"/ofed/{CORE}"))
         output("tar", "-cf", folder / "modules.tar", "-C", folder / "modules",
                ".")
     return f"/media/{folder.name}"
