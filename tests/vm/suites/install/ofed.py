@@ -82,7 +82,7 @@ def install_dkms_deb(host, version):
     (host.media / "dkms.conf").write_text(f"""
         PACKAGE_NAME={name} PACKAGE_VERSION={version} AUTOINSTALL=yes
         MAKE="tar -xf modules.tar; {copy("headers", f"/{headers(host)}")}"
-        for module in ib_core ib_cm iw_cm rdma_cm rdma_ucm; do
+        for module in $(ls {stack}/modules | sed s/.ko//); do
             BUILT_MODULE_NAME+=($module) DEST_MODULE_LOCATION+=(/kernel/{CORE})
         done""")
     return host.install_deb(
