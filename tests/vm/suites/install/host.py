@@ -62,7 +62,7 @@ class Host(root.Root):
             cd {root.MOUNT}/root/initramfs
             mkdir -p sys
             mount --bind /sys sys
-            MODPROBE_OPTIONS= chroot . /sbin/modprobe {module}
+            env -u MODPROBE_OPTIONS chroot . /sbin/modprobe {module}
             umount sys""")
 
     def check_ours_works(self, examples):
