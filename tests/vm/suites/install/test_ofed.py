@@ -57,7 +57,7 @@ def test_beside_its_dkms_deb(sandbox, dkms):
     expect(sandbox, theirs)
     sandbox.run(INSTALL_DEB)
     expect(sandbox, ours)
-    assert "ib-cm" not in sandbox.install_deb("other", "mkdir -p usr/src/it")
+    assert "ib-cm:" not in sandbox.install_deb("other", "mkdir -p usr/src/it")
 
     assert USES_OURS in sandbox.run("dpkg -P mlnx-ofed-kernel-dkms")
     expect(sandbox, ours)
