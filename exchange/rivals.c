@@ -62,7 +62,7 @@ static kuid_t cm_qp_owner(struct cm_device *dev, u32 qpn)
 	if (IS_ERR(qp))
 		return owner;
 	if (!rdma_is_kernel_res(qp) && qp->task)
-		owner = task_euid(qp->task);
+		owner = task_cred_xxx(qp->task, euid);
 	rdma_restrack_put(qp);
 	return owner;
 }
