@@ -12,20 +12,6 @@
 
 #define CM_CLAIM_TREE_BITS 8
 
-/* Sorted by these, in this order */
-struct cm_claim_key {
-	const struct cm_device *dev;
-	u32 qpn;
-	enum cm_claimant claimant;
-	struct cm_id *id;
-};
-
-struct cm_claim_entry {
-	struct rb_node node;
-	struct cm_claim_key key;
-	kuid_t user;
-};
-
 static struct cm_claim_tree {
 	spinlock_t lock; /* Guards @entries. It is taken last. */
 	struct rb_root entries;
@@ -86,7 +72,34 @@ static bool cm_claim_has_rival(const struct cm_device *dev, const struct cm_clai
 	if (cm_claim_is_rightful(claim))
 		return other && !uid_eq(other->user, claim->owner);
 	return (other && !uid_eq(other->user, claim->user)) ||
-	       cm_claim_find(dev, claim->qpn, CM_TRUSTED, NULL);
+	       cm_claim_find(dev, claim->qpn, CM_TRUSTED, NULL) ||
+	       cm_claim_find(dev, claim->qpn, CM_RESERVED, NULL);
+}
+
+/* For a rightful claim, until cm_claim_unreserve() */
+void cm_claim_reserve(const struct cm_device *dev, struct cm_claim *claim)
+{
+	struct cm_claim_tree *tree = cm_claim_tree_of(claim->qpn);
+	unsigned long flags;
+
+	if (claim->reservation.key.dev)
+		return;
+	claim->reservation.key = (struct cm_claim_key){ dev, claim->qpn, CM_RESERVED };
+	spin_lock_irqsave(&tree->lock, flags);
+	rb_add(&claim->reservation.node, &tree->entries, cm_claim_less);
+	spin_unlock_irqrestore(&tree->lock, flags);
+}
+
+void cm_claim_unreserve(struct cm_claim *claim)
+{
+	struct cm_claim_tree *tree = cm_claim_tree_of(claim->qpn);
+	unsigned long flags;
+
+	if (!claim->reservation.key.dev)
+		return;
+	spin_lock_irqsave(&tree->lock, flags);
+	rb_erase(&claim->reservation.node, &tree->entries);
+	spin_unlock_irqrestore(&tree->lock, flags);
 }
 
 /* The id has no claim. Returns -EADDRINUSE if a rival's is in the way, or -ENOMEM. */

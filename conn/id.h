@@ -7,7 +7,7 @@
 #include "mad/mad.h"
 
 /* For whom an id has named its QPN */
-enum cm_claimant { CM_NOBODY, CM_TRUSTED, CM_USER };
+enum cm_claimant { CM_NOBODY, CM_TRUSTED, CM_USER, CM_RESERVED };
 
 /**
  * struct cm_id_index - an id's places in tables; for id.c, crossing.c and claim.c

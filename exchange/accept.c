@@ -25,5 +25,6 @@ int cm_accept(struct cm_id *id, const struct ib_cm_rep_param *param, kuid_t user
 	do {
 		ret = cm_claim_prepare(id->dev, &claim) ?: cm_send_rep(id, param, &claim);
 	} while (cm_claim_was_overtaken(&claim));
+	cm_claim_unreserve(&claim);
 	return ret;
 }

@@ -149,6 +149,7 @@ int cm_connect(struct cm_id *id, struct ib_cm_req_param *param, bool peer_to_pee
 		      cm_claim_prepare(id->dev, &claim) ?:
 		      cm_submit_request(id, &request);
 	} while (cm_claim_was_overtaken(&claim));
+	cm_claim_unreserve(&claim);
 	return ret;
 }
 

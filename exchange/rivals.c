@@ -94,7 +94,11 @@ static int cm_displace_next(struct cm_device *dev, struct cm_claim *claim, bool 
 	/* Asked each time, since a user can give a QP up and keep its connection. */
 	if (may_ask && (rival || uid_valid(claim->user)))
 		claim->owner = cm_qp_owner(dev, claim->qpn);
-	if (!rival || !cm_claim_is_rightful(claim) || uid_eq(user, claim->owner))
+	if (!cm_claim_is_rightful(claim))
+		return 0;
+	/* Or a user who keeps naming the QPN could hold its owner up for ever. */
+	cm_claim_reserve(dev, claim);
+	if (!rival || uid_eq(user, claim->owner))
 		return 0;
 	claim->contested = true;
 	return cm_displace(rival, claim->qpn) ?: 1;
@@ -103,7 +107,7 @@ static int cm_displace_next(struct cm_device *dev, struct cm_claim *claim, bool 
 /**
  * cm_settle_rivals - find whether a claim is rightful, and if so make way for it
  * @dev: The QP's device.
- * @claim: Gains @owner and @contested.
+ * @claim: Gains @owner, @contested and @reservation.
  *
  * Context: May sleep if the claim is a user's; else any.
  * Return: 0 or -ENOMEM.

@@ -7,7 +7,10 @@
 
 int cm_settle_rivals(struct cm_device *dev, struct cm_claim *claim);
 
-/* Call this before the step, and both again for as long as cm_claim_was_overtaken(). */
+/*
+ * Call this before the step, and both again for as long as cm_claim_was_overtaken().
+ * End with cm_claim_unreserve().
+ */
 static inline int cm_claim_prepare(struct cm_device *dev, struct cm_claim *claim)
 {
 	if (likely(!uid_valid(claim->user) && !READ_ONCE(dev->keeps_claims)))

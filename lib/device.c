@@ -46,7 +46,6 @@ static void free_device(struct ibcm_device *device)
 	free(device);
 }
 
-/* Under the lock */
 static void close_fd(struct ibcm_device *device)
 {
 	if (device->has_fd)
@@ -159,6 +158,7 @@ struct ib_cm_device *ib_cm_open_device(struct ibv_context *device_context)
 		return NULL;
 
 	pthread_mutex_init(&device->lock, NULL);
+	device->opener = getpid();
 	device->device.device_context = device_context;
 	device->device.fd = ibcm_open_node(device_context->device->name);
 	device->has_fd = device->device.fd >= 0;
@@ -215,18 +215,19 @@ int ib_cm_shutdown_device(struct ib_cm_device *device)
 void ib_cm_close_device(struct ib_cm_device *cm_device)
 {
 	struct ibcm_device *device = ibcm_device_of(cm_device);
-	bool shut;
 
 	IBCM_NO_CANCEL();
+	/* In a forked child, the lock and the calls under way may be the parent's threads'. */
+	if (device->opener != getpid()) {
+		close_fd(device);
+		return;
+	}
 	if (ibcm_enter(device))
 		return;
-	shut = !ib_cm_shutdown_device(cm_device);
+	ib_cm_shutdown_device(cm_device);
 
 	pthread_mutex_lock(&device->lock);
 	device->closed = true;
-	/* In a forked child, the calls under way are the parent's, and never return. */
-	if (!shut)
-		close_fd(device);
 	pthread_mutex_unlock(&device->lock);
 	ibcm_leave(device);
 }

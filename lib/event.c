@@ -9,7 +9,7 @@ struct ibcm_event {
 	struct ib_cm_event event;	/* first, so the two share an address */
 	struct ibcm_device *device;	/* it was fetched from this one */
 	struct ibcm_id *account;	/* held; the id whose destroy waits for it */
-	struct ibcm_id *spare_id;	/* in case this is a request */
+	struct ibcm_id *spare_id;	/* held; becomes the id of a request */
 	struct ibv_sa_path_rec primary_path;
 	struct ibv_sa_path_rec alternate_path;
 	/* Programs cast these to their own structures. */
@@ -37,7 +37,7 @@ static struct ib_cm_id *adopt_request(struct ibcm_event *event, uint32_t handle)
 	id->context = listener->context;
 	event->event.cm_id = id;
 	LIST_INSERT_HEAD(&event->device->ids, event->spare_id, link);
-	event->spare_id = NULL;
+	event->spare_id->refs++;
 	return listener;
 }
 

@@ -36,6 +36,7 @@ struct ibcm_device {
 	struct ib_cm_device device;	/* first, so the two share an address */
 	uint64_t extensions;
 	bool owns_context;
+	pid_t opener;
 
 	pthread_mutex_t lock;		/* the rest */
 	bool closed;

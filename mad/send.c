@@ -286,7 +286,7 @@ void cm_send_flush(struct cm_peer *peer)
 
 /* Counts the send among the port's, or says why it may not go. */
 static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags,
-				    const struct cm_handle *handle)
+				    const struct cm_handle *handle, enum cm_msg_type type)
 {
 	unsigned int limit = CM_PARAM(max_port_sends);
 	struct cm_port *port = av->peer->port;
@@ -304,7 +304,8 @@ static enum cm_reason cm_send_admit(struct cm_av *av, unsigned int flags,
 	if (flags & (CM_SEND_REPLY | CM_SEND_EARLY | CM_SEND_UNASKED))
 		limit /= 2;
 	/* A user can ask for any number of hosts that do not exist, and each takes seconds. */
-	else if (port->roce && !handle && !cm_ah_has_mac(&av->attr))
+	else if (port->roce && !handle && !cm_ah_has_mac(&av->attr) &&
+		 (type == CM_MSG_REQ || type == CM_MSG_SIDR_REQ))
 		limit = DIV_ROUND_UP(limit, 4);
 	/* Replies to a few silent neighbours must leave room for other peers'. */
 	parked = flags & CM_SEND_REPLY ? cm_parked_sends(av->peer) : 0;
@@ -364,7 +365,7 @@ int cm_send(struct cm_av *av, u32 qpn, const struct ib_mad *msg, unsigned int fl
 	if (!av->peer)
 		return -EINVAL;
 
-	reason = cm_send_admit(av, flags, handle);
+	reason = cm_send_admit(av, flags, handle, cm_msg_type(msg));
 	switch (reason) {
 	case CM_REASON_NONE:
 		ret = cm_send_admitted(av, qpn, msg, flags, handle);

@@ -10,7 +10,7 @@ static unsigned int ucm_limits[UCM_LIMITS] = {
 	[UCM_MAX_BACKLOG] = 4096,
 	[UCM_MAX_ID_EVENTS] = 32,
 	[UCM_MAX_USER_IDS] = 262144,
-	/* Those sent and those received together leave a quarter of max_source_requests. */
+	/* Those sent and those received together stay below max_source_requests. */
 	[UCM_MAX_USER_REQUESTS] = 12288,
 	/*
 	 * Every distinct mask slows every request, so the CM allows an adapter 64.
@@ -54,7 +54,7 @@ UCM_LIMIT(max_id_events, UCM_MAX_ID_EVENTS, "Unfetched events of one id");
 UCM_LIMIT(max_user_ids, UCM_MAX_USER_IDS,
 	  "Ids of one unprivileged user on an adapter");
 UCM_LIMIT(max_user_requests, UCM_MAX_USER_REQUESTS,
-	  "Unfinished requests of one unprivileged user on an adapter, each way");
+	  "Unfinished requests that one unprivileged user has sent on an adapter");
 UCM_LIMIT(max_user_masks, UCM_MAX_USER_MASKS,
 	  "Distinct listen masks of one unprivileged user on an adapter");
 UCM_LIMIT(max_shared_masks, UCM_MAX_SHARED_MASKS,

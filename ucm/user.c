@@ -93,11 +93,17 @@ kuid_t ucm_file_claimant(const struct ucm_file *file)
 /*
  * A peer limits the unfinished requests of our whole host, as we do those of each peer.
  * So no user may have that many. Callers that race may each take the last place.
+ * Half as many again may be received, so that no one sender can take all of those.
  */
 bool ucm_requests_are_full(const struct ucm_file *file, enum ucm_request_side side)
 {
-	return file->user && ucm_limit_hit(file->device, UCM_MAX_USER_REQUESTS,
-					   atomic_read(&file->user->requests[side]));
+	unsigned int used;
+
+	if (!file->user)
+		return false;
+	used = atomic_read(&file->user->requests[side]);
+	return ucm_limit_hit(file->device, UCM_MAX_USER_REQUESTS,
+			     side == UCM_REQUEST_RECEIVED ? used * 2 / 3 : used);
 }
 
 static enum ucm_request_side ucm_request_side(enum ib_cm_state state)

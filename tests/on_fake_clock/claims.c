@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Users who name a QPN that is not theirs. The fake world's QPs are root's. */
+#include "exchange/rivals.h"
 #include "fake_clock.h"
 
 SUITE(claims, with_leftovers);
@@ -135,6 +136,19 @@ TEST(a_req_that_cannot_leave_keeps_no_qpn)
 	expect_call(send_req_as(ALICE, client), -ENOMEM);
 	set_parameter("max_port_sends", 100);
 	must(send_req_as(BOB, naming_qpn(A1, B1)));
+}
+
+TEST(nobody_gets_in_while_the_owner_makes_ready)
+{
+	struct cm_claim owners = { QPN, INVALID_UID, INVALID_UID };
+	struct end *squatter = naming_qpn(A1, B1);
+	int ret;
+
+	must(cm_settle_rivals(to_cm_id(squatter->id)->dev, &owners));
+	ret = send_req_as(ALICE, squatter);
+	cm_claim_unreserve(&owners);
+	expect_call(ret, -EADDRINUSE);
+	must(send_req_as(ALICE, squatter));
 }
 
 static void expect_to_connect_as(kuid_t user, struct end *listener)

@@ -228,11 +228,11 @@ TEST(a_users_unanswered_requests_leave_room_for_their_source)
 	struct pair pair;
 	__be64 service_id = fresh_service_id();
 
-	set_parameter(CM_PARAMETER "max_source_requests", "3");
+	set_parameter(CM_PARAMETER "max_source_requests", "4");
 	set_parameter("max_user_requests", "2");
 	become(ALICE);
 	pair = listening(service_id);
-	for (int i = 0; i < 2; i++) {
+	for (int i = 0; i < 3; i++) {
 		struct id asker = create_id(pair.client.fd, 0);
 
 		must(send_sidr_req(asker, service_id));
