@@ -37,7 +37,7 @@ void ib_destroy_cm_id(struct ib_cm_id *cm_id)
 }
 EXPORT_SYMBOL(ib_destroy_cm_id);
 
-int ib_cm_listen(struct ib_cm_id *cm_id, __be64 service_id CM_LISTEN_MASK_PARAMETER)
+int ib_cm_listen(struct ib_cm_id *cm_id, CM_LISTEN_PARAMETERS)
 {
 	return cm_listen(to_cm_id(cm_id), service_id, CM_LISTEN_MASK, NULL);
 }

@@ -34,15 +34,15 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 		   const void *private_data, u8 private_data_len);
 #endif
 
-/* ib_cm_listen() once took a mask: the end of its parameters, their mask, and a call's end. */
+/* ib_cm_listen() once took a mask after the service ID. */
 #if CM_HAS_LISTEN_MASK
-#define CM_LISTEN_MASK_PARAMETER , __be64 service_mask
+#define CM_LISTEN_PARAMETERS __be64 service_id, __be64 service_mask
 #define CM_LISTEN_MASK service_mask
-#define CM_LISTEN_NO_MASK , 0
+#define CM_LISTEN_EXACTLY(service_id) service_id, 0
 #else
-#define CM_LISTEN_MASK_PARAMETER
+#define CM_LISTEN_PARAMETERS __be64 service_id
 #define CM_LISTEN_MASK 0
-#define CM_LISTEN_NO_MASK
+#define CM_LISTEN_EXACTLY(service_id) service_id
 #endif
 
 /* The inbound or outbound path in a struct ib_cm_req_param, or NULL */

@@ -4,11 +4,6 @@
 #include <linux/slab.h>
 #include <rdma/ib_sysfs.h>
 
-/* These too are declared in a header that is not installed. */
-int ib_port_register_module_stat(struct ib_device *device, u8 port_num, struct kobject *kobj,
-				 struct kobj_type *ktype, const char *name);
-void ib_port_unregister_module_stat(struct kobject *kobj);
-
 struct cm_folder {
 	struct kobject kobj;
 	struct list_head link;
@@ -34,7 +29,7 @@ static void cm_folder_release(struct kobject *kobj)
 
 static const struct sysfs_ops cm_folder_ops = { .show = cm_folder_show };
 
-static struct kobj_type cm_folder_type = {
+static const struct kobj_type cm_folder_type = {
 	.sysfs_ops = &cm_folder_ops,
 	.release = cm_folder_release,
 };

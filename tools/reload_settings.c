@@ -148,7 +148,8 @@ void save_settings(struct module *module)
 	module->links = need(json_object_new_object());
 	save_files(module, cell("/sys/module/%s/parameters/*", module->name));
 	/* Many kernels have no function to set this, and crash. The module works it out again. */
-	json_object_object_del(module->settings, "/sys/module/ib_srpt/parameters/srpt_service_guid");
+	json_object_object_del(module->settings,
+			       "/sys/module/ib_srpt/parameters/srpt_service_guid");
 	module->parameters = parameter_list(module, false);
 	module->fixed_parameters = parameter_list(module, true);
 

@@ -95,7 +95,7 @@ static int call_the_cm(enum verb verb, struct ib_cm_id *id)
 
 	switch (verb) {
 	case LISTEN:
-		return ib_cm_listen(id, SERVICE_ID CM_LISTEN_NO_MASK);
+		return ib_cm_listen(id, CM_LISTEN_EXACTLY(SERVICE_ID));
 	case MRA:
 		return ib_send_cm_mra(id, CM_TIMEOUT, NULL, 0);
 	case REP:

@@ -95,7 +95,7 @@ def layout() -> str:
     modules = build.product(kernels.get("6.12"))
     tools = build.programs("tools").parent
     ucm = files("ucm.c", "ucm/*")
-    cm = files(":(glob)cm*.[ch]", "compat/*.c",
+    cm = files(":(glob)cm*.[ch]", "compat/*.c", ":!compat/probes.c",
                *(f"{folder}/*" for folder in (*layers.LAYERS, layers.DIAG)
                  if folder))
 

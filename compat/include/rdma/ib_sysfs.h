@@ -12,4 +12,9 @@ struct ib_port_attribute {
 	void *store;
 };
 
+/* ib_core declares these in a header that is not installed. */
+int ib_port_register_module_stat(struct ib_device *device, u8 port_num, struct kobject *kobj,
+				 const struct kobj_type *ktype, const char *name);
+void ib_port_unregister_module_stat(struct kobject *kobj);
+
 #endif /* CM_COMPAT_IB_SYSFS_H */

@@ -5,9 +5,10 @@ import functools
 from pathlib import Path
 from shlex import quote
 
-from . import fabric, kernels
+from . import fabric
 from .apt import Archive
 from .guest import Guest
+from .host import cached
 
 # The adapters' numbers. OpenSM has the third to itself.
 CLIENT, SERVER, MANAGER = range(3)
@@ -30,7 +31,7 @@ Blue=0x1, ipoib : ALL=full;
 @functools.cache
 def _opensm() -> Path:
     """Unpacked, since installing it would start it on the host."""
-    return kernels.cached("opensm", lambda folder: Archive().unpack(
+    return cached("opensm", lambda folder: Archive().unpack(
         folder, "opensm", "libopensm9", "libosmcomp5", "libosmvendor5",
         "libwrap0", "libnsl2"))
 

@@ -4,9 +4,9 @@
 import re
 import subprocess
 
-from harness import build, kernels, roce, tool
+from harness import build, roce, tool
 from harness.apt import Archive
-from harness.host import ROOT, output
+from harness.host import ROOT, cached, output
 
 from .stage import changed, connect, ends, listen, stock
 
@@ -15,7 +15,7 @@ ALERTS = ROOT / "tools/ibcm-alerts.yml"
 
 def promtool(*arguments, text=None):
     """Unpacked, since installing it would start a server."""
-    folder = kernels.cached("prometheus", lambda folder: Archive().unpack(
+    folder = cached("prometheus", lambda folder: Archive().unpack(
         folder, "prometheus"))
     done = subprocess.run([folder / "usr/bin/promtool", *arguments],
                           input=text, capture_output=True, text=True)

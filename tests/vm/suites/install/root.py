@@ -15,7 +15,7 @@ from pathlib import Path
 from shlex import quote
 
 from harness import apt, kernels
-from harness.host import BUILD, CACHE, ROOT, note, output, step
+from harness.host import BUILD, CACHE, ROOT, cached, note, output, step
 
 KERNEL = "6.1"
 MOUNT = "/run/root"
@@ -58,7 +58,7 @@ def folder():
         archive.unlink()
 
     digest = hashlib.sha256(str(options).encode()).hexdigest()[:8]
-    return kernels.cached(f"root-{release}-{digest}", fill) / "root"
+    return cached(f"root-{release}-{digest}", fill) / "root"
 
 
 @functools.cache

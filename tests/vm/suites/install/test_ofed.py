@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from harness import cm, kernels, roce
+from harness import cm, roce
 from harness.apt import Archive
+from harness.host import cached
 from harness.qemu import Options
 
 from . import ofed, root
@@ -35,7 +36,7 @@ def trixies_dkms():
     def fill(folder):
         with Archive.of("trixie") as archive:
             archive.unpack(folder, "dkms")
-    return kernels.cached("dkms-trixie", fill) / "usr/sbin/dkms"
+    return cached("dkms-trixie", fill) / "usr/sbin/dkms"
 
 
 @pytest.mark.parametrize("dkms", ["bookworm", "trixie"])

@@ -4,8 +4,9 @@
 import functools
 from shlex import quote
 
-from harness import kernels, roce
+from harness import roce
 from harness.apt import Archive
+from harness.host import cached
 
 from . import scsi
 
@@ -18,7 +19,7 @@ GROUP = f"{scsi.TARGET}/iscsi/{IQN}/tpgt_1"
 @functools.cache
 def _open_iscsi():
     """Unpacked, since installing it would start its daemon on the host."""
-    return kernels.cached("open-iscsi", lambda folder: Archive().unpack(
+    return cached("open-iscsi", lambda folder: Archive().unpack(
         folder, "open-iscsi", "libopeniscsiusr", "libisns0"))
 
 
