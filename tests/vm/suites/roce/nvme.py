@@ -7,6 +7,8 @@ PORT = 4420
 NQN = "nqn.2014-08.org.example:disk"
 HOST = "12345678-1234-4234-8234-123456789abc"
 SUBSYSTEM = f"/sys/kernel/config/nvmet/subsystems/{NQN}"
+# Newer hosts refuse a Linux 5.10 target unless its last namespace is this one.
+NAMESPACE = f"{SUBSYSTEM}/namespaces/1024"
 LISTENER = "/sys/kernel/config/nvmet/ports/1"
 BACKING_DISK = "/dev/ram0"
 
@@ -22,10 +24,10 @@ def export_at(server, address):
         if [ ! -e {SUBSYSTEM} ]; then
             mountpoint -q /sys/kernel/config ||
                 mount -t configfs config /sys/kernel/config
-            mkdir {SUBSYSTEM} {SUBSYSTEM}/namespaces/1 {LISTENER}
+            mkdir {SUBSYSTEM} {NAMESPACE} {LISTENER}
             echo 1 >{SUBSYSTEM}/attr_allow_any_host
-            printf {BACKING_DISK} >{SUBSYSTEM}/namespaces/1/device_path
-            echo 1 >{SUBSYSTEM}/namespaces/1/enable
+            printf {BACKING_DISK} >{NAMESPACE}/device_path
+            echo 1 >{NAMESPACE}/enable
             echo rdma >{LISTENER}/addr_trtype
             echo ipv4 >{LISTENER}/addr_adrfam
             echo {address} >{LISTENER}/addr_traddr
