@@ -34,13 +34,14 @@ class Archive:
     def of(cls, *suites: str,
            architecture: str = "amd64") -> Iterator["Archive"]:
         """These suites, with nothing installed, apart from the host's."""
+        mirror = mirrors()["bookworm"]
         with tempfile.TemporaryDirectory() as name:
             state = Path(name)
             (state / "lists/partial").mkdir(parents=True)
             (state / "status").touch()
             (state / "sources.list").write_text("".join(
-                f"deb [signed-by={KEYRING}] {mirrors()['bookworm']} {suite} "
-                "main\n" for suite in suites))
+                f"deb [signed-by={KEYRING}] {mirror} {suite} main\n"
+                for suite in suites))
             options = [f"-o{option}={value}" for option, value in {
                 "Dir::State": state, "Dir::State::status": state / "status",
                 "Dir::Cache": state, "Dir::Etc::SourceParts": "/dev/null",

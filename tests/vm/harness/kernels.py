@@ -81,15 +81,18 @@ def _releases(archive: Archive, prefix: str, pattern: str) -> list[str]:
         int(number) for number in re.findall(r"\d+", release)])
 
 
+def _current_release(archive: Archive, flavour: str) -> str:
+    image, = archive.dependencies(f"linux-image-{flavour}", "linux-image-")
+    return image.removeprefix("linux-image-")
+
+
 def _debian(name: str) -> Kernel:
     archive = Archive()
     if name == OLDEST:
         release = _releases(archive, "linux-headers-",
                             r"6\.1\.0-\d+-amd64")[0]
     else:
-        image, = archive.dependencies(f"linux-image-{DEBIAN_FLAVOURS[name]}",
-                                      "linux-image-")
-        release = image.removeprefix("linux-image-")
+        release = _current_release(archive, DEBIAN_FLAVOURS[name])
     headers = f"linux-headers-{release}"
 
     def fill(folder: Path) -> None:
@@ -120,11 +123,9 @@ def _fetch_other(name: str, folder: Path) -> None:
 
 def _fetch_foreign(machine: Machine, folder: Path) -> None:
     with Archive.of("bookworm", architecture=machine.name) as archive:
-        image, = archive.dependencies(f"linux-image-{machine.name}",
-                                      "linux-image-")
-        release = image.removeprefix("linux-image-")
+        release = _current_release(archive, machine.name)
         headers = f"linux-headers-{release}"
-        archive.unpack(folder, image, headers,
+        archive.unpack(folder, f"linux-image-{release}", headers,
                        *archive.dependencies(headers, "linux-headers-"))
     # Its programs run on the host.
     Archive().unpack(folder, "linux-kbuild-6.1")

@@ -7,7 +7,6 @@ DKMS in a guest gets the results from make-once.
 """
 
 import functools
-import hashlib
 import re
 import shutil
 import subprocess
@@ -57,8 +56,7 @@ def folder():
                "--exclude=./dev/*")
         archive.unlink()
 
-    digest = hashlib.sha256(str(options).encode()).hexdigest()[:8]
-    return cached(f"root-{release}-{digest}", fill) / "root"
+    return cached(f"root-{release}", fill, [str(options)]) / "root"
 
 
 @functools.cache
